@@ -1,0 +1,5 @@
+import sys
+
+from bulldogger.cli import main
+
+sys.exit(main())

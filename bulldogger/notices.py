@@ -1,0 +1,89 @@
+"""What we say on stderr inside someone else's process: faults, warnings and log lines."""
+
+import contextlib
+import traceback
+from types import TracebackType
+
+import orjson
+
+from bulldogger.unpatched import real, timestamp, write_all
+
+
+class _State:
+    stderr = 2
+    debug = False
+    log_json = False
+
+
+_said: set[str] = set()
+
+
+def configure(*, debug: bool, log_json: bool) -> None:
+    _State.debug = debug
+    _State.log_json = log_json
+
+
+def keep_stderr() -> None:
+    """Hold on to the present stderr. Call it before a runner redirects descriptor 2."""
+    if _State.stderr == 2:
+        with contextlib.suppress(OSError):
+            _State.stderr = real.dup(2)
+
+
+def say(text: str) -> None:
+    """Write to the real stderr, past any `sys.stderr` that a test is capturing."""
+    with contextlib.suppress(OSError):
+        write_all(_State.stderr, text.encode(errors="backslashreplace") + b"\n")
+
+
+def warn_once(slug: str, message: str) -> None:
+    """One line per process for each slug. The slugs are listed in docs/troubleshooting.md."""
+    if slug not in _said:
+        _said.add(slug)
+        say(f"bulldogger: {message} ({slug})")
+
+
+def log(operation: str, **fields: object) -> None:
+    """One structured line under `LOG=json`. The fields must already be redacted."""
+    if _State.log_json:
+        line = {"time": timestamp(), "pid": real.getpid(), "operation": operation, **fields}
+        say(orjson.dumps(line).decode())
+
+
+def report_fault(doing: str, error: BaseException) -> None:
+    """Say that we failed. The error's text is left out, since it could quote a secret."""
+    if isinstance(error, OSError) and error.strerror:
+        place = f": {error.filename}" if error.filename else ""
+        warn_once("io-error", f"could not {doing}: {error.strerror}{place}; the run goes on")
+    else:
+        warn_once(
+            "internal-error",
+            f"could not {doing}: {type(error).__name__}; the run goes on. "
+            "BULLDOGGER_DEBUG=1 shows where",
+        )
+    if _State.debug:
+        say("".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
+
+
+class guard:
+    """The boundary with the host: `with guard("write evidence"):` reports a fault and goes on.
+
+    KeyboardInterrupt, and a runner's own timeout, are not `Exception`s and get through.
+    """
+
+    def __init__(self, doing: str) -> None:
+        self._doing = doing
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        report_fault(self._doing, error)
+        return True

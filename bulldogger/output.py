@@ -1,0 +1,208 @@
+"""The output folder and the run folders in it."""
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterable, Mapping
+
+from bulldogger.project import ROOT_VARIABLE, Project
+from bulldogger.settings import Settings
+from bulldogger.unpatched import (
+    append_file,
+    create,
+    exists,
+    make_folder,
+    read_file,
+    real,
+    timestamp,
+    write_all,
+)
+
+# Holds the run folder's path. A process that inherits it is a worker or child of that run.
+RUN_VARIABLE = "BULLDOGGER_RUN"
+INDEX = "index.json"
+
+_RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
+_LAST_RUN = "last-run"  # Names the last run, even a green one that has no folder.
+_WRITTEN = ".written"  # Lists what we put in a run folder; nothing else is ever removed.
+_CLAIMS = ".claims"
+
+
+def output_folder(settings: Settings, project: Project) -> str:
+    """Where this project's files go. The folder may not exist yet."""
+    if settings.output_dir:
+        return settings.output_dir
+    default = real.join(project.root, "tmp", "bulldogger")
+    if _can_write(default):
+        return default
+    import platformdirs  # Slow to import, and seldom needed.
+
+    digest = hashlib.sha256(os.fsencode(project.root)).hexdigest()[:12]
+    name = f"{real.basename(project.root)}-{digest}"
+    return real.join(platformdirs.user_state_dir("bulldogger"), name)
+
+
+def _can_write(folder: str) -> bool:
+    while not exists(folder) and real.dirname(folder) != folder:
+        folder = real.dirname(folder)
+    return stat.S_ISDIR(real.stat(folder).st_mode) and real.access(folder, os.W_OK)
+
+
+def prepare_output(folder: str) -> None:
+    """Create the output folder, and have git ignore it unless it holds the user's own files."""
+    make_folder(folder)
+    if not real.listdir(folder):
+        write_atomically(real.join(folder, ".gitignore"), [b"*\n"])
+
+
+def write_atomically(path: str, chunks: Iterable[bytes]) -> None:
+    """Readers see the whole owner-only file or none of it, even if we are killed."""
+    # The name is short and hidden, and no `*.json` pattern matches it.
+    partial = real.join(real.dirname(path), f".partial-{real.getpid()}-{real.get_ident()}")
+    descriptor = create(partial)
+    try:
+        try:
+            for chunk in chunks:
+                write_all(descriptor, chunk)
+        finally:
+            real.close(descriptor)
+        real.replace(partial, path)
+    except BaseException:
+        _remove(partial)
+        raise
+
+
+def last_run(output: str) -> str | None:
+    """The last run's folder, which does not exist if that run wrote nothing."""
+    try:
+        name = read_file(real.join(output, _LAST_RUN)).decode(errors="replace").strip()
+    except OSError:
+        return None
+    return real.join(output, name) if _RUN_NAME.fullmatch(name) else None
+
+
+class RunFolder:
+    """One run's folder, shared by all its processes and created by the first that writes."""
+
+    def __init__(self, path: str, owner: int | None) -> None:
+        self.path = path
+        self.output = real.dirname(path)
+        self._owner = owner
+        self._numbers: dict[str, int] = {}
+
+    @classmethod
+    def begin(cls, output: str) -> "RunFolder":
+        """A new run, which this process will finish."""
+        pid = real.getpid()
+        stem = real.join(output, timestamp("run-{}{:02}{:02}-{:02}{:02}{:02}-"))
+        # One process can start two runs in a second, and containers can share a pid.
+        suffix = pid
+        while exists(f"{stem}{suffix}"):
+            suffix += 1
+        return cls(f"{stem}{suffix}", pid)
+
+    @classmethod
+    def inherited(cls, environ: Mapping[str, str]) -> "RunFolder | None":
+        path = environ.get(RUN_VARIABLE)
+        return cls(path, None) if path else None
+
+    @property
+    def owned(self) -> bool:
+        """False in a worker, forked ones included."""
+        return self._owner == real.getpid()
+
+    def variables(self, project: Project) -> dict[str, str]:
+        """What a child needs in its environment to join this run."""
+        return {RUN_VARIABLE: self.path, ROOT_VARIABLE: project.root}
+
+    def exists(self) -> bool:
+        return exists(self.path)
+
+    def next_number(self, series: str) -> int:
+        """A number in the series that no other thread or process of the run gets."""
+        self._create()
+        number = self._numbers.get(series, 0)
+        while True:
+            number += 1
+            with contextlib.suppress(FileExistsError):
+                real.close(create(real.join(self.path, _CLAIMS, f"{series}-{number}"), os.O_EXCL))
+                self._numbers[series] = number
+                return number
+
+    def register(self, name: str) -> str:
+        """The path for a new file, which retention may later remove."""
+        self._create()
+        append_file(real.join(self.path, _WRITTEN), os.fsencode(name) + b"\n")
+        return real.join(self.path, name)
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> str:
+        path = self.register(name)
+        write_atomically(path, chunks)
+        return path
+
+    def finish(self, keep_runs: int) -> None:
+        """Mark the run as the last one. Its index, if it has a folder, must be written by now."""
+        if not exists(self.output):
+            return
+        self._mark_last()
+        if self.exists():
+            _remove_claims(self.path)
+            self._point_latest()
+            _remove_old_runs(self.output, keep_runs, spare=self.path)
+
+    def _create(self) -> None:
+        if not exists(real.join(self.path, _CLAIMS)):
+            prepare_output(self.output)
+            make_folder(self.path)
+            make_folder(real.join(self.path, _CLAIMS))
+            self._mark_last()  # Now, so that a run that is killed is still found.
+
+    def _mark_last(self) -> None:
+        write_atomically(real.join(self.output, _LAST_RUN), [os.fsencode(real.basename(self.path))])
+
+    def _point_latest(self) -> None:
+        latest = real.join(self.output, "latest")
+        if exists(latest) and not stat.S_ISLNK(real.lstat(latest).st_mode):
+            return  # The user's own file.
+        link = real.join(self.output, f".latest-{real.getpid()}")
+        with contextlib.suppress(OSError):  # Windows allows symlinks only with a privilege.
+            real.symlink(real.basename(self.path), link, target_is_directory=True)
+            real.replace(link, latest)
+
+
+def _remove_old_runs(output: str, keep: int, spare: str) -> None:
+    runs = [real.join(output, name) for name in real.listdir(output) if _RUN_NAME.fullmatch(name)]
+    finished: list[tuple[int, str]] = []
+    for run in runs:
+        with contextlib.suppress(OSError):  # Not finished, not ours, or another run just took it.
+            if run != spare and exists(real.join(run, _WRITTEN)):
+                finished.append((real.stat(real.join(run, INDEX)).st_mtime_ns, run))
+    for _, run in sorted(finished, reverse=True)[keep - 1 :]:
+        with contextlib.suppress(OSError):
+            _remove_run(run)
+
+
+def _remove_run(run: str) -> None:
+    if stat.S_ISLNK(real.lstat(run).st_mode):
+        return
+    written = set(os.fsdecode(read_file(real.join(run, _WRITTEN))).split("\n"))
+    for name in real.listdir(run):
+        if name in written or name == _WRITTEN or name.startswith(".partial-"):
+            _remove(real.join(run, name))
+    _remove_claims(run)
+    real.rmdir(run)
+
+
+def _remove_claims(run: str) -> None:
+    claims = real.join(run, _CLAIMS)
+    with contextlib.suppress(OSError):
+        for name in real.listdir(claims):
+            real.unlink(real.join(claims, name))
+        real.rmdir(claims)
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        real.unlink(path)

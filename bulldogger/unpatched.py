@@ -1,0 +1,116 @@
+"""The operating system as it was before any test patched it.
+
+We work while a test's mocks are active. Binding early defeats `mock.patch`. The names sit on a
+class because pyfakefs and freezegun also search every module's globals for the originals.
+"""
+
+import _thread
+import os
+import time
+from collections.abc import Callable
+
+_BINARY = getattr(os, "O_BINARY", 0)
+_OWNER_ONLY = 0o600
+
+
+class real:
+    access = os.access
+    close = os.close
+    dup = os.dup
+    getpid = os.getpid
+    listdir = os.listdir
+    lseek = os.lseek
+    lstat = os.lstat
+    mkdir = os.mkdir
+    open = os.open
+    pipe = os.pipe
+    read = os.read
+    replace = os.replace
+    rmdir = os.rmdir
+    stat = os.stat
+    symlink = os.symlink
+    unlink = os.unlink
+    waitpid = os.waitpid
+    write = os.write
+    environ = os.environ
+
+    basename: Callable[[str], str] = os.path.basename
+    dirname: Callable[[str], str] = os.path.dirname
+    join: Callable[..., str] = os.path.join
+    normcase: Callable[[str], str] = os.path.normcase
+    normpath: Callable[[str], str] = os.path.normpath
+    realpath: Callable[[str], str] = os.path.realpath
+
+    gmtime = time.gmtime
+    monotonic = time.monotonic
+
+    allocate_lock = _thread.allocate_lock
+    get_ident = _thread.get_ident
+    start_new_thread = _thread.start_new_thread
+
+
+# time-machine patches time.time inside the C function, but leaves the monotonic clock alone.
+_EPOCH = time.time() - time.monotonic()
+
+
+def now() -> float:
+    """Seconds since the epoch."""
+    return _EPOCH + real.monotonic()
+
+
+def timestamp(layout: str = "{}-{:02}-{:02}T{:02}:{:02}:{:02}Z") -> str:
+    """The time in UTC. `layout` takes year, month, day, hour, minute and second."""
+    return layout.format(*real.gmtime(now())[:6])
+
+
+def exists(path: str) -> bool:
+    return real.access(path, os.F_OK)
+
+
+def read_file(path: str, limit: int | None = None) -> bytes:
+    """The file's content. Reading stops soon after `limit` bytes."""
+    descriptor = real.open(path, os.O_RDONLY | _BINARY)
+    try:
+        return read_all(descriptor, limit)
+    finally:
+        real.close(descriptor)
+
+
+def read_all(descriptor: int, limit: int | None = None) -> bytes:
+    data = bytearray()
+    while (limit is None or len(data) < limit) and (chunk := real.read(descriptor, 1 << 16)):
+        data += chunk
+    return bytes(data)
+
+
+def create(path: str, flag: int = os.O_TRUNC) -> int:
+    """Open an owner-only file for writing. `flag` is O_TRUNC, O_APPEND or O_EXCL."""
+    return real.open(path, os.O_WRONLY | os.O_CREAT | _BINARY | flag, _OWNER_ONLY)
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[real.write(descriptor, data) :]
+
+
+def append_file(path: str, data: bytes) -> None:
+    descriptor = create(path, os.O_APPEND)
+    try:
+        write_all(descriptor, data)
+    finally:
+        real.close(descriptor)
+
+
+def make_folder(path: str) -> None:
+    """Create an owner-only folder, and ordinary ones above it."""
+    _make_folders(path, 0o700)
+
+
+def _make_folders(path: str, mode: int) -> None:
+    parent = real.dirname(path)
+    if parent != path and not exists(parent):
+        _make_folders(parent, 0o777)
+    try:
+        real.mkdir(path, mode)
+    except FileExistsError:
+        return
