@@ -1,0 +1,1 @@
+"""The project's Python files, read but never imported: finding, parsing, naming, caching."""

@@ -1,0 +1,94 @@
+"""What was worked out from each file, kept until the file changes."""
+
+import contextlib
+import hashlib
+import marshal
+import os
+import sys
+import zlib
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, cast
+
+from bulldogger.output import write_atomically
+from bulldogger.source.parse import read_source, status_of
+from bulldogger.unpatched import make_folder, now, read_file, real
+
+T = TypeVar("T")
+
+_Stamp = tuple[int, int, int]
+_Entry = tuple[_Stamp | None, bytes, bytes]  # stamp, digest of the content, marshalled summary
+
+# File times are coarse: a file this fresh could change again and keep its stamp.
+_SETTLED_SECONDS = 2
+
+
+def user_cache_file(root: str, purpose: str) -> str:
+    """A file in the user's cache folder, one for each project, purpose and interpreter."""
+    import platformdirs  # Slow to import.
+
+    project = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    name = f"{purpose}-{project}-{sys.implementation.cache_tag}"
+    return real.join(platformdirs.user_cache_dir("bulldogger"), name)
+
+
+class FileCache(Generic[T]):
+    """Summaries of the files under `root`, stored in the file `store` (nowhere, if None).
+
+    `summarise` takes a file's bytes and returns what `marshal` can hold, with no secret in it.
+    A store that is damaged, or was written under another `version`, counts as empty.
+    """
+
+    def __init__(
+        self, root: str, store: str | None, version: str, summarise: Callable[[bytes], T]
+    ) -> None:
+        self._root = root
+        self._store = store
+        self._header = f"{version} {sys.version}\n".encode()
+        self._summarise = summarise
+        self._stored = self._load()
+        self._used: dict[str, _Entry] = {}
+        self.misses = 0
+
+    def get(self, path: str) -> T:
+        """The summary of a file, named from the root. Raises `SourceError`."""
+        absolute = real.join(self._root, path)
+        status = status_of(absolute)
+        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+        entry = self._stored.get(path)
+        if entry is None or entry[0] != stamp:
+            source = read_source(absolute)
+            digest = hashlib.sha256(source).digest()
+            if entry is None or entry[1] != digest:
+                self.misses += 1
+                packed = marshal.dumps(cast(Any, self._summarise(source)))
+            else:
+                packed = entry[2]
+            settled = now() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
+            entry = (stamp if settled else None, digest, packed)
+        self._used[path] = entry
+        summary: T = marshal.loads(entry[2])
+        return summary
+
+    def save(self) -> None:
+        """Keep what this run asked for. A cache that cannot be written only costs time."""
+        if self._store is None or self._used == self._stored:
+            return
+        body = marshal.dumps(self._used)
+        with contextlib.suppress(OSError):
+            make_folder(real.dirname(self._store))
+            write_atomically(self._store, [self._header, _checksum(body), body])
+
+    def _load(self) -> dict[str, _Entry]:
+        try:
+            data = read_file(self._store) if self._store else b""
+        except OSError:
+            return {}
+        body = memoryview(data)[len(self._header) + 4 :]
+        if not data.startswith(self._header + _checksum(body)):
+            return {}
+        entries: dict[str, _Entry] = marshal.loads(body)
+        return entries
+
+
+def _checksum(body: bytes | memoryview) -> bytes:
+    return zlib.crc32(body).to_bytes(4)
