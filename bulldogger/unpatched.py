@@ -6,6 +6,7 @@ class because pyfakefs and freezegun also search every module's globals for the 
 
 import _thread
 import os
+import sys
 import time
 from collections.abc import Callable
 
@@ -33,6 +34,8 @@ class real:
     waitpid = os.waitpid
     write = os.write
     environ = os.environ
+    if sys.platform != "win32":
+        posix_spawn = os.posix_spawn
 
     basename: Callable[[str], str] = os.path.basename
     dirname: Callable[[str], str] = os.path.dirname

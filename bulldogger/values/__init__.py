@@ -1,0 +1,1 @@
+"""Render values without running their code, and hide the secrets in them."""

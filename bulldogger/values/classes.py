@@ -1,0 +1,275 @@
+"""What a class and its instances hold, read without running any of their code.
+
+`isinstance`, `getattr` and even hashing a class can all reach project code, through `__class__`,
+`__getattr__` or a metaclass. So we go through `type`'s own descriptors, and key classes by `id`.
+"""
+
+import enum
+import re
+import weakref
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import islice
+from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
+from typing import Any
+
+from bulldogger.values.names import Secrecy, looks_random, secrecy_of, words_of
+from bulldogger.values.redact import as_text
+
+_name_of = type.__dict__["__name__"].__get__
+_qualname_of = type.__dict__["__qualname__"].__get__
+_module_of = type.__dict__["__module__"].__get__
+_mro_of = type.__dict__["__mro__"].__get__
+_namespace_of = type.__dict__["__dict__"].__get__
+
+_MOST_FIELDS = 200
+_SECRET_WRAPPERS = r"_?(Secret|Sensitive)(Str|String|Bytes|Text|Value|Base|Field)?"
+_MASK = r"(?i)\*\*\*|•|x{4}|redact|hidden|masked|censor"
+_TEST_CASE_FIELDS = (
+    *("_testMethod", "_outcome", "_cleanups", "_subtest", "_type_equality_funcs", "_asyncio"),
+    *("_TestCase__", "_unique_id_gen", "_traceback_id_gens", "exception_handlers", "_mirrorOutput"),
+)
+
+
+class Discretion(enum.Enum):
+    """How much of an instance its class means to keep out of sight."""
+
+    NONE = enum.auto()
+    OWN_REPR = enum.auto()  # Private text that a hand-written repr leaves out may be a secret.
+    TEXT = enum.auto()  # The class's name or repr says that its text is one.
+    ALL = enum.auto()  # A secret wrapper, such as pydantic's SecretStr.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Layout:
+    name: str
+    lineage: tuple[str, ...]  # "package.Name" of the class and each base, nearest first.
+    slots: tuple[tuple[str, Any], ...]
+    dict_descriptor: Any
+    hidden: frozenset[str]  # Fields declared with repr=False.
+    is_test_case: bool
+    discretion: Discretion
+    shown_by_repr: frozenset[str]
+    tuple_fields: tuple[str, ...]
+
+
+_layouts: dict[int, tuple[Layout, "weakref.ref[type]"]] = {}
+
+
+def layout_of(cls: type) -> Layout:
+    key = id(cls)
+    cached = _layouts.get(key)
+    if cached is None:
+        if len(_layouts) > 5000:
+            _layouts.clear()
+        cached = _layouts[key] = (_study(cls), weakref.ref(cls, lambda _: _layouts.pop(key, None)))
+    return cached[0]
+
+
+def base_of(value: object, layout: Layout, key: str) -> Any:
+    """The class that `key` names in the value's lineage."""
+    return _mro_of(type(value))[layout.lineage.index(key)]
+
+
+def class_name(cls: type) -> str:
+    return printable(_name_of(cls))
+
+
+def full_class_name(cls: type) -> str:
+    """`module.Qualified.Name`, without the module for a built-in."""
+    module = _module_name(cls)
+    qualname = printable(_qualname_of(cls))
+    return qualname if module in ("builtins", "") else f"{module}.{qualname}"
+
+
+def printable(text: str) -> str:
+    """A plain `str` that UTF-8 can hold: lone surrogates become escapes."""
+    return str.encode(text, errors="backslashreplace").decode()
+
+
+def instance_dict(value: object) -> dict[Any, Any]:
+    descriptor = layout_of(type(value)).dict_descriptor
+    found: dict[Any, Any] = {} if descriptor is None else descriptor.__get__(value)
+    return found if type(found) is dict else dict(dict.items(found))
+
+
+def field(value: object, name: str, default: Any = None) -> Any:
+    """One stored attribute, as `getattr` would find it if the class ran no code."""
+    for slot, descriptor in layout_of(type(value)).slots:
+        if slot == name:
+            try:
+                return descriptor.__get__(value)
+            except AttributeError:
+                return default
+    return instance_dict(value).get(name, default)
+
+
+def fields_of(value: object, layout: Layout) -> list[tuple[str, Any]]:
+    """The stored attributes worth showing, public ones first."""
+    stored: list[tuple[Any, Any]] = []
+    for name, descriptor in layout.slots:
+        try:
+            stored.append((name, descriptor.__get__(value)))
+        except AttributeError:  # Not set yet.
+            continue
+    if layout.dict_descriptor is not None:
+        stored += islice(dict.items(layout.dict_descriptor.__get__(value)), _MOST_FIELDS)
+    public, private = [], []
+    for pair in stored:
+        name = pair[0]
+        if type(name) is not str or (layout.is_test_case and _is_runners_own(*pair)):
+            continue
+        if name[:1] != "_":
+            public.append(pair)
+        elif name == "__pydantic_extra__" and type(pair[1]) is dict:
+            public += islice(pair[1].items(), _MOST_FIELDS)
+        elif name[-2:] != "__":
+            private.append(pair)
+    return public + private
+
+
+def _is_runners_own(name: str, value: Any) -> bool:
+    """pytest also stores the running test method on its instance."""
+    return name.startswith(_TEST_CASE_FIELDS) or type(value) is MethodType
+
+
+def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset[str]:
+    """The fields that the class hides on purpose, whatever their names."""
+    if layout.discretion is Discretion.NONE:
+        return layout.hidden
+    texts = {name: text for name, value in fields if (text := as_text(value, 200))}
+    # A field called `password` explains why the class speaks of one: the others are innocent.
+    if layout.discretion is Discretion.TEXT and not any(
+        secrecy_of(name) >= Secrecy.WHEN_TEXT for name in texts
+    ):
+        return layout.hidden.union(texts)
+    shown = layout.shown_by_repr
+    shows_nothing = not any(name.lstrip("_") in shown for name, _ in fields)
+    return layout.hidden.union(
+        name
+        for name, text in texts.items()
+        if name.lstrip("_") not in shown
+        and (name[:1] == "_" and (shows_nothing or looks_random(text)))
+    )
+
+
+def _study(cls: type) -> Layout:
+    bases = _mro_of(cls)
+    namespaces = [_namespace_of(base) for base in bases]
+    lineage = tuple(_lineage_key(base) for base in bases)
+    own_repr = _own_repr(namespaces)
+    tuple_fields: Any = _class_attribute(namespaces, "_fields") if issubclass(cls, tuple) else None
+    return Layout(
+        name=class_name(cls),
+        lineage=lineage,
+        slots=tuple(
+            (name, descriptor)
+            for namespace in reversed(namespaces)
+            for name, descriptor in namespace.items()
+            if type(descriptor) is MemberDescriptorType and name != "__dict__"
+        ),
+        dict_descriptor=_dict_descriptor(namespaces),
+        hidden=frozenset(_unshown_fields(namespaces)),
+        is_test_case="unittest.TestCase" in lineage,
+        discretion=_discretion(bases, own_repr, is_test="unittest.TestCase" in lineage),
+        shown_by_repr=frozenset(name.lstrip("_") for name in own_repr.co_names)
+        if own_repr
+        else frozenset(),
+        tuple_fields=tuple_fields if _is_names(tuple_fields) else (),
+    )
+
+
+def _module_name(cls: type) -> str:
+    try:
+        module = _module_of(cls)
+    except AttributeError:
+        return ""
+    return printable(module) if type(module) is str else ""
+
+
+def _lineage_key(cls: type) -> str:
+    package = _module_name(cls).partition(".")[0]
+    return f"{package if package == '_pytest' else package.lstrip('_')}.{class_name(cls)}"
+
+
+def _class_attribute(namespaces: list[Mapping[str, Any]], name: str) -> Any:
+    return next((namespace[name] for namespace in namespaces if name in namespace), None)
+
+
+def _is_names(value: Any) -> bool:
+    return type(value) is tuple and all(type(name) is str for name in value)
+
+
+def _dict_descriptor(namespaces: list[Mapping[str, Any]]) -> Any:
+    """The interpreter's own `__dict__`. A proxy's would load whatever it stands for."""
+    for namespace in namespaces:
+        found = namespace.get("__dict__")
+        if type(found) is MemberDescriptorType or (
+            type(found) is GetSetDescriptorType
+            and (
+                (found.__doc__ or "").startswith("dictionary for instance variables")
+                or _module_name(found.__objclass__) in ("builtins", "collections", "ast")
+            )
+        ):
+            return found
+    return None
+
+
+def _unshown_fields(namespaces: list[Mapping[str, Any]]) -> list[str]:
+    """Fields with `repr=False`, in dataclasses, attrs and pydantic."""
+    declared: list[tuple[Any, Any]] = []
+    for table in ("__dataclass_fields__", "__pydantic_fields__", "model_fields", "__fields__"):
+        found = _class_attribute(namespaces, table)
+        if type(found) is dict:
+            declared += found.items()
+    attributes = _class_attribute(namespaces, "__attrs_attrs__")
+    if issubclass(type(attributes), tuple):
+        declared += [(field(each, "name"), each) for each in tuple.__iter__(attributes)]
+    return [name for name, each in declared if type(name) is str and _hides_itself(each)]
+
+
+def _hides_itself(declaration: object) -> bool:
+    shown = field(field(declaration, "field_info", declaration), "repr", True)
+    # attrs also takes a function here, which is how people mask a value.
+    return shown is False or (type(shown) is FunctionType and _speaks_of_secrets(shown.__code__))
+
+
+def _own_repr(namespaces: list[Mapping[str, Any]]) -> CodeType | None:
+    """The code of a hand-written `__repr__`, or else `__str__`."""
+    for name in ("__repr__", "__str__"):
+        found = _class_attribute(namespaces, name)
+        if (
+            type(found) is FunctionType
+            and "__wrapped__" not in found.__dict__  # dataclasses
+            and not found.__code__.co_filename.startswith("<attrs")
+            and not str(found.__module__).startswith(("unittest", "pydantic.", "collections"))
+        ):
+            return found.__code__
+    return None
+
+
+def _discretion(bases: tuple[type, ...], own_repr: CodeType | None, is_test: bool) -> Discretion:
+    if any(re.fullmatch(_SECRET_WRAPPERS, class_name(base).partition("[")[0]) for base in bases):
+        return Discretion.ALL
+    is_error = issubclass(bases[0], BaseException)
+    if not (is_test or is_error) and _names_a_secret(class_name(bases[0])):
+        return Discretion.TEXT
+    if own_repr is None or is_error:
+        return Discretion.NONE
+    return Discretion.TEXT if _speaks_of_secrets(own_repr) else Discretion.OWN_REPR
+
+
+def _names_a_secret(name: str) -> bool:
+    """True for `ApiKey` and `DbPassword`; not for `PasswordForm` or a lexer's `NumberToken`."""
+    words = words_of(name)
+    endings = ("".join(words[-2:]), "".join(words[-1:]))
+    return words[:1] != ["test"] and Secrecy.ALWAYS in map(secrecy_of, endings)
+
+
+def _speaks_of_secrets(code: CodeType) -> bool:
+    texts = [constant for constant in code.co_consts if type(constant) is str]
+    return "*" in texts or any(
+        re.search(_MASK, text)
+        or any(secrecy_of(name) >= Secrecy.WHEN_TEXT for name in re.findall(r"(\w+) ?[=:]", text))
+        for text in texts
+    )

@@ -1,0 +1,185 @@
+"""Find where two values first differ, without running their `__eq__`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bulldogger.values.classes import Discretion, layout_of
+from bulldogger.values.contents import Contents
+from bulldogger.values.describe import describe
+from bulldogger.values.redact import Redactor, as_text
+from bulldogger.values.render import Renderer
+
+ABSENT = object()  # The other side has no such item, key or field.
+
+_MOST_ITEMS = 1_000_000
+_MOST_STEPS = 1_000_000
+_OPENING_COST = 20  # In steps; a step is one scalar compared.
+_MAX_DEPTH = 100
+_WILDCARDS = frozenset(("unittest._ANY", "mock._ANY"))
+_COMPARED_IN_C = frozenset(("decimal.Decimal", "datetime.date", "datetime.timedelta"))
+
+
+@dataclass(frozen=True)
+class Difference:
+    where: str  # As a subscript or attribute path: `['rows'][3].name`
+    left: Any
+    right: Any
+    is_secret: bool = False
+
+
+@dataclass(frozen=True)
+class NoDifference:
+    certain: bool  # False if an `__eq__` may disagree, or the limit on work was reached.
+
+
+def first_difference(left: Any, right: Any, renderer: Renderer) -> Difference | NoDifference:
+    search = _Search(renderer)
+    return search.compare(left, right, 0) or NoDifference(search.certain)
+
+
+def _is_scalar(value: Any) -> bool:
+    cls = type(value)
+    return cls is str or cls is int or cls is float or cls is bytes or cls is bool or value is None
+
+
+def _is_plain_key(key: Any) -> bool:
+    return _is_scalar(key) or (type(key) is tuple and all(map(_is_scalar, key)))
+
+
+class _Search:
+    def __init__(self, renderer: Renderer) -> None:
+        self.renderer = renderer
+        self.steps = _MOST_STEPS
+        self.certain = True
+        self.seen: dict[tuple[int, int], object] = {}
+
+    def compare(self, left: Any, right: Any, depth: int) -> Difference | None:
+        self.steps -= 1
+        if _is_scalar(left) and _is_scalar(right):
+            # `b"" == ""` warns under -b. Inside a container, one NaN equals itself.
+            mixed = (type(left) is bytes) != (type(right) is bytes)
+            same = not mixed and (left == right or (left is right and depth > 0))
+            return None if same else Difference("", left, right)
+        if left is right:
+            return None
+        if left is ABSENT or right is ABSENT:
+            return Difference("", left, right)
+        if depth > _MAX_DEPTH or self.steps < 0 or (id(left), id(right)) in self.seen:
+            self.certain = False
+            return None
+        self.seen[id(left), id(right)] = (left, right)  # Held, so that no id is reused.
+        self.steps -= _OPENING_COST
+        return self._compare_opened(left, right, depth)
+
+    def _compare_opened(self, left: Any, right: Any, depth: int) -> Difference | None:
+        layouts = layout_of(type(left)), layout_of(type(right))
+        kinds = {layout.lineage[0] for layout in layouts}
+        if not kinds.isdisjoint(_WILDCARDS):
+            return None
+        if kinds <= {"builtins.set", "builtins.frozenset"}:
+            return self._compare_sets(left, right)
+        if len(kinds) == 1 and kinds <= _COMPARED_IN_C:
+            return None if left == right else Difference("", left, right)
+        if not all(kind.startswith("builtins.") for kind in kinds):
+            self.certain = False
+        if depth and "_pytest.ApproxBase" in layouts[0].lineage + layouts[1].lineage:
+            return None
+        first, second = _unwrapped(left), _unwrapped(right)
+        if isinstance(first, Contents) and isinstance(second, Contents):
+            if first.opening == second.opening:
+                found = self._compare_contents(first, second, depth)
+                is_wrapper = any(layout.discretion is Discretion.ALL for layout in layouts)
+                return Difference("", left, right, True) if found and is_wrapper else found
+        elif _is_scalar(first) and _is_scalar(second) and not self.compare(first, second, depth):
+            return None
+        return Difference("", left, right)
+
+    def _compare_contents(self, left: Contents, right: Contents, depth: int) -> Difference | None:
+        self.certain &= left.total == len(left.values) and right.total == len(right.values)
+        for key, first, second in self._pairs(left, right):
+            found = self.compare(first, second, depth + 1)
+            if found is not None:
+                if _is_secret(self.renderer.redactor, key, (first, second), left):
+                    found = Difference("", first, second, is_secret=True)
+                where = self._step(key, left) + found.where
+                return Difference(where, found.left, found.right, found.is_secret)
+            if self.steps < 0:
+                self.certain = False
+                break
+        return None
+
+    def _pairs(self, left: Contents, right: Contents) -> Iterator[tuple[Any, Any, Any]]:
+        if left.unit == "items":
+            shared = min(len(left.values), len(right.values))
+            yield from zip(range(shared), left.values, right.values, strict=False)
+            if shared == min(left.total, right.total) and left.total != right.total:
+                first, second = (
+                    [*side.values[shared : shared + 1], ABSENT] for side in (left, right)
+                )
+                yield shared, first[0], second[0]
+            return
+        firsts, seconds = self._by_key(left), self._by_key(right)
+        for identity, (key, value) in firsts.items():
+            if identity in seconds or right.total == len(right.values):
+                yield key, value, seconds.get(identity, (key, ABSENT))[1]
+        if left.total == len(left.values):
+            yield from ((k, ABSENT, v) for each, (k, v) in seconds.items() if each not in firsts)
+
+    def _by_key(self, contents: Contents) -> dict[Any, tuple[Any, Any]]:
+        return {
+            position if contents.unit == "fields" and not key else self._identity(key): (key, value)
+            for position, (key, value) in enumerate(
+                zip(contents.keys, contents.values, strict=True)
+            )
+        }
+
+    def _identity(self, key: Any) -> Any:
+        """Something that we may hash: the key itself, or else how it reads."""
+        if _is_plain_key(key):
+            return key
+        self.steps -= _OPENING_COST
+        self.certain = False
+        return (self.renderer.text(key) if self.steps > 0 else "", ...)
+
+    def _compare_sets(self, left: Any, right: Any) -> Difference | None:
+        if max(len(left), len(right)) > _MOST_ITEMS:
+            self.certain = False
+            return None
+        firsts, seconds = ({self._identity(each): each for each in side} for side in (left, right))
+        for mine, theirs in ((firsts, seconds), (seconds, firsts)):
+            if extra := mine.keys() - theirs.keys():
+                member = mine[min(extra, key=repr)]
+                sides = (member, ABSENT) if mine is firsts else (ABSENT, member)
+                return Difference("{…}", *sides)
+        return None
+
+    def _step(self, key: Any, contents: Contents) -> str:
+        if contents.unit == "fields":
+            return f".{self.renderer.redactor.scrub(repr(key)[1:-1], 100)}" if key else ""
+        return f"[{key if contents.unit == 'items' else self.renderer.text(key)}]"
+
+
+def _unwrapped(value: Any) -> Any:
+    """The value's contents. `OrderedDict({…})` and `Markup('…')` count as what they wrap."""
+    if _is_scalar(value):
+        return value
+    if type(value) is bytearray:
+        return bytes(value)
+    found = describe(value, _MOST_ITEMS)
+    if isinstance(found, Contents) and found.keys == ("",) and not found.concealed:
+        inner = found.values[0]
+        if type(inner) is Contents or issubclass(type(value), str | int | float | bytes):
+            return inner
+    return found
+
+
+def _is_secret(redactor: Redactor, key: Any, sides: tuple[Any, Any], owner: Contents) -> bool:
+    if owner.unit == "items":  # ("X-Api-Key", value), or --password value
+        before = as_text(owner.values[key - 1], 100) if key else None
+        name = before if before and (owner.total == 2 or before[0] == "-") else None
+    else:
+        name = as_text(key, 100)
+    return name is not None and (
+        name in owner.concealed or any(redactor.hides(name, side) for side in sides)
+    )

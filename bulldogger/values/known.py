@@ -1,0 +1,98 @@
+"""The secrets seen so far, and where they occur in other text."""
+
+import re
+from collections.abc import Iterator
+
+from bulldogger.values.shapes import Span
+
+SHORTEST = 4
+LONGEST = 65_536
+
+_SHORTEST_FRAGMENT = 8  # For a piece of a secret that is not next to a cut.
+_FEW = 32  # Up to here one search for each secret beats one look-up for each position.
+
+# How runners shorten the values in their messages, and how we do.
+_CUT = r"\.\.\.|…|\[\d+ chars\]"
+_PIECE = r"""[^\s'"]+"""
+
+
+class KnownSecrets:
+    def __init__(self) -> None:
+        self.texts: set[str] = set()
+        self.longest = 0
+        self._lengths: dict[str, set[int]] = {}  # By the first characters.
+        self._joined = bytearray()
+
+    def add(self, secret: str) -> bool:
+        """Remember the secret, also as `repr`, bytes and URLs spell it. True if it is new."""
+        if secret in self.texts or not SHORTEST <= len(secret) <= LONGEST:
+            return False
+        encoded = secret.encode(errors="backslashreplace")
+        quoted = re.sub(rb"[^\w.~-]", lambda match: b"%%%02X" % match[0][0], encoded).decode()
+        as_bytes = (encoded.decode("latin-1"), repr(encoded)[2:-1])
+        for text in {secret, repr(secret)[1:-1], ascii(secret)[1:-1], quoted, *as_bytes}:
+            self.texts.add(text)
+            self._lengths.setdefault(text[:SHORTEST], set()).add(len(text))
+            self._joined += text.encode(errors="backslashreplace") + b"\0"
+            self.longest = max(self.longest, len(text))
+        return True
+
+    def spans(self, text: str) -> list[Span]:
+        found = self._search_each(text) if len(self.texts) <= _FEW else self._look_up(text)
+        return [(start, end) for start, end in found if _stands_out(text, start, end)]
+
+    def fragment_spans(self, text: str) -> Iterator[Span]:
+        """What is left of a secret in text that was cut before we saw it: `'S3CR...w7'`."""
+        if not self.texts:
+            return
+        start = 0
+        for cut in (*re.finditer(_CUT, text), None):
+            end = cut.start() if cut else len(text)
+            for piece in re.compile(_PIECE).finditer(text, start, end):
+                before_cut = cut is not None and piece.end() == end
+                after_cut = start > 0 and piece.start() == start
+                yield from self._fragments(piece, before_cut, after_cut)
+            start = cut.end() if cut else end
+
+    def _fragments(self, piece: re.Match[str], before_cut: bool, after_cut: bool) -> Iterator[Span]:
+        word = piece[0]
+        if len(word) >= _SHORTEST_FRAGMENT and not word.isalpha() and self._within_one(word):
+            yield piece.span()
+            return
+        sizes = range(min(len(word), 200), SHORTEST - 1, -1)
+        if before_cut and self._within_one(word[-SHORTEST:]):
+            size = next((size for size in sizes if self._within_one(word[-size:])), 0)
+            if size:
+                yield piece.end() - size, piece.end()
+        if after_cut and self._within_one(word[:SHORTEST]):
+            size = next((size for size in sizes if self._within_one(word[:size])), 0)
+            if size:
+                yield piece.start(), piece.start() + size
+
+    def _within_one(self, text: str) -> bool:
+        return text.encode(errors="backslashreplace") in self._joined
+
+    def _search_each(self, text: str) -> list[Span]:
+        found = []
+        for secret in tuple(self.texts):  # Another thread may add one.
+            start = text.find(secret)
+            while start >= 0:
+                found.append((start, start + len(secret)))
+                start = text.find(secret, start + 1)
+        return found
+
+    def _look_up(self, text: str) -> list[Span]:
+        return [
+            (start, start + length)
+            for start in range(len(text) - SHORTEST + 1)
+            for length in tuple(self._lengths.get(text[start : start + SHORTEST], ()))
+            if text[start : start + length] in self.texts
+        ]
+
+
+def _stands_out(text: str, start: int, end: int) -> bool:
+    """A secret that could be part of an everyday word or number, like "test", must stand alone."""
+    secret = text[start:end]
+    if len(secret) >= (12 if secret.isalpha() else 8 if secret.isdigit() else 6):
+        return True
+    return not re.search(r"\w", text[max(start - 1, 0) : start] + text[end : end + 1])

@@ -1,0 +1,102 @@
+"""Which names suggest a secret."""
+
+import enum
+import fnmatch
+import itertools
+import re
+from collections.abc import Sequence
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+# Matched as endings too, for names such as PGPASSWORD.
+_SECRET_ENDINGS = ("password", "passwords", "passwd", "passphrase", "secret", "secrets")
+_SECRET_WORDS = frozenset(
+    ("credential", "credentials", "creds", "authorization", "authorisation", "cookie", "cookies")
+)
+_QUALIFIERS = {
+    "key": "api private secret access signing encryption master ssh auth license",
+    "token": "api access auth bearer csrf id jwt oauth refresh session xsrf",
+    "pass": "admin db mail mysql pg redis smtp user",
+}
+_SECRET_COMPOUNDS = frozenset(
+    qualifier + noun + plural
+    for noun, qualifiers in _QUALIFIERS.items()
+    for qualifier in qualifiers.split()
+    for plural in ("", "s")
+)
+_LONGEST_NAME = 100
+_CACHE_SIZE = 20_000
+
+
+class Secrecy(enum.IntEnum):
+    NONE = 0
+    WHEN_RANDOM = 1
+    WHEN_TEXT = 2
+    ALWAYS = 3
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name in any style: `clientSecret`, `CLIENT_SECRET`, `X-Client-Secret`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def secrecy_of(name: str) -> Secrecy:
+    words = words_of(name)
+    if not words or name == "PWD":  # The shell's working folder.
+        return Secrecy.NONE
+    pairs = (first + second for first, second in itertools.pairwise(words))
+    if (
+        any(word.endswith(_SECRET_ENDINGS) or word in _SECRET_WORDS for word in words)
+        or not _SECRET_COMPOUNDS.isdisjoint(itertools.chain(words, pairs))
+        or (len(words) > 1 and words[-1] == "token")
+    ):
+        return Secrecy.ALWAYS
+    if words[-1] in ("token", "auth", "pwd", "jwt") or words == ["session"]:
+        return Secrecy.WHEN_TEXT
+    if "token" in words or "".join(words) in ("key", "sessionid", "sessionkey", "sig"):
+        return Secrecy.WHEN_RANDOM
+    return Secrecy.NONE
+
+
+class Names(dict[str, Secrecy]):
+    """`names[name]` is its secrecy, with the user's patterns applied. A hit costs one look-up."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        super().__init__()
+        self.patterns = [_as_glob(pattern) for pattern in patterns]
+
+    def __missing__(self, name: str) -> Secrecy:
+        if len(name) > _LONGEST_NAME:
+            return Secrecy.NONE
+        if len(self) > _CACHE_SIZE:
+            self.clear()
+        secrecy = self[name] = Secrecy.ALWAYS if self._listed(name) else secrecy_of(name)
+        return secrecy
+
+    def _listed(self, name: str) -> bool:
+        if not self.patterns:
+            return False
+        spellings = (name.lower(), "_".join(words_of(name)), f"_{'_'.join(words_of(name))}_")
+        return any(fnmatch.fnmatchcase(each, glob) for glob in self.patterns for each in spellings)
+
+
+def _as_glob(pattern: str) -> str:
+    """A pattern without wildcards matches whole words in any style, like the built-in names."""
+    if any(mark in pattern for mark in "*?[") or not words_of(pattern):
+        return pattern.lower()
+    return f"*_{'_'.join(words_of(pattern))}_*"
+
+
+def looks_random(text: str) -> bool:
+    """Whether the text reads like a generated key, not like words, a path or a date."""
+    text = text[:200]
+    if len(text) < 12 or " " in text:
+        return False
+    kinds = [
+        0 if character.isdigit() else 1 if character.islower() else 2
+        for character in text
+        if character.isalnum()
+    ]
+    changes = sum(first != second for first, second in itertools.pairwise(kinds))
+    # CamelCase words change kind often too, so text without digits must do it more.
+    return changes >= len(text) * (0.25 if 0 in kinds else 0.45)

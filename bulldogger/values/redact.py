@@ -1,0 +1,132 @@
+"""Hide secrets in text: by name, by shape, and by having seen them before."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from bulldogger.unpatched import real
+from bulldogger.values.known import LONGEST, KnownSecrets
+from bulldogger.values.names import Names, Secrecy, looks_random
+from bulldogger.values.shapes import Span, in_string, secret_spans
+
+REDACTED = "[REDACTED]"
+
+_LOOK_AHEAD = 600  # Read past a cut, so that a secret that straddles it is still recognised.
+_CLEAN_TEXTS = 5000
+_LONGEST_CLEAN_TEXT = 300
+
+
+class Redactor:
+    """One for each process, since a secret once seen stays hidden."""
+
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self.names = Names(patterns)
+        self.known = KnownSecrets()
+        # Goes up with each new secret. Text made before that must be made or scrubbed again.
+        self.generation = 0
+        # Short texts found to hold no secret, for callers that want to skip the call.
+        self.clean: set[str] = set()
+        self._environment: object = None
+
+    def hides(self, name: str, value: Any) -> bool:
+        """Whether this name makes this value a secret."""
+        secrecy = self.names[name]
+        if secrecy is Secrecy.ALWAYS:
+            return True
+        if secrecy is Secrecy.WHEN_TEXT and type(value) is tuple and len(value) == 2:
+            return name.lower().endswith("auth") and as_text(value[1], 1) is not None
+        text = as_text(value, 200) if secrecy else None
+        return bool(text) and (secrecy is Secrecy.WHEN_TEXT or looks_random(text or ""))
+
+    def remember(self, secret: str, *, certain: bool = True) -> None:
+        """Hide this text from now on. An uncertain one must not be an everyday word."""
+        if not certain and (len(secret) < (12 if secret.isalpha() else 6) or " " in secret):
+            return
+        for text in {secret, secret.strip()}:
+            if REDACTED not in text and self.known.add(text):
+                self.clean.clear()
+                self.generation += 1
+
+    def learn_environment(self, environ: Mapping[str, str] = real.environ) -> None:
+        """Remember the secrets among the variables. Cheap while they have not changed."""
+        raw = getattr(environ, "_data", environ)  # Undecoded, and so quick to compare.
+        if raw == self._environment:
+            return
+        self._environment = dict(raw)
+        for name, value in dict(environ).items():
+            # Short values are switches, as in USE_TOKEN=true.
+            if len(value) >= 6 and self.hides(name, value):
+                self.remember(value)
+            self.scrub(value, 2000)
+
+    def scrub(self, text: str, limit: int | None = None) -> str:
+        """The text, or its first `limit` characters, with each secret replaced."""
+        if limit is None or len(text) <= limit:
+            if text in self.clean:
+                return text
+            spans = self._spans(text)
+            if not spans and len(text) <= _LONGEST_CLEAN_TEXT:
+                if len(self.clean) > _CLEAN_TEXTS:
+                    self.clean.clear()
+                self.clean.add(text)
+            return _replace(text, spans)
+        return _replace(text[:limit], self._spans(self._window(text, limit)))
+
+    def scrub_source(self, line: str, limit: int = 100_000) -> str:
+        """A line of code. `password="x"` loses its value; `password=typed` stays readable."""
+        return _replace(line[:limit], self._spans(self._window(line, limit), source=True))
+
+    def scrub_shapes(self, text: str) -> str:
+        """For text that must still work, such as a command, and so keeps its everyday words."""
+        return _replace(text, secret_spans(text, self.names))
+
+    def scrub_message(self, text: str, limit: int) -> str:
+        """Like `scrub`, for text in which a runner may already have cut a secret in two."""
+        window = self._window(text, limit)
+        return _replace(text[:limit], [*self._spans(window), *self.known.fragment_spans(window)])
+
+    def rescrub(self, rendered: str) -> str:
+        """Text that we rendered earlier, less the secrets learnt since."""
+        spans = [*self.known.spans(rendered), *self.known.fragment_spans(rendered)]
+        return _replace(rendered, spans)
+
+    def _window(self, text: str, limit: int) -> str:
+        return text[: limit + max(_LOOK_AHEAD, self.known.longest)]
+
+    def _spans(self, text: str, *, source: bool = False) -> list[Span]:
+        # No shape fits in a short word.
+        is_word = len(text) < 19 and text.isidentifier()
+        spans = [] if is_word else list(secret_spans(text, self.names, source=source))
+        for start, end in spans:
+            self.remember(text[start:end], certain=False)
+        if self.known.texts:
+            # Where the password is "password", the variable of that name is still only code.
+            spans += [
+                (start, end)
+                for start, end in self.known.spans(text)
+                if not (source and text[start:end].isalpha() and not in_string(text, start))
+            ]
+        return spans
+
+
+def as_text(value: Any, limit: int = LONGEST + 1) -> str | None:
+    """The start of a string or of bytes as a plain `str`, whatever its subclass overrides."""
+    cls = type(value)
+    if issubclass(cls, str):
+        return str.__getitem__(value, slice(limit))
+    if issubclass(cls, bytes):
+        return bytes.__getitem__(value, slice(limit)).decode("latin-1")
+    if issubclass(cls, bytearray):
+        return bytearray.__getitem__(value, slice(limit)).decode("latin-1")
+    return None
+
+
+def _replace(text: str, spans: Iterable[Span]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= len(text):
+            break
+        if start > position or not pieces:
+            pieces += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(pieces) + text[position:] if pieces else text
