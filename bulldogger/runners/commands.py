@@ -1,0 +1,35 @@
+"""Pieces of the command that reruns a test."""
+
+import inspect
+import sys
+from types import CodeType
+from typing import Any
+
+from bulldogger.unpatched import real
+
+
+def interpreter() -> list[str]:
+    """This Python, with those of its options that can change a test's outcome."""
+    options = [f"-W{option}" for option in sys.warnoptions]
+    if sys.flags.optimize:
+        options.append("-" + "O" * sys.flags.optimize)
+    if sys.flags.dev_mode:
+        options.append("-Xdev")
+    return [sys.executable, *options]
+
+
+def path_from(folder: str, path: str) -> str:
+    """How to spell an absolute path for a command that runs in `folder`."""
+    prefix = real.join(folder, "")
+    if not real.join(path, "").startswith(prefix):
+        return path
+    inside = path[len(prefix) :] or "."
+    return real.join(".", inside) if inside.startswith("-") else inside
+
+
+def code_of(function: Any) -> CodeType | None:
+    """The code of a test function, under its decorators."""
+    inner = inspect.unwrap(getattr(function, "__func__", function))
+    inner = getattr(getattr(inner, "hypothesis", None), "inner_test", inner)
+    code = getattr(inner, "__code__", None)
+    return code if isinstance(code, CodeType) else None

@@ -1,0 +1,115 @@
+"""What adapters tell the features, and what features may answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import CodeType, TracebackType
+from typing import Any, Literal
+
+from bulldogger.output import RunFolder
+
+Phase = Literal["collect", "setup", "call", "teardown"]
+Outcome = Literal["passed", "failed", "skipped", "interrupted"]
+
+# Plain data (str, int, float, None, list, dict), by feature. It may travel from a worker.
+Attachments = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun:
+    args: Sequence[str]
+    cwd: str
+    # Runs the whole test function, for when `args` would spell out a secret parameter.
+    broad_args: Sequence[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Details:
+    file: str | None = None
+    line: int | None = None
+    code: CodeType | None = None  # Of the test function, under any decorators.
+    rerun: Rerun | None = None
+    # The end of the id that is made from values, such as "[ann-3]", and those values by name.
+    id_suffix: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    framework: str | None
+    id: str | None
+    details: Callable[[], Details]  # Worked out on demand: a green run seldom needs them.
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Where a failure happened, when no frame shows it: a doctest's example, a syntax error."""
+
+    file: str
+    line: int
+    label: str
+    source: str
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Subtest:
+    message: object  # None if there is none.
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    test: Test
+    phase: Phase
+    error: BaseException
+    traceback: TracebackType | None = None  # The error's own, unless given.
+    subtest: Subtest | None = None
+    attempt: int | None = None
+    scene: Scene | None = None
+    compared: tuple[Any, Any] | None = None
+
+
+class UnexpectedSuccess(Exception):
+    """Stands for the failure of a test that was expected to fail and passed."""
+
+
+class ProcessDied(Exception):
+    """Stands for the failure of a test whose process ended during it."""
+
+
+class Listener:
+    """A feature overrides the events that it needs. The hub guards every call."""
+
+    def run_started(self, run: RunFolder) -> None:
+        """In every process of the run. `run.owned` is true in the one that will finish it."""
+
+    def workers_starting(self) -> None:
+        """This process is about to start others that run the tests."""
+
+    def test_started(self, test: Test) -> None:
+        pass
+
+    def values_compared(self, left: Any, right: Any) -> None:
+        """An equality assertion is about to fail, in the frame that called the runner."""
+
+    def frames_at_risk(self, error: BaseException) -> None:
+        """The runner is about to clear this exception's frames, and may then fail the test."""
+
+    def background_error(self, error: BaseException, origin: str) -> None:
+        """An exception ended a thread or a task."""
+
+    def test_failed(self, failure: Failure, attachments: Attachments) -> None:
+        """Where it happened, while its frames are alive. It may yet turn out to be expected."""
+
+    def failure_reported(self, attachments: Attachments, *, retried: bool) -> Sequence[str]:
+        """In the process that owns the runner's output. Returns lines to print with it."""
+        return ()
+
+    def passed_on_retry(self, test_id: str) -> None:
+        """The failures reported as `retried` for this test were flaky."""
+
+    def test_finished(self, test: Test, outcome: Outcome) -> None:
+        pass
+
+    def run_finished(self, run: RunFolder) -> None:
+        """In every process of the run that ends in an orderly way."""

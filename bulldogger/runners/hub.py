@@ -1,0 +1,128 @@
+"""Pass runners' events on to the features, and keep track of the run and the running test."""
+
+import atexit
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bulldogger import notices
+from bulldogger.output import RunFolder
+from bulldogger.project import Project
+from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
+from bulldogger.settings import Settings
+from bulldogger.unpatched import real
+
+# Set while tests run. A process that inherits it was started by a test: its own tests are that
+# test's business, and their failures may be just what it wants.
+IN_TEST_VARIABLE = "BULLDOGGER_IN_TEST"
+
+_EVENTS = [name for name in vars(Listener) if not name.startswith("_")]
+
+
+class Hub:
+    def __init__(
+        self, project: Project, settings: Settings, output: str, environ: Mapping[str, str]
+    ) -> None:
+        self.project = project
+        self.settings = settings
+        self.output = output
+        self.launch_environ = environ
+        self.active = False
+        self.nested = IN_TEST_VARIABLE in environ
+        self.run: RunFolder | None = None
+        # The runner that has the process to itself, so that other adapters keep out.
+        self.host: str | None = None
+        self._running: dict[int, Test] = {}  # By thread.
+        self._main_thread = real.get_ident()
+        self._handlers: dict[str, list[Callable[..., Any]]] = {name: [] for name in _EVENTS}
+        self._exported: list[str] = []
+
+    def listen(self, listener: Listener) -> None:
+        for name, handlers in self._handlers.items():
+            if getattr(type(listener), name) is not getattr(Listener, name):
+                handlers.append(getattr(listener, name))
+
+    def emit(self, event: str, *args: Any, **kwargs: Any) -> list[Any]:
+        """Call that method of each `Listener`, under the guard, and gather the answers."""
+        answers = []
+        for handler in self._handlers[event]:
+            try:
+                answers.append(handler(*args, **kwargs))
+            except Exception as error:
+                notices.report_fault(f"handle '{event.replace('_', ' ')}'", error)
+        return answers
+
+    @property
+    def test(self) -> Test | None:
+        """The test that this thread works for.
+
+        Other threads count as the main thread's test. Only a threaded runner has tests
+        running while the main thread has none.
+        """
+        running = self._running
+        return running.get(real.get_ident()) or running.get(self._main_thread)
+
+    @property
+    def available(self) -> bool:
+        """Whether a test or run that starts now is the user's own, not one nested in a test."""
+        return self.active and not self.nested and self.test is None
+
+    def start_run(self) -> RunFolder:
+        """Join the parent's run or begin one, unless that has been done."""
+        if self.run is None:
+            self.run = RunFolder.inherited(self.launch_environ) or RunFolder.begin(self.output)
+            if self.run.owned:
+                self.export(self.run.variables(self.project))
+            atexit.register(self.finish_run)
+            self.emit("run_started", self.run)
+        return self.run
+
+    def export(self, variables: Mapping[str, str]) -> None:
+        """Put variables in the environment of this run's children, until the run ends."""
+        real.environ.update(variables)
+        self._exported += variables
+
+    def finish_run(self) -> None:
+        run = self.run
+        if run is None:
+            return
+        self.emit("run_finished", run)
+        self.run = None
+        atexit.unregister(self.finish_run)
+        while self._exported:
+            real.environ.pop(self._exported.pop(), None)
+        if run.owned:
+            with notices.guard("finish the run"):
+                run.finish(self.settings.keep_runs)
+                notices.log("run_finished", run_dir=run.path, wrote_folder=run.exists())
+
+    def mark_children(self, *, nested: bool) -> None:
+        """Say whether processes started from now on are started by a test."""
+        if nested:
+            real.environ[IN_TEST_VARIABLE] = "1"
+        else:
+            real.environ.pop(IN_TEST_VARIABLE, None)
+
+    def start_test(self, test: Test) -> None:
+        self.start_run()
+        self._running[real.get_ident()] = test
+        self.emit("test_started", test)
+
+    def finish_test(self, test: Test, outcome: Outcome) -> None:
+        self._running.pop(real.get_ident(), None)
+        self.emit("test_finished", test, outcome)
+
+    def capture(self, failure: Failure) -> Attachments:
+        """What the features make of a failure. Nothing is written until it is reported."""
+        self.start_run()
+        attachments: Attachments = {}
+        self.emit("test_failed", failure, attachments)
+        return attachments
+
+    def report(self, attachments: Attachments, *, retried: bool = False) -> str:
+        """Make a captured failure count, and return the lines to print with it."""
+        self.start_run()
+        answers = self.emit("failure_reported", attachments, retried=retried)
+        return "\n".join(line for lines in answers for line in lines)
+
+    def fail(self, failure: Failure) -> str:
+        return self.report(self.capture(failure))

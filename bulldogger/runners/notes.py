@@ -1,0 +1,14 @@
+"""Get our lines into a runner's output, as a note on the exception."""
+
+from bulldogger.values.classes import instance_dict
+
+NOTE_PREFIX = "bulldogger evidence: "
+
+
+def attach_note(error: BaseException, lines: str) -> None:
+    """Like `add_note`, which a frozen dataclass refuses. Replaces our note from another test."""
+    attributes = instance_dict(error)
+    notes = attributes.get("__notes__", [])
+    if lines and type(notes) is list:
+        kept = [note for note in notes if type(note) is not str or not note.startswith(NOTE_PREFIX)]
+        attributes["__notes__"] = [*kept, lines]

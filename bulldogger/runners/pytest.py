@@ -1,0 +1,46 @@
+"""pytest. We register a plugin object on each new config, and the rest is ordinary hooks.
+
+A `pytest11` entry point would not do: the `.pth` file has already imported this package, so
+pytest would warn that it cannot rewrite it, which is fatal under `-W error`.
+"""
+
+from types import ModuleType
+from typing import Any
+
+from bulldogger import notices
+from bulldogger.patching import wrap
+from bulldogger.runners.hub import Hub
+
+PLUGIN_NAME = "bulldogger"
+
+
+def install(config_module: ModuleType, hub: Hub) -> None:
+    def register(config: Any) -> None:
+        plugins = config.pluginmanager
+        is_new = not (plugins.has_plugin(PLUGIN_NAME) or plugins.is_blocked(PLUGIN_NAME))
+        if is_new and hub.available and hub.host is None:
+            from bulldogger.runners.pytest_plugin import Plugin
+
+            notices.keep_stderr()
+            plugins.register(Plugin(hub, config), PLUGIN_NAME)
+
+    def on_get_config(wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        config = wrapped(*args, **kwargs)
+        with notices.guard("hook pytest"):
+            register(config)
+        return config
+
+    def on_configure(
+        wrapped: Any, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """`bulldogger.start()` in a conftest.py comes after `get_config`."""
+        with notices.guard("hook pytest"):
+            register(config)
+            if hub.available and hub.host is None:
+                # Also under `-p no:bulldogger`, so that the unittest adapter keeps out.
+                hub.host = "pytest"
+                config.add_cleanup(lambda: setattr(hub, "host", None))
+        return wrapped(*args, **kwargs)
+
+    wrap(config_module, "get_config", on_get_config)
+    wrap(config_module.Config, "_do_configure", on_configure)

@@ -1,0 +1,272 @@
+"""The hooks of our pytest plugin.
+
+A failure is captured in `makereport`, travels on the report, and is written in `logreport`. So
+the same code serves xdist, whose controller alone sees `logreport` for every worker, and
+rerunfailures, which says only there that an attempt will be repeated.
+"""
+
+import dataclasses
+import functools
+import sys
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from bulldogger import notices
+from bulldogger.patching import argument, wrap
+from bulldogger.runners.events import (
+    Attachments,
+    Details,
+    Failure,
+    Outcome,
+    ProcessDied,
+    Rerun,
+    Subtest,
+    Test,
+    UnexpectedSuccess,
+)
+from bulldogger.runners.hub import Hub
+from bulldogger.runners.pytest_items import Invocation, describe_id, describe_node
+from bulldogger.runners.testcases import phase_of, subtest_of
+from bulldogger.settings import VARIABLES
+
+__tracebackhide__ = True
+
+_CARRIER = "bulldogger_attachments"  # The report's attribute.
+_SECTION = "bulldogger"
+_SWITCH_ON_REMOTE = """
+import importlib.util, os
+os.environ.update(channel.receive())
+if importlib.util.find_spec("bulldogger"):
+    importlib.import_module("bulldogger.boot").boot()
+"""
+
+Wrapped = Generator[None, Any, Any]
+
+
+class Plugin:
+    def __init__(self, hub: Hub, config: Any) -> None:
+        self.hub = hub
+        self.config = config
+        self._began_run = hub.run is None
+        self._outcome: Outcome = "passed"
+        self._early: dict[int, Attachments] = {}  # Captured before tearDown, by exception.
+        self._retried: set[str] = set()
+        self._unshown: list[str] = []
+
+    @functools.cached_property
+    def invocation(self) -> Invocation:
+        given = getattr(self.config, "workerinput", {}).get(_SECTION)
+        return Invocation(**given) if given else Invocation.of(self.config)
+
+    @property
+    def _is_worker(self) -> bool:
+        return hasattr(self.config, "workerinput")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_load_initial_conftests(self) -> Wrapped:
+        try:
+            return (yield)
+        except Exception as error:
+            if type(error).__name__ == "ConftestImportFailure":
+                with notices.guard("write evidence"):
+                    self._report_conftest(error)
+            raise
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        with notices.guard("start the run"):
+            _hook_test_cases()
+            if self.hub.active and not self.config.option.collectonly:
+                self.hub.start_run()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        if self._began_run:
+            self.hub.finish_run()
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Wrapped:
+        report = yield
+        if report.failed and self.hub.active:
+            with notices.guard("capture a collection error"):
+                error = report.call.excinfo.value
+                if isinstance(error, collector.CollectError) and error.__cause__ is not None:
+                    error = error.__cause__
+                test = describe_node(collector, self.invocation)
+                failure = Failure(test, "collect", _under_conftest_failure(error))
+                setattr(report, _CARRIER, self.hub.capture(failure))
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collectreport(self, report: Any) -> None:
+        self._deliver(report)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapped:
+        if not self.hub.available:
+            return (yield)
+        test = None
+        with notices.guard("start a test"):
+            self.hub.mark_children(nested=True)
+            self.hub.start_test(test := describe_node(item, self.invocation))
+        self._outcome = "passed"
+        try:
+            return (yield)
+        except BaseException:
+            self._outcome = "interrupted"
+            raise
+        finally:
+            self._early.clear()
+            if test is not None:
+                self.hub.finish_test(test, self._outcome)
+                self.hub.mark_children(nested=False)
+
+    def pytest_assertrepr_compare(self, op: str, left: Any, right: Any) -> None:
+        if op == "==" and self.hub.active:
+            self.hub.emit("values_compared", left, right)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapped:
+        report = yield
+        if report.failed and self.hub.active:
+            self._outcome = "failed"
+            with notices.guard("capture a failure"):
+                setattr(report, _CARRIER, self._capture(item, call, report))
+        elif report.skipped and self._outcome == "passed":
+            self._outcome = "skipped"
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._deliver(report)
+        if self._retried and report.nodeid in self._retried and report.when == "call":
+            if report.outcome != "rerun":
+                self._retried.discard(report.nodeid)
+            if report.passed:
+                self.hub.emit("passed_on_retry", report.nodeid)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._unshown:
+            terminalreporter.section(_SECTION)
+            for lines in self._unshown:
+                terminalreporter.line(lines)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        if self.hub.active:
+            self.hub.start_run()
+            self.hub.emit("workers_starting")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_newgateway(self, gateway: Any) -> None:
+        """A worker on another machine has not inherited our variables."""
+        if self.hub.active and not (gateway.spec.popen and not gateway.spec.via):
+            with notices.guard("switch on a remote worker"):
+                channel = gateway.remote_exec(_SWITCH_ON_REMOTE)
+                channel.send(self._remote_variables())
+                channel.waitclose()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        with notices.guard("configure a worker"):
+            node.workerinput[_SECTION] = dataclasses.asdict(self.invocation)
+
+    @pytest.hookimpl(optionalhook=True, trylast=True)
+    def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
+        if self.hub.active:
+            with notices.guard("capture a crash"):
+                died = ProcessDied("The worker died during this test.")
+                failure = Failure(describe_id(crashitem, self.invocation), "call", died)
+                setattr(report, _CARRIER, self.hub.capture(failure))
+
+    def capture_before_teardown(self, item: Any, info: Any) -> None:
+        """pytest reports a `TestCase` failure only after tearDown has changed the values."""
+        error = info[1]
+        if not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+            test = describe_node(item, self.invocation)
+            failure = Failure(test, phase_of(test, info[2]), error, info[2], attempt=_attempt(item))
+            self._early[id(error)] = self.hub.capture(failure)
+
+    def _capture(self, item: Any, call: Any, report: Any) -> Attachments:
+        test = describe_node(item, self.invocation)
+        error = call.excinfo.value if call.excinfo else UnexpectedSuccess(str(report.longrepr))
+        if (early := self._early.pop(id(error), None)) is not None:
+            return early
+        if type(error) is pytest.fail.Exception and str(error).startswith("Unexpected success"):
+            error = UnexpectedSuccess(str(error))
+        subtest = _running_subtest() if call.excinfo else None
+        return self.hub.capture(Failure(test, call.when, error, None, subtest, _attempt(item)))
+
+    def _deliver(self, report: Any) -> None:
+        if self._is_worker or _CARRIER not in vars(report):
+            return
+        attachments = vars(report).pop(_CARRIER)  # pytest keeps every report until the end.
+        retried = report.outcome == "rerun"
+        if not (report.failed or retried):
+            return
+        with notices.guard("write evidence"):
+            lines = self.hub.report(attachments, retried=retried)
+            if retried:
+                self._retried.add(report.nodeid)
+            if lines:
+                self._show(report, lines, retried)
+
+    def _show(self, report: Any, lines: str, retried: bool) -> None:
+        # `longrepr` reaches JUnit XML and survives --show-capture=no; `sections` does neither.
+        can_add = hasattr(report.longrepr, "addsection")
+        if can_add:
+            report.longrepr.addsection(_SECTION, lines)
+        if retried or not can_add or self.config.option.tbstyle in ("no", "line"):
+            self._unshown.append(lines)
+
+    def _remote_variables(self) -> dict[str, str]:
+        given = self.hub.launch_environ
+        names = [name for name in VARIABLES if name in given and "OUTPUT_DIR" not in name]
+        return {**{name: given[name] for name in names}, "BULLDOGGER_ENABLE": "1"}
+
+    def _report_conftest(self, failure: Any) -> None:
+        if self.hub.active:
+            invocation = Invocation.of(self.config)
+            details = Details(str(failure.path), rerun=Rerun(invocation.args, invocation.cwd))
+            test = Test("pytest", self.hub.project.relative(str(failure.path)), lambda: details)
+            notices.say(self.hub.fail(Failure(test, "collect", _under_conftest_failure(failure))))
+
+
+def _attempt(item: Any) -> int | None:
+    attempt: int | None = getattr(item, "execution_count", None)  # Set by rerunfailures.
+    return attempt
+
+
+def _under_conftest_failure(error: BaseException) -> BaseException:
+    return (error.__cause__ or error) if type(error).__name__ == "ConftestImportFailure" else error
+
+
+def _running_subtest() -> Subtest | None:
+    """`makereport` is not told that it reports a subtest, but its caller knows."""
+    frame: Any = sys._getframe()
+    while frame is not None and frame.f_code.co_name != "call_and_report":
+        name = frame.f_code.co_qualname
+        if name.endswith("addSubTest"):
+            return subtest_of(frame.f_locals.get("test"))
+        if name == "_SubTestContextManager.__exit__":
+            manager = frame.f_locals["self"]
+            return Subtest(manager.msg, dict(manager.kwargs))
+        frame = frame.f_back
+    return None
+
+
+@functools.cache
+def _hook_test_cases() -> None:
+    def on_report(wrapped: Any, item: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with notices.guard("capture a failure"):
+            plugin = item.config.pluginmanager.get_plugin(_SECTION)
+            info = argument(args, kwargs, 1, "rawexcinfo")
+            if isinstance(plugin, Plugin) and plugin.hub.active and type(info) is tuple:
+                plugin.capture_before_teardown(item, info)
+        return wrapped(*args, **kwargs)
+
+    if (module := sys.modules.get("_pytest.unittest")) is not None:
+        wrap(module.TestCaseFunction, "addError", on_report)
+        wrap(module.TestCaseFunction, "addFailure", on_report)

@@ -1,0 +1,217 @@
+"""unittest, and the base for every runner that drives a `TestCase` with a result object.
+
+Wrapping `TestResult.add*` is not enough: many results are no subclass of it, or never call
+`super()`. So we also adopt the class of whichever result a run uses. A failure counts when it
+reaches that outermost result; one that a test reports to a result of its own does not.
+"""
+
+import contextlib
+import functools
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType, TracebackType
+from typing import Any
+
+from bulldogger import notices
+from bulldogger.patching import argument, wrap
+from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
+from bulldogger.runners.hub import Hub
+from bulldogger.runners.notes import attach_note
+from bulldogger.runners.testcases import UNITTEST, describe_case, phase_of, subtest_of
+from bulldogger.unpatched import real
+from bulldogger.values.exceptions import arguments_of
+
+# unittest and pytest leave frames with these marks out of the tracebacks that they print.
+__unittest = True
+__tracebackhide__ = True
+
+_REPORTING_METHODS = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
+# Some results are told of skips through addError, and of workers' failures as bare text.
+_NOT_FAILURES = ("SkipTest", "DeprecatedTest", "_StringException", "WorkerException")
+
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
+
+
+class UnittestAdapter:
+    def __init__(self, hub: Hub) -> None:
+        self.hub = hub
+        self.dialect = UNITTEST
+        # Other adapters put here how they name the cases that only they understand.
+        self.describers: list[Callable[[Any], Test | None]] = []
+        # A parent that repeats its workers' failures sets this to its pid; forks inherit it.
+        self.replaying_in: int | None = None
+        self._adopted: weakref.WeakSet[type] = weakref.WeakSet()
+        self._results: dict[int, Any] = {}  # The outermost result, by thread.
+        self._reporting: set[int] = set()
+        self._failed: set[int] = set()
+        self._import_failures: dict[str, Attachments] = {}
+
+    def describe(self, case: Any) -> Test:
+        for describer in self.describers:
+            if (test := describer(case)) is not None:
+                return test
+        return describe_case(case, self.dialect, self.hub.project.start)
+
+    @property
+    def in_charge(self) -> bool:
+        return self.hub.available and self.hub.host is None
+
+    def adopt(self, result_class: type) -> None:
+        if result_class in self._adopted:
+            return
+        for cls in result_class.__mro__[:-1]:
+            if cls not in self._adopted:
+                self._adopted.add(cls)
+                for name in _REPORTING_METHODS:
+                    if isinstance(vars(cls).get(name), FunctionType):
+                        wrap(cls, name, functools.partial(self._on_report, name))
+
+    def on_new_result(self, wrapped: Any, result: Any, args: Args, kwargs: Kwargs) -> Any:
+        if self.in_charge:
+            with notices.guard("adopt a test result"):
+                self.adopt(type(result))
+        return wrapped(*args, **kwargs)
+
+    def on_runner_run(self, wrapped: Any, runner: Any, args: Args, kwargs: Kwargs) -> Any:
+        """Begin the run before any worker starts, so that they all join it."""
+        if self.in_charge:
+            with notices.guard("start the run"):
+                self.hub.start_run()
+        return wrapped(*args, **kwargs)
+
+    def on_suite_run(self, wrapped: Any, suite: Any, args: Args, kwargs: Kwargs) -> Any:
+        if real.get_ident() in self._results or not self.in_charge:
+            return wrapped(*args, **kwargs)
+        with self._driving(argument(args, kwargs, 0, "result")):
+            return wrapped(*args, **kwargs)
+
+    def on_case_run(self, wrapped: Any, case: Any, args: Args, kwargs: Kwargs) -> Any:
+        if not self.in_charge:
+            return wrapped(*args, **kwargs)
+        thread = real.get_ident()
+        if thread not in self._results:
+            with self._driving(argument(args, kwargs, 0, "result")):
+                return self.on_case_run(wrapped, case, args, kwargs)
+        test = None
+        with notices.guard("start a test"):
+            self.hub.start_test(test := self.describe(case))
+        self._failed.discard(thread)
+        outcome: Outcome = "interrupted"
+        try:
+            returned = wrapped(*args, **kwargs)
+            outcome = "failed" if thread in self._failed else "passed"
+            return returned
+        finally:
+            if test is not None:
+                self.hub.finish_test(test, outcome)
+
+    def on_failed_import(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
+        """The exception is live only here, yet the loader may still find the name elsewhere."""
+        error = sys.exception()
+        suite, message = wrapped(*args, **kwargs)
+        if error is not None and self.in_charge:
+            with notices.guard("capture an import error"):
+                test = self.describe(next(iter(suite)))
+                attachments = self.hub.capture(Failure(test, "collect", error))
+                self._import_failures[test.id or ""] = attachments
+        return suite, message
+
+    def on_assert_raises(self, wrapped: Any, context: Any, args: Args, kwargs: Kwargs) -> Any:
+        """`assertRaises` clears the frames of any exception, even one that fails the test."""
+        if self.hub.active and len(args) == 3 and args[1] is not None:
+            with notices.guard("keep an exception's frames"):
+                if not _is_expected(context, args[1]):
+                    self.hub.emit("frames_at_risk", args[1])
+        return wrapped(*args, **kwargs)
+
+    def report(self, case: Any, error: BaseException, trace: TracebackType | None) -> str:
+        """Write the evidence for a failure, and return the lines to print with it."""
+        self._failed.add(real.get_ident())
+        test = self.describe(case)
+        attachments = self._import_failures.pop(test.id or "", None)
+        if attachments is not None:
+            return self.hub.report(attachments)
+        return self.hub.fail(Failure(test, phase_of(test, trace), error, trace, subtest_of(case)))
+
+    def is_outermost(self, result: Any) -> bool:
+        if not self.hub.active or self.replaying_in == real.getpid():
+            return False
+        if not self._results:  # A result that is driven without any TestCase.
+            return self.in_charge
+        outermost = list(self._results.values())
+        # `case.run()` makes its own result, which we have not seen.
+        return any(each is result or each is None for each in outermost)
+
+    @contextlib.contextmanager
+    def _driving(self, result: Any) -> Iterator[None]:
+        thread = real.get_ident()
+        self._results[thread] = result
+        with notices.guard("adopt a test result"):
+            self.hub.start_run()
+            self.hub.mark_children(nested=True)
+            self.adopt(type(result))
+        try:
+            yield
+        finally:
+            del self._results[thread]
+            if not self._results:
+                self.hub.mark_children(nested=False)
+
+    def _on_report(self, method: str, wrapped: Any, result: Any, args: Args, kwargs: Kwargs) -> Any:
+        thread = real.get_ident()
+        if thread in self._reporting or not self.is_outermost(result):
+            return wrapped(*args, **kwargs)
+        self._reporting.add(thread)  # super() and proxies report the same failure again.
+        try:
+            with notices.guard("write evidence"):
+                self._read_report(method, args, kwargs)  # First: unittest trims the traceback.
+            return wrapped(*args, **kwargs)
+        finally:
+            self._reporting.discard(thread)
+
+    def _read_report(self, method: str, args: Args, kwargs: Kwargs) -> None:
+        case = argument(args, kwargs, 0, "test")
+        if method == "addUnexpectedSuccess":
+            # With no exception to carry a note, the lines go straight to stderr.
+            success = UnexpectedSuccess("The test was expected to fail, and passed.")
+            if lines := self.report(case, success, None):
+                notices.say("\n" + lines)
+            return
+        if method == "addSubTest":
+            case = argument(args, kwargs, 1, "subtest")
+        info = argument(args, kwargs, 2 if method == "addSubTest" else 1, "err")
+        if type(info) is not tuple or not issubclass(type(info[1]), BaseException):
+            return
+        if not any(cls.__name__ in _NOT_FAILURES for cls in type(info[1]).__mro__):
+            trace = info[2] if type(info[2]) is TracebackType else None
+            attach_note(info[1], self.report(case, info[1], trace))
+
+
+def _is_expected(context: Any, error: BaseException) -> bool:
+    if not issubclass(type(error), context.expected):
+        return False
+    arguments = arguments_of(error)
+    return context.expected_regex is None or (
+        len(arguments) == 1
+        and type(arguments[0]) is type(context.expected_regex.pattern)
+        and context.expected_regex.search(arguments[0]) is not None
+    )
+
+
+@functools.cache
+def adapter_of(hub: Hub) -> UnittestAdapter:
+    """Runners built on unittest extend this one adapter."""
+    return UnittestAdapter(hub)
+
+
+def install(unittest: ModuleType, hub: Hub) -> None:
+    adapter = adapter_of(hub)
+    adapter.adopt(unittest.TestResult)
+    wrap(unittest.TestResult, "__init__", adapter.on_new_result)
+    wrap(unittest.TextTestRunner, "run", adapter.on_runner_run)
+    wrap(unittest.TestSuite, "run", adapter.on_suite_run)
+    wrap(unittest.TestCase, "run", adapter.on_case_run)
+    wrap(unittest.loader, "_make_failed_import_test", adapter.on_failed_import)
+    wrap(unittest.case._AssertRaisesContext, "__exit__", adapter.on_assert_raises)
