@@ -1,0 +1,1 @@
+"""A failure, a hang or a dead process becomes an evidence file."""

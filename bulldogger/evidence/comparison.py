@@ -1,0 +1,179 @@
+"""The two sides of a failed equality, and where they first differ."""
+
+import ast
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bulldogger.evidence.frames import rescrub_entry
+from bulldogger.evidence.sources import statement_at
+from bulldogger.evidence.stack import Place
+from bulldogger.monitor.frames import variables_of
+from bulldogger.values.classes import field
+from bulldogger.values.difference import ABSENT, Difference, NoDifference, first_difference
+from bulldogger.values.redact import REDACTED, Redactor, as_text
+from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.screen import is_secret, remember
+
+_EQUALITY_METHOD = r"assert(?!Not|.*(Greater|Less|Count|Not))\w*Equals?|failUnlessEqual"
+_CONTEXT = 2000  # Scrubbed on both sides of a difference in long text.
+_CHUNK = 4096
+_HIDDEN: Entry = {"redacted": True, "reason": "name"}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left: Entry
+    right: Entry
+    where: str | None  # None where no difference was found.
+    there: tuple[Entry | None, Entry | None]  # None for an absent side.
+
+    def as_json(self, redactor: Redactor) -> dict[str, Any]:
+        """Scrubbed once more, since this was rendered before the frames were."""
+        left, right, *there = (
+            {"absent": True} if entry is None else rescrub_entry(entry, redactor)
+            for entry in (self.left, self.right, *self.there)
+        )
+        difference = None
+        if self.where is not None:
+            difference = {
+                "where": redactor.rescrub(self.where),
+                "left": there[0],
+                "right": there[1],
+            }
+        return {"left": left, "right": right, "first_difference": difference}
+
+
+def find_operands(places: Sequence[Place], caller: Place) -> tuple[Any, Any] | None:
+    """From the frames of `assertEqual` and its kin, or else from a plain `assert a == b`."""
+    for place in reversed(places[: places.index(caller)]):
+        code = place.frame.f_code
+        if code.co_argcount >= 3 and re.fullmatch(_EQUALITY_METHOD, code.co_name):
+            variables = variables_of(place.frame)
+            left, right = (variables.get(name, ABSENT) for name in code.co_varnames[1:3])
+            return None if left is ABSENT or right is ABSENT else (left, right)
+    if caller is not places[0] or not _source_at(caller).startswith("assert "):
+        return None
+    variables = {**caller.frame.f_globals, **variables_of(caller.frame)}
+    operands = [_value_of(node, variables) for node in _operand_nodes(caller)]
+    is_known = operands and not any(operand is ABSENT for operand in operands)
+    return (operands[0], operands[1]) if is_known else None
+
+
+def compare(left: Any, right: Any, caller: Place | None, renderer: Renderer) -> Comparison | None:
+    """None if the two are in fact equal, so that the assertion failed for another reason."""
+    redactor = renderer.redactor
+    found = first_difference(left, right, renderer)
+    if isinstance(found, NoDifference) and found.certain:
+        return None
+    entries = renderer.entry("", left), renderer.entry("", right)
+    if any("redacted" in entry for entry in entries) or _names_a_secret(
+        caller, left, right, redactor
+    ):
+        # What a secret was expected to be is nearly that secret.
+        remember(redactor, left, certain=True)
+        remember(redactor, right, certain=True)
+        return Comparison(_HIDDEN, _HIDDEN, "", (_HIDDEN, _HIDDEN))
+    if isinstance(found, NoDifference):
+        return Comparison(*entries, None, (None, None))
+    return Comparison(*entries, *_describe(found, renderer))
+
+
+def _describe(
+    found: Difference, renderer: Renderer
+) -> tuple[str, tuple[Entry | None, Entry | None]]:
+    sides = [found.left, found.right]
+    where = found.where
+    if type(found.left) is type(found.right) and type(found.left) in (str, bytes):
+        is_long = max(map(len, sides)) > renderer.max_length // 2
+        if not found.is_secret and (is_long or not where):
+            position = _common_length(*sides)
+            return f"{where}[{position}:]", _tails(sides, position, renderer)
+    left, right = (None if side is ABSENT else renderer.entry("", side) for side in sides)
+    if found.is_secret or "redacted" in (left or ()) or "redacted" in (right or ()):
+        for side in sides:
+            remember(renderer.redactor, side, certain=False)
+        return where, (left and _HIDDEN, right and _HIDDEN)
+    return where, (left, right)
+
+
+def _common_length(left: Any, right: Any) -> int:
+    start, end = 0, min(len(left), len(right))
+    while start < end and left[start : start + _CHUNK] == right[start : start + _CHUNK]:
+        start += _CHUNK
+    return next((at for at in range(start, end) if left[at] != right[at]), end)
+
+
+def _tails(sides: list[Any], position: int, renderer: Renderer) -> tuple[Entry, Entry]:
+    """Each text from the difference on. A secret may begin before it, so we scrub first."""
+    start, end = max(position - _CONTEXT, 0), position + renderer.max_length + _CONTEXT
+    windows = [as_text(side[start:end]) or "" for side in sides]
+    texts = [renderer.redactor.scrub(window) for window in windows]
+    shared = _common_length(*texts)
+    # They differ inside a secret, or one has a secret where the other has a near miss.
+    if texts[0] == texts[1] or any(text.startswith(REDACTED, shared) for text in texts):
+        return _HIDDEN, _HIDDEN
+    entries = []
+    for side, text in zip(sides, texts, strict=True):
+        tail = text[shared:]
+        entry = renderer.entry("", tail if isinstance(side, str) else tail.encode("latin-1"))
+        if entry.get("truncated"):
+            entry["original_length"] = len(side) - position
+        entries.append(entry)
+    return entries[0], entries[1]
+
+
+def _source_at(place: Place) -> str:
+    return statement_at(place.frame.f_code.co_filename, place.line)
+
+
+def _operand_nodes(caller: Place) -> list[ast.expr]:
+    try:
+        statement = ast.parse(_source_at(caller)).body[0]
+    except (SyntaxError, ValueError, IndexError):
+        return []
+    match statement:
+        case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
+            return [left, right]
+        case ast.Expr(value=ast.Call(args=[left, right, *_])):
+            return [left, right]
+    return []
+
+
+def _value_of(node: ast.expr, variables: dict[str, Any]) -> Any:
+    """The operand's value, where it can be had without running anything."""
+    if isinstance(node, ast.Name):
+        return variables.get(node.id, ABSENT)
+    if isinstance(node, ast.Attribute):
+        owner = _value_of(node.value, variables)
+        return ABSENT if owner is ABSENT else field(owner, node.attr, ABSENT)
+    try:
+        return ast.literal_eval(node)
+    except (ValueError, TypeError):
+        return ABSENT
+
+
+def _names_a_secret(caller: Place | None, left: Any, right: Any, redactor: Redactor) -> bool:
+    """A result has no name, so it goes by its function's: `assert get_password() == "x"`."""
+    if caller is None or as_text(left, 1) is None or as_text(right, 1) is None:
+        return False
+    if not any(redactor.names[word] for word in re.findall(r"[\w-]+", _source_at(caller))):
+        return False
+    names = [_name_of(node) for node in _operand_nodes(caller)]
+    return any(
+        is_secret(redactor, name, side) for name, side in zip(names, (left, right), strict=False)
+    )
+
+
+def _name_of(node: ast.expr) -> str:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Subscript(slice=ast.Constant(value=str(name))):
+            return name
+        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(name)), *_]):
+            return name
+        case ast.Call(func=inner) | ast.Await(value=inner):
+            return _name_of(inner)
+    return ""

@@ -1,0 +1,149 @@
+"""The fields of an evidence file that say which test it is about, and how to run it again."""
+
+import functools
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from bulldogger.code_state import code_state
+from bulldogger.evidence.sources import statement_at, without_strings
+from bulldogger.project import Project
+from bulldogger.runners.events import Details, Subtest, Test
+from bulldogger.settings import Settings
+from bulldogger.unpatched import real, timestamp
+from bulldogger.values.classes import printable
+from bulldogger.values.render import Renderer
+from bulldogger.version import VERSION
+
+SCHEMA_VERSION = 1
+
+Json = dict[str, Any]
+
+
+class Describer:
+    def __init__(self, project: Project, settings: Settings, renderer: Renderer) -> None:
+        self._project = project
+        self._settings = settings
+        self._renderer = renderer
+        self._redactor = renderer.redactor
+
+    @functools.cached_property
+    def _code_state(self) -> Json | None:
+        state = code_state(self._project)
+        return {"commit": state.commit, "changes": state.changes} if state else None
+
+    def document(self, kind: str, subject: Json, body: Json) -> Json:
+        """The whole file: `subject` names the test, and `body` says what happened."""
+        settings = self._settings
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "tool": {"name": "bulldogger", "version": VERSION},
+            "kind": kind,
+            "captured_at": timestamp(),
+            "capture_mode": body["capture_mode"],
+            "test": subject["test"],
+            **body,
+            **subject,
+            "fingerprint": fingerprint(subject["test"], body, self._project.root),
+            "code_state": self._code_state,
+            "limits": {
+                "max_frames": settings.max_frames,
+                "max_locals": settings.max_locals,
+                "max_value_length": settings.max_value_length,
+            },
+        }
+
+    def subject(self, test: Test, details: Details, phase: str) -> Json:
+        """The `test` and rerun fields."""
+        for name, value in details.parameters.items():
+            self._renderer.entry(name, value)  # Learns any secret, which the id may spell out.
+        suffix = self._redactor.scrub(details.id_suffix, 10_000)
+        test_id = test.id and test.id.removesuffix(details.id_suffix) + suffix
+        named = {
+            "framework": test.framework,
+            "id": test_id and printable(test_id),
+            "file": details.file and printable(self._project.relative(details.file)),
+            "line": details.line,
+            "phase": phase,
+        }
+        rerun = details.rerun
+        if rerun is None:
+            return {"test": named, "rerun": None, "rerun_args": None, "cwd": None}
+        holds_secret = suffix != details.id_suffix
+        args = self._scrubbed(rerun.broad_args or rerun.args if holds_secret else rerun.args)
+        cwd = printable(self._project.relative(rerun.cwd))
+        return {
+            "test": named,
+            "rerun": _shell_line(tuple(args), cwd),
+            "rerun_args": args,
+            "cwd": cwd,
+        }
+
+    def subtest(self, subtest: Subtest) -> str:
+        """As unittest prints it: `[message] (name=value)`."""
+        message = subtest.message
+        parts = []
+        if message is not None:
+            text = self._renderer.text(message)
+            parts.append(f"[{text[1:-1] if type(message) is str and text[0] in _QUOTES else text}]")
+        if subtest.parameters:
+            pairs = (f"{k}={self._renderer.text(v, k)}" for k, v in subtest.parameters.items())
+            parts.append(f"({', '.join(pairs)})")
+        return printable(" ".join(parts)) or "(<subtest>)"
+
+    def _scrubbed(self, args: Sequence[str]) -> list[str]:
+        """Only the runner's options can hold a secret; paths and test names must stay whole."""
+        shown = []
+        for before, word in zip(["", *args], args, strict=False):
+            if before.startswith("--") and "=" not in before and not word.startswith("-"):
+                word = self._redactor.scrub_shapes(f"{before} {word}").removeprefix(f"{before} ")
+            elif word.startswith("--"):
+                word = self._redactor.scrub_shapes(word)
+            shown.append(printable(word))
+        return shown
+
+
+_QUOTES = "'\""
+
+
+def _shell_line(args: tuple[str, ...], cwd: str) -> str:
+    if os.name == "nt":
+        from subprocess import list2cmdline as join
+    else:
+        join = shlex.join  # type: ignore[assignment]
+    folder = real.join(".", cwd) if cwd.startswith("-") else cwd
+    return join(args) if cwd == "." else f"{join(['cd', folder])} && {join(args)}"
+
+
+def fingerprint(test: Json, body: Json, root: str) -> str:
+    """The same for failures with the same cause, wherever its lines move."""
+    parts = []
+    for each in (body, *body.get("causes", ())[:1]):
+        exception, frames = each["exception"], each["frames"]
+        parts.append(exception["qualified_class"] if exception else "hang")
+        in_app = next((frame for frame in frames if frame["app"]), None)
+        # A test that calls straight into a library is no part of the cause.
+        if in_app is None or (in_app is not frames[0] and in_app is frames[-1]):
+            message = exception["message"].partition("\n")[0] if exception else ""
+            parts.append(re.sub(r"0x[0-9a-f]+|\d+", "0", message))
+        else:
+            parts += _identity(in_app, root)
+        if frames and frames[0] is not in_app:
+            parts.append(frames[0]["label"])
+    if not body["frames"]:
+        parts.append((test["id"] or "").partition("[")[0])
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
+
+
+def _identity(frame: Json, root: str) -> list[str]:
+    # Not the scrubbed source, which depends on the secrets that this process has seen.
+    source = statement_at(real.join(root, frame["path"]), frame["line"])
+    return [frame["path"], frame["label"], _bare(source)]
+
+
+@functools.lru_cache(maxsize=2000)
+def _bare(source: str) -> str:
+    return re.sub(r"#.*|\s", "", without_strings(source))

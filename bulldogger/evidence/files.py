@@ -1,0 +1,120 @@
+"""Evidence files in a run folder, and its index."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from bulldogger.evidence.document import SCHEMA_VERSION
+from bulldogger.output import INDEX, RunFolder
+from bulldogger.unpatched import read_file, real
+from bulldogger.values.classes import printable
+
+Json = dict[str, Any]
+
+_FILE_NAME = re.compile(r"(\d{3,})-.*\.json", re.DOTALL)
+_LONGEST_STEM = 100
+_LARGEST_FILE = 200_000_000
+_SECTIONS = ("failures", "hangs", "flaky", "retried")
+
+
+@dataclass(frozen=True)
+class Stored:
+    number: int
+    path: str
+    document: Json
+
+
+@dataclass(frozen=True)
+class Damaged:
+    number: int
+    path: str
+    reason: str
+
+
+def write_evidence(run: RunFolder, document: Json, name: str | None = None) -> str:
+    if name is None:
+        stem = re.sub(r"[^A-Za-z0-9_.]+", "-", document["test"]["id"] or "")[-_LONGEST_STEM:]
+        name = f"{run.next_number('evidence'):03}-{stem.strip('-.') or 'failure'}.json"
+    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    return run.write(name, [orjson.dumps(document, option=layout)])
+
+
+def section_of(document: Json) -> str:
+    """Under which list of the index a file belongs."""
+    if document["kind"] == "hang":
+        return "hangs"
+    return (
+        "flaky" if document.get("flaky") else "retried" if document.get("retried") else "failures"
+    )
+
+
+def evidence_paths(folder: str) -> list[tuple[int, str]]:
+    matches = filter(None, map(_FILE_NAME.fullmatch, real.listdir(folder)))
+    return sorted((int(match[1]), real.join(folder, match[0])) for match in matches)
+
+
+def read_evidence(path: str, number: int = 0) -> Stored | Damaged:
+    try:
+        document = orjson.loads(read_file(path, _LARGEST_FILE).removeprefix(b"\xef\xbb\xbf"))
+    except OSError as error:
+        return Damaged(number, path, error.strerror or "cannot be read")
+    except orjson.JSONDecodeError as error:
+        return Damaged(number, path, f"not valid JSON (line {error.lineno})")
+    problem = _problem_with(document)
+    return Damaged(number, path, problem) if problem else Stored(number, path, document)
+
+
+def write_index(run: RunFolder) -> None:
+    """Built from the files, so that it covers every process of the run, dead ones included."""
+    run.write(INDEX, _index_chunks(run.path))
+
+
+def _index_chunks(folder: str) -> Iterator[bytes]:
+    """Failures stream out, since there can be many; the other sections are short."""
+    head = {"schema_version": SCHEMA_VERSION, "run_dir": printable(folder)}
+    yield orjson.dumps(head)[:-1] + b',"failures":['
+    others: dict[str, list[Json]] = {section: [] for section in _SECTIONS[1:]}
+    separator = b"\n"
+    for number, path in evidence_paths(folder):
+        found = read_evidence(path, number)
+        if isinstance(found, Damaged):
+            continue
+        if (section := section_of(found.document)) in others:
+            others[section].append(index_entry(found))
+        else:
+            yield separator + orjson.dumps(index_entry(found))
+            separator = b",\n"
+    yield b"\n]," + orjson.dumps(others)[1:] + b"\n"
+
+
+def index_entry(stored: Stored) -> Json:
+    exception = stored.document["exception"]
+    return {
+        "path": real.basename(stored.path),
+        "test": stored.document["test"],
+        "exception": exception and {"class": exception["class"], "message": exception["message"]},
+        "fingerprint": stored.document["fingerprint"],
+    }
+
+
+def _problem_with(document: Any) -> str | None:
+    """Checks what every reader relies on."""
+    match document:
+        case {"schema_version": int(version)} if version > SCHEMA_VERSION:
+            return f"written by a newer bulldogger (schema version {version})"
+        case {
+            "kind": "failure" | "hang",
+            "fingerprint": str(),
+            "test": {"id": str() | None},
+            "exception": {"class": str(), "message": str()} | None,
+            "frames": list(frames),
+        } if all(map(_is_frame, frames)):
+            return None
+    return "not an evidence file"
+
+
+def _is_frame(frame: Any) -> bool:
+    return type(frame) is dict and frame.keys() >= {"path", "line", "label", "source", "app"}

@@ -1,0 +1,192 @@
+"""Read one frame into text: its place, its source and its variables."""
+
+import dataclasses
+import dis
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Literal
+
+from bulldogger.evidence.sources import line_at, statement_at
+from bulldogger.evidence.stack import Place
+from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
+from bulldogger.project import Project
+from bulldogger.runners.events import Scene
+from bulldogger.values.classes import printable
+from bulldogger.values.redact import REDACTED, Redactor
+from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.screen import is_secret
+
+Moment = Literal["raise", "unwind", "hang"]
+
+_LONGEST_SOURCE = 1000
+_DEFINITIONS = (ModuleType, FunctionType, type)
+
+
+@dataclass(frozen=True, slots=True)
+class Variables:
+    self: str | None
+    locals: dict[str, Entry]
+    omitted: int
+    moment: Moment
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """All text, so that it can wait in a snapshot."""
+
+    file: str
+    line: int
+    label: str
+    variables: Variables | None
+    source: str | None = None  # Read from the file, unless given.
+
+    def rescrubbed(self, redactor: Redactor) -> "Frame":
+        old = self.variables
+        if old is None:
+            return self
+        entries = {name: rescrub_entry(entry, redactor) for name, entry in old.locals.items()}
+        new = dataclasses.replace(old, self=old.self and redactor.rescrub(old.self), locals=entries)
+        return dataclasses.replace(self, variables=new)
+
+
+def rescrub_entry(entry: Entry, redactor: Redactor) -> Entry:
+    if "value" not in entry:
+        return entry
+    text = redactor.rescrub(entry["value"])
+    if text.strip("b'\"") == REDACTED:
+        return {"redacted": True, "reason": "value"}
+    return {**entry, "value": text}
+
+
+class FrameReader:
+    def __init__(self, project: Project, renderer: Renderer, max_locals: int) -> None:
+        self._project = project
+        self.renderer = renderer
+        self._redactor = renderer.redactor
+        self._max_locals = max_locals
+        self._sources: dict[str, str] = {}
+        self._sources_generation = 0
+
+    def read(self, place: Place, moment: Moment, seen: dict[int, Any]) -> Frame:
+        """`seen` holds what this capture has rendered, since callers pass the same objects on."""
+        code = place.frame.f_code
+        variables = variables_of(place.frame)
+        if not variables and _was_cleared(code, place.offset):
+            return self.locate(place)
+        if code.co_name == "<module>":
+            variables = _without_definitions(variables)
+        rendered = self._render(variables, moment, seen)
+        return Frame(code.co_filename, place.line, code.co_qualname, rendered)
+
+    def locate(self, place: Place) -> Frame:
+        code = place.frame.f_code
+        return Frame(code.co_filename, place.line, code.co_qualname, None)
+
+    def read_scene(self, scene: Scene) -> Frame:
+        rendered = self._render(_without_definitions(scene.variables), "raise", {})
+        return Frame(scene.file, scene.line, scene.label, rendered, scene.source)
+
+    def learn(self, variables: Mapping[Any, Any]) -> None:
+        """Note the secrets among variables that are not shown, since their text may be."""
+        redactor = self._redactor
+        names = redactor.names
+        for name in [name for name in variables if type(name) is str and names[name]]:
+            is_secret(redactor, name, variables[name])
+
+    def as_json(self, frame: Frame, index: int) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            "index": index,
+            "path": printable(self._project.relative(frame.file)),
+            "line": frame.line,
+            "label": printable(frame.label),
+            "source": self._scrubbed(self.source_of(frame)),
+            "app": self._project.owns(frame.file),
+        }
+        variables = frame.variables
+        if variables is None:
+            found["locals_unavailable"] = True
+            return found
+        if variables.self is not None:
+            found["self"] = variables.self
+        found["locals"] = variables.locals
+        found["locals_at"] = variables.moment
+        if variables.omitted:
+            found["locals_omitted"] = variables.omitted
+        return found
+
+    def source_of(self, frame: Frame) -> str:
+        return statement_at(frame.file, frame.line) if frame.source is None else frame.source
+
+    def _scrubbed(self, source: str) -> str | None:
+        if self._sources_generation != self._redactor.generation or len(self._sources) > 2000:
+            self._sources.clear()
+            self._sources_generation = self._redactor.generation
+        text = self._sources.get(source)
+        if text is None:
+            text = self._redactor.scrub_source(source, _LONGEST_SOURCE)
+            cut = "…" if len(source) > _LONGEST_SOURCE else ""
+            text = self._sources[source] = printable(text) + cut
+        return text or None
+
+    def _render(self, variables: dict[Any, Any], moment: Moment, seen: dict[int, Any]) -> Variables:
+        entry, secrecy = self.renderer.entry, self._redactor.names
+        entries: dict[str, Entry] = {}
+        unshown = {}
+        room = self._max_locals + ("self" in variables)
+        for name, value in variables.items():
+            # Not identifiers: pytest's `@py_assert0`, and a generator expression's `.0`.
+            if type(name) is not str or not name.isidentifier() or name in _NOISE:
+                continue
+            cls = type(value)
+            if len(entries) >= room and name != "self":
+                unshown[name] = value
+            elif cls is int or cls is str or secrecy[name]:
+                entries[name] = entry(name, value)
+            else:
+                known = seen.get(id(value))
+                if known is None:
+                    known = seen[id(value)] = (entry(name, value), value)
+                entries[name] = known[0]
+        if unshown:
+            self.learn(unshown)
+        own = entries.pop("self", None)
+        shown_self = None if own is None else own.get("value", REDACTED)
+        return Variables(shown_self, entries, len(unshown), moment)
+
+
+_NOISE = frozenset(("__class__", "__tracebackhide__"))
+
+
+def moment_of(place: Place, *, until: int | None = None, in_subtest: bool = False) -> Moment:
+    """`unwind` if the frame has run a handler since the raise. `until` is the next it will run."""
+    code = place.frame.f_code
+    for offset in handlers_on_way_out(code, place.offset):
+        handler = Handler.IDLE if offset == until else classify(code, offset, line_at)
+        if offset == until or (in_subtest and handler is Handler.SUBTEST):
+            break
+        if handler is Handler.PASSES_ON:
+            return "unwind"
+    return "raise"
+
+
+def _without_definitions(variables: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A module's own data: its imports, functions and classes would crowd that out."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if type(name) is str and name[:2] != "__" and not issubclass(type(value), _DEFINITIONS)
+    }
+
+
+def _was_cleared(code: CodeType, offset: int) -> bool:
+    """Whether a frame without variables ought to have some, as after `traceback.clear_frames`."""
+    if code.co_argcount or code.co_kwonlyargcount:
+        return True
+    for instruction in dis.get_instructions(code):
+        if instruction.offset >= offset or instruction.opcode in dis.hasjrel:
+            break
+        if instruction.opname.startswith(("STORE_FAST", "STORE_DEREF")):
+            return True
+    return False

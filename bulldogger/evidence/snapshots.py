@@ -1,0 +1,177 @@
+"""Keep the values as they were at the raise, before a `finally` or `with` block changes them.
+
+Python 3.12 tells us whenever a handler is entered. Nearly all handlers are harmless, and cost one
+look-up. For the others we render the stack at once, and the text waits in a bounded ring.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import CodeType
+
+from bulldogger import notices
+from bulldogger.evidence.comparison import Comparison
+from bulldogger.evidence.frames import Frame
+from bulldogger.evidence.sources import line_at
+from bulldogger.evidence.stack import Sieve
+from bulldogger.monitor.handlers import Handler, classify
+from bulldogger.unpatched import real
+from bulldogger.values.exceptions import arguments_of, traceback_of
+
+_FREE_SNAPSHOTS = 4  # For each handler and class of exception, before we back off.
+_FREE_ASSERTIONS = 300  # For each test. These nearly always end as failures.
+_PAUSE_PER_SECOND_SPENT = 300  # After backing off, snapshots take 1/300 of the time at most.
+_MOST_CODE_OBJECTS = 20_000
+_MOST_EVICTED = 1024
+
+Key = tuple[int, int, int]
+Trail = tuple[Key, ...]  # The traceback, innermost first.
+Site = tuple[int, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    frames: dict[Key, Frame]  # Innermost first.
+    comparison: Comparison | None
+    generation: int  # The redactor's, when they were rendered.
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """We may not hold the exception, and another can get its `id`, so we note how to know it."""
+
+    trail: Trail
+    offset: int | None
+    signature: int
+    site: Site | None
+    values: Values | None  # None once evicted.
+
+
+class Snapshots:
+    def __init__(
+        self, sieve: Sieve, size: int, read: Callable[[BaseException, int | None], Values | None]
+    ) -> None:
+        self._sieve = sieve
+        self._size = size
+        self._read = read
+        self._ring: dict[int, Snapshot] = {}  # By the exception's id, oldest first.
+        self._evicted: dict[int, Snapshot] = {}
+        self._idle: dict[int, set[int]] = {}  # Offsets of harmless handlers, by the code's id.
+        self._passing: set[tuple[int, int]] = set()
+        self._codes: dict[int, CodeType] = {}  # Held, so that their ids stay theirs.
+        self._unclaimed: dict[Site, int] = {}
+        self._assertions = 0
+        self._paused_until = 0.0
+        self.on_handler = self._callback()
+
+    def new_test(self) -> None:
+        self._assertions = 0
+
+    def take(
+        self, error: BaseException, offset: int | None = None, site: Site | None = None
+    ) -> None:
+        if self._continues(error, offset):
+            return
+        values = self._read(error, offset)
+        if values is None:
+            return
+        self._ring[id(error)] = Snapshot(_trail(error), offset, _signature(error), site, values)
+        while len(self._ring) > self._size:
+            oldest = next(iter(self._ring))
+            gone = self._ring.pop(oldest)
+            self._evicted[oldest] = Snapshot(gone.trail, gone.offset, gone.signature, None, None)
+        while len(self._evicted) > _MOST_EVICTED:
+            del self._evicted[next(iter(self._evicted))]
+
+    def claim(self, error: BaseException) -> Snapshot | None:
+        """The snapshot of an exception that has failed a test."""
+        found = self._ring.get(id(error)) or self._evicted.get(id(error))
+        if found is None:
+            return None
+        trail = _trail(error)
+        is_same = trail[: len(found.trail)] == found.trail
+        if not (is_same if trail else found.signature == _signature(error)):
+            return None
+        if found.site is not None:
+            self._unclaimed.pop(found.site, None)
+        return found
+
+    def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
+        idle_in = self._idle.get
+        consider = self._consider
+
+        def on_handler(code: CodeType, offset: int, error: BaseException) -> None:
+            if offset in idle_in(id(code), ()):
+                return
+            try:
+                consider(code, offset, error)
+            except RecursionError:  # No room on the stack; the frame will be marked `unwind`.
+                return
+            except Exception as fault:
+                notices.report_fault("keep the values at a raise", fault)
+
+        return on_handler
+
+    def _consider(self, code: CodeType, offset: int, error: BaseException) -> None:
+        code_id = id(code)
+        if (code_id, offset) not in self._passing and not self._study(code, offset):
+            return
+        cls = type(error)
+        site = (code_id, offset, id(cls))
+        unclaimed = self._unclaimed.get(site, 0)
+        if issubclass(cls, AssertionError) and self._assertions < _FREE_ASSERTIONS:
+            self._assertions += 1
+            self.take(error, offset)
+        elif unclaimed < _FREE_SNAPSHOTS or real.monotonic() > self._paused_until:
+            started = real.monotonic()
+            self._unclaimed[site] = unclaimed + 1
+            if cls is not GeneratorExit:
+                self.take(error, offset, site)
+            now = real.monotonic()
+            self._paused_until = now + (now - started) * _PAUSE_PER_SECOND_SPENT
+        elif id(error) in self._ring or id(error) in self._evicted:
+            self._continues(error, offset)
+
+    def _study(self, code: CodeType, offset: int) -> bool:
+        """Sort a handler that we have not met, and say whether it needs snapshots."""
+        if len(self._codes) > _MOST_CODE_OBJECTS:
+            for cache in (self._idle, self._passing, self._unclaimed, self._codes):
+                cache.clear()
+        self._codes[id(code)] = code
+        handling = sys._getframe(3)  # Past `_consider` and `on_handler`.
+        if (
+            self._sieve.is_machinery(handling)
+            or classify(code, offset, line_at) is not Handler.PASSES_ON
+        ):
+            self._idle.setdefault(id(code), set()).add(offset)
+            return False
+        self._passing.add((id(code), offset))
+        return True
+
+    def _continues(self, error: BaseException, offset: int | None) -> bool:
+        """Whether the exception has a snapshot from an inner handler. A stale one is dropped."""
+        earlier = self._ring.get(id(error)) or self._evicted.get(id(error))
+        if earlier is None:
+            return False
+        trail = _trail(error)
+        # A new exception at the same address, raised the same way, meets the same handler first.
+        is_same_handler = len(trail) == len(earlier.trail) and offset == earlier.offset
+        if trail[: len(earlier.trail)] == earlier.trail and not is_same_handler:
+            return True
+        self._ring.pop(id(error), None)
+        self._evicted.pop(id(error), None)
+        return False
+
+
+def _trail(error: BaseException) -> Trail:
+    trail = []
+    trace = traceback_of(error)
+    while trace is not None:
+        trail.append((id(trace.tb_frame), id(trace.tb_frame.f_code), trace.tb_lasti))
+        trace = trace.tb_next
+    return tuple(reversed(trail))
+
+
+def _signature(error: BaseException) -> int:
+    """Tells exceptions apart when the traceback is gone."""
+    return hash((id(type(error)), *(hash(a) for a in arguments_of(error) if type(a) is str)))

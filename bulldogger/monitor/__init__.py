@@ -1,0 +1,1 @@
+"""Interpreter events, and what the bytecode says of them."""

@@ -1,0 +1,27 @@
+"""Read a frame's variables and leave no trace in it."""
+
+import sys
+from inspect import CO_OPTIMIZED
+from types import FrameType
+from typing import Any
+
+# Before 3.13, reading `f_locals` leaves a dict in the frame, which would keep its values alive.
+_LOCALS_ARE_CACHED = sys.version_info < (3, 13)
+_ONLY_THE_FRAME_AND_US = 3  # The frame, our variable, and getrefcount's argument.
+
+
+def variables_of(frame: FrameType) -> dict[Any, Any]:
+    live = frame.f_locals
+    code = frame.f_code
+    if not code.co_flags & CO_OPTIMIZED:  # A module or class body, in any kind of mapping.
+        return dict(dict.items(live)) if issubclass(type(live), dict) else _proxied(live)
+    variables = dict(live.items())
+    if _LOCALS_ARE_CACHED and sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
+        for name in code.co_varnames + code.co_cellvars + code.co_freevars:
+            live.pop(name, None)
+    return variables
+
+
+def _proxied(live: Any) -> dict[Any, Any]:
+    """Inside an inlined comprehension, the interpreter hands out its own proxy."""
+    return dict(live.items()) if type(live).__name__ == "FrameLocalsProxy" else {}
