@@ -35,7 +35,7 @@ def output_folder(settings: Settings, project: Project) -> str:
     if settings.output_dir:
         return settings.output_dir
     default = real.join(project.root, "tmp", "bulldogger")
-    if _can_write(default):
+    if can_write(default):
         return default
     import platformdirs  # Slow to import, and seldom needed.
 
@@ -44,7 +44,7 @@ def output_folder(settings: Settings, project: Project) -> str:
     return real.join(platformdirs.user_state_dir("bulldogger"), name)
 
 
-def _can_write(folder: str) -> bool:
+def can_write(folder: str) -> bool:
     while not exists(folder) and real.dirname(folder) != folder:
         folder = real.dirname(folder)
     return stat.S_ISDIR(real.stat(folder).st_mode) and real.access(folder, os.W_OK)

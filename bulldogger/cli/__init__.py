@@ -23,7 +23,11 @@ from bulldogger.version import VERSION
 INTERRUPTED = 130
 
 # command -> (module, summary)
-COMMANDS: dict[str, tuple[str, str]] = {}
+COMMANDS = {
+    "run": ("run", "run a test command with evidence on"),
+    "show": ("show", "show the last run grouped by cause, or one failure"),
+    "doctor": ("doctor", "check that the hook is live, and say why if not"),
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,9 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     words = list(sys.argv[1:] if argv is None else argv)
     ours = words[: words.index("--")] if "--" in words else words
-    args = argparse.Namespace(json="--json" in ours)
+    args = argparse.Namespace(json="--json" in ours, command=None, child=words[len(ours) + 1 :])
     try:
-        reply = _answer(words, args)
+        reply = _answer(ours, args)
     except UserError as error:
         reply = error_reply(error)
     except OSError as error:
@@ -77,7 +81,11 @@ def _answer(words: list[str], args: argparse.Namespace) -> Reply:
         command = commands.add_parser(name, help=summary, description=summary)
         if name == given:
             getattr(importlib.import_module(f"{__name__}.{module}"), f"add_{name}")(command)
-    parser.parse_args(words, args)
+    _, extra = parser.parse_known_args(words, args)
+    if "takes_command" not in args:
+        parser.parse_args([*words, "--", *args.child] if args.child else words, args)
+    elif extra:
+        parser.error(f"{extra[0]!r} is not an option, and a command to run goes after `--`")
     if args.version:
         return Reply("version", {"version": VERSION}, lambda style: f"bulldogger {VERSION}")
     if args.command is None:

@@ -1,0 +1,72 @@
+"""What the `.pth` line calls, and what a `sitecustomize.py` may call in its place.
+
+This runs in every Python process while a switch is set, so it imports next to nothing, and
+leaves the rest until a test runner is loaded.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from bulldogger.imports import when_imported
+from bulldogger.runners import ADAPTERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+else:
+    ModuleType = type(sys)
+
+_OFF = ("", "0", "false", "no", "off")
+_WAIT_FOR_A_RUNNER = ("ENABLE", "IMPACT", "SELECT")
+_START_AT_ONCE = ("PROBE", "RECORD", "AUDIT")  # These observe any program.
+
+
+class Launch:
+    """How the process began. A test may change its folder and variables before we need them."""
+
+    folder: str | None = None
+    environ: dict[str, str] | None = None
+    activated = False
+
+
+def boot() -> None:
+    """Do what the `BULLDOGGER_*` switches ask. Safe to call twice, and when all are off."""
+    if Launch.environ is not None or not _any_set(_WAIT_FOR_A_RUNNER + _START_AT_ONCE):
+        return
+    Launch.environ = dict(os.environ)
+    try:
+        Launch.folder = os.getcwd()
+    except OSError:
+        return  # Started in a deleted folder, which is no project.
+    if _any_set(_START_AT_ONCE):
+        _activate()
+    else:
+        for module in ADAPTERS:
+            when_imported(module, _activate)
+
+
+def _any_set(switches: tuple[str, ...]) -> bool:
+    return any(os.environ.get(f"BULLDOGGER_{s}", "").strip().lower() not in _OFF for s in switches)
+
+
+def _activate(runner: ModuleType | None = None) -> None:
+    if Launch.activated:
+        return
+    Launch.activated = True
+    try:
+        from bulldogger.session import activate
+
+        activate(Launch.folder, Launch.environ)
+    except Exception as error:  # A broken install must not break the host's import.
+        line = f"bulldogger: could not start: {type(error).__name__}: {error} (cannot-start)\n"
+        os.write(2, line.encode(errors="backslashreplace"))
+
+
+class _CallableModule(ModuleType):
+    def __call__(self) -> None:
+        boot()
+
+
+sys.modules[__name__].__class__ = _CallableModule  # So that `bulldogger.boot()` works.

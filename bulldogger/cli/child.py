@@ -1,0 +1,24 @@
+"""The `-- CMD` that several commands take."""
+
+import argparse
+from collections.abc import Mapping
+
+from bulldogger.cli.workspace import Workspace
+from bulldogger.errors import UserError
+from bulldogger.supervisor import Supervised, run_supervised
+
+
+def takes_command(parser: argparse.ArgumentParser, usage: str) -> None:
+    """Whatever follows `--` is then kept from the parser, and found in `args.child`."""
+    parser.usage = f"%(prog)s {usage} -- CMD...".replace("  ", " ")
+    parser.set_defaults(takes_command=True)
+
+
+def run_child(
+    args: argparse.Namespace, workspace: Workspace, switches: Mapping[str, str]
+) -> Supervised:
+    if not args.child:
+        raise UserError(
+            "usage", "No command to run.", "Put it after `--`, as in `-- python -m pytest`."
+        )
+    return run_supervised(workspace.project, args.child, switches, keep_stdout=args.json)

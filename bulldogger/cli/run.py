@@ -1,0 +1,42 @@
+"""`bulldogger run`"""
+
+import argparse
+import sys
+
+from bulldogger.cli.child import run_child, takes_command
+from bulldogger.cli.reply import Reply
+from bulldogger.cli.workspace import open_workspace
+from bulldogger.evidence.files import evidence_paths
+from bulldogger.report.failures import count
+from bulldogger.terminal import plain
+
+
+def add_run(parser: argparse.ArgumentParser) -> None:
+    takes_command(parser, "[options]")
+    parser.epilog = "example:\n  bulldogger run -- python -m pytest -x tests"
+    parser.set_defaults(handle=_run)
+
+
+def _run(args: argparse.Namespace) -> Reply:
+    workspace = open_workspace()
+    done = run_child(args, workspace, {"ENABLE": "1"})
+    files = len(evidence_paths(done.run.path)) if done.run.exists() else 0
+    warnings = []
+    if workspace.settings.forbidden:
+        warnings.append("BULLDOGGER_DISABLE is set, so nothing was recorded")
+    elif not done.reached:
+        warnings.append(
+            "the command loaded no test runner that bulldogger hooks. Is bulldogger installed for "
+            "its Python? `bulldogger doctor` checks"
+        )
+    if files and not args.json:
+        print(
+            f"bulldogger: {count(files, 'evidence file')}; see `bulldogger show`", file=sys.stderr
+        )
+    data = {
+        "exit_code": done.status,
+        "run_dir": plain(done.run.path) if done.run.exists() else None,
+        "evidence_files": files,
+    }
+    hints = ["bulldogger show"] if files else []
+    return Reply("ok", data, None, warnings, hints, done.status)

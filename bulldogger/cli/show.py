@@ -1,0 +1,92 @@
+"""`bulldogger show`"""
+
+import argparse
+import os
+from typing import Any
+
+from bulldogger.cli.reply import Kind, Reply
+from bulldogger.cli.workspace import open_workspace
+from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
+from bulldogger.evidence.files import Stored, index_entry
+from bulldogger.report import failures
+from bulldogger.terminal import Style, plain
+
+_MOST_DAMAGED = 10
+
+
+def add_show(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "failure",
+        nargs="?",
+        metavar="FAILURE",
+        help="a failure's number, its test's id or part of it, an evidence file, or a run folder",
+    )
+    parser.epilog = (
+        "examples:\n  bulldogger show\n  bulldogger show 1\n  bulldogger show test_total"
+    )
+    parser.set_defaults(handle=_show)
+
+
+def _show(args: argparse.Namespace) -> Reply:
+    output = open_workspace().output
+    if args.failure is None:
+        return _run_reply(load_last_run(output), by_number=True)
+    folder = os.path.realpath(args.failure)
+    if os.path.isdir(folder) and os.path.basename(folder).startswith("run-"):
+        return _run_reply(load_run(folder), by_number=False)
+    return _failure_reply(find_failure(args.failure, output))
+
+
+def _failure_reply(failure: Stored) -> Reply:
+    def text(style: Style) -> str:
+        try:
+            return failures.detail(failure, style)
+        except (KeyError, TypeError, AttributeError):
+            raise damaged_error(failure.path, "a field is missing or of the wrong type") from None
+
+    text(Style(colour=False))
+    return Reply("ok", {"path": plain(failure.path), **failure.document}, text)
+
+
+def _run_reply(run: Run | None, *, by_number: bool) -> Reply:
+    if run is None:
+        return Reply(
+            "empty",
+            _data(None),
+            lambda style: "No run has left evidence here.",
+            hints=["bulldogger run -- python -m pytest", "bulldogger doctor"],
+        )
+    warnings = [f"{each.path} is damaged: {each.reason}" for each in run.damaged[:_MOST_DAMAGED]]
+    if len(run.damaged) > _MOST_DAMAGED:
+        warnings.append(f"{len(run.damaged) - _MOST_DAMAGED} more files are damaged")
+    if not run.finished:
+        warnings.append("this run is still going, or was killed: later tests are missing")
+    first = next(iter([*(group.failures[0] for group in run.groups()[:1]), *run.stored]), None)
+    hints = [f"bulldogger show {first.number}"] if first and by_number else []
+    kind: Kind = "list" if run.stored else "empty"
+    return Reply(kind, _data(run), lambda style: failures.summary(run, style), warnings, hints)
+
+
+def _data(run: Run | None) -> dict[str, Any]:
+    run = run or Run("", True, (), ())
+    return {
+        "run_dir": plain(run.folder) if os.path.isdir(run.folder) else None,
+        "finished": run.finished,
+        "groups": [
+            {
+                "fingerprint": group.fingerprint,
+                "count": len(group.failures),
+                "exception": index_entry(group.failures[0])["exception"],
+                "failures": [_listed(failure) for failure in group.failures],
+            }
+            for group in run.groups()
+        ],
+        "suspects": [],
+        "hangs": [_listed(each) for each in run.section("hangs")],
+        "flaky": [_listed(each) for each in run.section("flaky")],
+        "damaged": [{"path": plain(each.path), "reason": each.reason} for each in run.damaged],
+    }
+
+
+def _listed(failure: Stored) -> dict[str, Any]:
+    return {"number": failure.number, "path": plain(failure.path), "test": failure.document["test"]}

@@ -1,0 +1,1 @@
+"""Join what the features know: failures by their cause."""

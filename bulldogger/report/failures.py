@@ -1,0 +1,182 @@
+"""A run's summary, and one failure in full, as text."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bulldogger.diagnose.runs import Group, Run
+from bulldogger.evidence.files import Stored
+from bulldogger.terminal import Style, one_line, plain
+
+Json = dict[str, Any]
+
+_SUMMARY_BYTES = 3300  # The headline, the closing line and the hints bring it near 4 KB.
+_WIDTH = 140
+_DETAILED_GROUPS = 3
+_TESTS_PER_GROUP = 3
+_LOCALS_PER_GROUP = 4
+_WHY_MISSED = {
+    "capture_disabled": "recorded while bulldogger was stopped",
+    "not_captured": "there was no traceback",
+    "evicted": "the snapshot was evicted, and no traceback remains",
+    "process_died": "the process died",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def summary(run: Run, style: Style) -> str:
+    groups = run.groups()
+    blocks = [_headline(run, groups, style)]
+    room = _SUMMARY_BYTES
+    for label, section in (("hung", "hangs"), ("flaky", "flaky")):
+        if listed := run.section(section):
+            blocks.append("\n".join(_listing(label, listed, style)))
+            room -= len(blocks[-1].encode())
+    for position, group in enumerate(groups):
+        forms = (True, False) if position < _DETAILED_GROUPS else (False,)
+        texts = ("\n".join(_group(group, style, detailed=form)) for form in forms)
+        block = next((text for text in texts if len(text.encode()) < room), None)
+        if block is None:
+            left = sum(len(each.failures) for each in groups[position:])
+            more = f"{count(len(groups) - position, 'more cause')} with {count(left, 'failure')}"
+            blocks.append(style.dim(f"… and {more}; --json lists them all"))
+            break
+        blocks.append(block)
+        room -= len(block.encode()) + 2
+    return "\n\n".join(blocks)
+
+
+def _headline(run: Run, groups: Sequence[Group], style: Style) -> str:
+    name = style.dim(f"({os.path.basename(run.folder)})")
+    if not groups:
+        verdict = "No readable failures" if run.damaged or not run.finished else "No failures"
+        return f"{style.green(verdict + ' in the last run')} {name}"
+    failures = count(sum(len(group.failures) for group in groups), "failure")
+    return f"{style.bold(failures + ', ' + count(len(groups), 'cause'))} {name}"
+
+
+def _listing(label: str, listed: Sequence[Stored], style: Style) -> Iterator[str]:
+    for each in listed[:_TESTS_PER_GROUP]:
+        yield f"{style.yellow(label)} #{each.number} {one_line(_title(each.document), _WIDTH)}"
+    if len(listed) > _TESTS_PER_GROUP:
+        yield style.dim(f"… and {len(listed) - _TESTS_PER_GROUP} more {label}")
+
+
+def _group(group: Group, style: Style, *, detailed: bool) -> Iterator[str]:
+    document = group.failures[0].document
+    times = style.bold(f"{len(group.failures)}x")
+    yield f"{times} {style.red(one_line(_exception_line(document['exception']), _WIDTH))}"
+    frames = document["frames"]
+    frame = next((each for each in frames if each["app"]), frames[0] if frames else None)
+    if frame is not None:
+        yield f"   at {style.cyan(one_line(_place(frame), _WIDTH))}"
+    if frame is not None and detailed:
+        yield f"      {one_line(frame['source'] or '', _WIDTH)}"
+        for name, entry in list(frame.get("locals", {}).items())[-_LOCALS_PER_GROUP:]:
+            yield f"      {style.dim(one_line(name, 30) + ' =')} {one_line(_value(entry), 100)}"
+    if detailed and (difference := _difference(document.get("comparison"), 60)):
+        yield f"   {difference}"
+    if detailed and document.get("causes"):
+        yield f"   from {one_line(_exception_line(document['causes'][-1]['exception']), _WIDTH)}"
+    shown = group.failures[: _TESTS_PER_GROUP if detailed else 1]
+    for failure in shown:
+        yield f"   #{failure.number} {one_line(_title(failure.document), _WIDTH)}"
+    if len(group.failures) > len(shown):
+        yield style.dim(f"   … and {len(group.failures) - len(shown)} more")
+
+
+def detail(failure: Stored, style: Style) -> str:
+    return "\n".join(_detail(failure, style))
+
+
+def _detail(failure: Stored, style: Style) -> Iterator[str]:
+    document = failure.document
+    facts = [document["test"].get("phase"), "flaky" if document.get("flaky") else None]
+    yield f"{style.bold(_title(document))} {style.dim('(' + ', '.join(filter(None, facts)) + ')')}"
+    if document["kind"] == "hang":
+        yield style.red(f"Still running after {document.get('hang_seconds')} s")
+        for kind in ("thread", "task"):
+            for stack in document.get(kind + "s", ()):
+                yield "\n" + style.bold(f"{kind} {stack['name']}")
+                yield from _frames(stack, style)
+            yield from _omitted(document, kind + "s", style)
+    else:
+        yield from _exception(document, style)
+        yield from _comparison(document.get("comparison"), style)
+        yield from _frames(document, style)
+    if reason := document.get("frames_unavailable_reason"):
+        yield style.dim(f"No frames: {_WHY_MISSED.get(reason, reason)}.")
+        yield from (f"  {plain(line)}" for line in document["exception"].get("backtrace", ()))
+    for section in ("causes", "background"):
+        for other in document.get(section, ()):
+            yield "\n" + style.bold(other.get("relation") or f"died in {other['origin']}")
+            yield from _exception(other, style)
+            yield from _frames(other, style)
+        yield from _omitted(document, section, style)
+    yield f"\n{style.dim('evidence:')} {plain(failure.path)}"
+    if document.get("rerun"):
+        yield f"{style.dim('rerun:')} {plain(document['rerun'])}"
+
+
+def _exception(holder: Json, style: Style) -> Iterator[str]:
+    exception = holder["exception"]
+    yield style.red(_exception_line(exception) + "…" * exception.get("message_truncated", False))
+    yield from map(plain, exception.get("notes", ()))
+
+
+def _comparison(comparison: Json | None, style: Style) -> Iterator[str]:
+    if comparison:
+        yield ""
+        for side in ("left", "right"):
+            yield f"{style.dim(f'{side}:'.ljust(6))} {plain(_value(comparison[side]))}"
+        yield from filter(None, [_difference(comparison, 200)])
+
+
+def _difference(comparison: Json | None, width: int) -> str | None:
+    found = comparison and comparison["first_difference"]
+    if not found:
+        return None
+    left, right = (one_line(_value(found[side]), width) for side in ("left", "right"))
+    where = f" at {one_line(found['where'], width)}" if found["where"] else ""
+    return f"differs{where}: {left} != {right}"
+
+
+def _frames(holder: Json, style: Style) -> Iterator[str]:
+    for frame in holder["frames"]:
+        is_late = frame.get("locals_at") == "unwind"
+        remark = " " + style.yellow("(values after unwinding)") if is_late else ""
+        yield "\n" + (style.cyan if frame["app"] else style.dim)(_place(frame)) + remark
+        yield from (f"  > {plain(line)}" for line in (frame["source"] or "").splitlines())
+        if "self" in frame:
+            yield f"    {style.dim('self =')} {plain(frame['self'])}"
+        for name, entry in frame.get("locals", {}).items():
+            yield f"    {style.dim(name + ' =')} {plain(_value(entry))}"
+        if frame.get("locals_unavailable"):
+            yield style.dim("    (locals unavailable)")
+        yield from _omitted(frame, "locals", style)
+        yield from _omitted(frame, "callers", style)
+
+
+def _omitted(holder: Json, what: str, style: Style) -> Iterator[str]:
+    if number := holder.get(f"{what}_omitted"):
+        yield style.dim(f"    … {number} more {what}")
+
+
+def _title(document: Json) -> str:
+    test = document["test"]
+    return " ".join(filter(None, [test["id"] or "(unnamed test)", test.get("subtest")]))
+
+
+def _exception_line(exception: Json) -> str:
+    return ": ".join(filter(None, [exception["class"], exception["message"]]))
+
+
+def _place(frame: Json) -> str:
+    return f"{frame['path']}:{frame['line']} in {frame['label']}"
+
+
+def _value(entry: Json) -> str:
+    return str(entry.get("value", "(absent)" if entry.get("absent") else "[REDACTED]"))

@@ -1,0 +1,73 @@
+"""One process's settings, renderer and features, wired to its test runners."""
+
+import functools
+import importlib
+import os
+from collections.abc import Mapping
+from types import ModuleType
+
+from bulldogger import notices
+from bulldogger.evidence.listener import EvidenceListener
+from bulldogger.imports import when_imported
+from bulldogger.output import RunFolder, output_folder
+from bulldogger.project import Project
+from bulldogger.runners import ADAPTERS, COMPANIONS
+from bulldogger.runners.hub import Hub
+from bulldogger.settings import Settings, load_settings
+from bulldogger.values.redact import Redactor
+from bulldogger.values.render import Renderer
+
+
+class Session:
+    def __init__(self, project: Project, settings: Settings, environ: Mapping[str, str]) -> None:
+        self.project = project
+        self.settings = settings
+        self.renderer = Renderer(Redactor(settings.redact), settings.max_value_length)
+        self.renderer.redactor.learn_environment(environ)
+        self.hub = Hub(project, settings, output_folder(settings, project), environ)
+        self.evidence = EvidenceListener(self.hub, self.renderer)
+        # Evidence comes last: it takes in what the others attach, and indexes what they wrote.
+        self.hub.listen(self.evidence)
+        self._hooked = False
+
+    def start(self) -> None:
+        """Hook each runner that is loaded, now or later."""
+        self.hub.active = True
+        if not self._hooked:
+            self._hooked = True
+            for runner, adapter in (ADAPTERS | COMPANIONS).items():
+                when_imported(runner, functools.partial(self._hook, adapter))
+
+    def stop(self) -> None:
+        self.hub.finish_run()
+        self.hub.active = False
+
+    def _hook(self, adapter: str, runner: ModuleType) -> None:
+        module, _, function = adapter.partition(":")
+        with notices.guard(f"hook {runner.__name__}"):
+            install = getattr(importlib.import_module(f"bulldogger.runners.{module}"), function)
+            install(runner, self.hub)
+
+
+_sessions: list[Session] = []
+
+
+def current_session(folder: str | None, environ: Mapping[str, str] | None) -> Session:
+    """This process's session. The first call says how the process began, if that is known."""
+    if not _sessions:
+        environ = dict(os.environ) if environ is None else environ
+        project = Project.locate(folder or os.getcwd(), environ)
+        settings, problems = load_settings(project, environ)
+        notices.configure(debug=settings.debug, log_json=settings.log == "json")
+        if RunFolder.inherited(environ) is None:  # Workers would repeat what their parent said.
+            for problem in problems:
+                notices.say(f"bulldogger: {problem} The default is used. (bad-setting)")
+        _sessions.append(Session(project, settings, environ))
+    return _sessions[0]
+
+
+def activate(folder: str | None, environ: Mapping[str, str] | None) -> None:
+    """Start, if the switches say so."""
+    session = current_session(folder, environ)
+    if session.settings.switched_on:
+        session.start()
