@@ -46,6 +46,7 @@ class real:
 
     gmtime = time.gmtime
     monotonic = time.monotonic
+    sleep = time.sleep
 
     allocate_lock = _thread.allocate_lock
     get_ident = _thread.get_ident

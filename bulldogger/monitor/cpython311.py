@@ -1,0 +1,80 @@
+"""What tracing needs of CPython 3.11 and only its C API offers. That release's ABI is frozen."""
+
+import ctypes
+import sys
+from collections.abc import Callable
+from ctypes import POINTER, PYFUNCTYPE, c_int, c_void_p, py_object
+from types import FrameType
+from typing import Any
+
+from bulldogger.unpatched import real
+
+_CALL = 0  # PyTrace_CALL
+_TraceFunction = PYFUNCTYPE(c_int, py_object, py_object, c_int, py_object)
+
+
+class _ThreadState(ctypes.Structure):
+    """The start of `PyThreadState`."""
+
+    _fields_ = (
+        ("previous", c_void_p),
+        ("next", c_void_p),
+        ("interpreter", c_void_p),
+        ("counters", c_int * 7),
+        ("cframe", c_void_p),
+        ("profile_function", c_void_p),
+        ("trace_function", c_void_p),
+    )
+
+
+def _function(name: str, result: Any, *parameters: Any) -> Any:
+    """A prototype of our own, since those on `ctypes.pythonapi` are shared with the host."""
+    return PYFUNCTYPE(result, *parameters)((name, ctypes.pythonapi))
+
+
+_this_thread = _function("PyThreadState_Get", POINTER(_ThreadState))
+_first_thread = _function("PyInterpreterState_ThreadHead", c_void_p, c_void_p)
+_set_profile = _function("_PyEval_SetProfile", c_int, c_void_p, c_void_p, py_object)
+_locals_to_fast = _function("PyFrame_LocalsToFast", None, py_object, c_int)
+
+
+class InstalledTracer:
+    """The tracer that is in this thread's slot now, called as the interpreter would call it.
+
+    Called from Python, coverage.py's tracer would take the slot back at every call.
+    """
+
+    def __init__(self) -> None:
+        self.tracer: Any = sys.gettrace()
+        self._function = _TraceFunction(_this_thread().contents.trace_function)
+
+    def announce(self, frame: FrameType) -> None:
+        self._function(self.tracer, frame, _CALL, None)
+
+
+def profile_other_threads(profiler: Callable[[FrameType, str, Any], None]) -> None:
+    """`sys.setprofile` for each running thread that has no profiler."""
+    ours = _this_thread().contents
+    if not (ours.previous or ours.next) or ours.profile_function:
+        return
+    sys.setprofile(lambda frame, event, argument: None)
+    trampoline = ours.profile_function  # The C function that calls a Python profiler.
+    sys.setprofile(None)
+    # No thread may end while we walk the list. The sleep starts a fresh turn with the GIL.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(max(interval, 0.05))
+    try:
+        real.sleep(0.001)
+        address = _first_thread(ours.interpreter)
+        while address:
+            thread = _ThreadState.from_address(address)
+            if address != ctypes.addressof(ours) and not thread.profile_function:
+                _set_profile(address, trampoline, profiler)
+            address = thread.next
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def skip_write_back(frame: FrameType) -> None:
+    """Call it after taking names out of `f_locals`, or the end of a tracer would unbind them."""
+    _locals_to_fast(frame, 0)
