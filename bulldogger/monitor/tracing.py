@@ -75,10 +75,10 @@ def _fill_slot() -> Sequence[Tracer]:
         guest = cpython311.InstalledTracer()
     tracers = _State.tracers
     if served != tracers:
-        if guest is None and len(tracers) == 1:
-            sys.settrace(tracers[0])
+        if not tracers:
+            sys.settrace(guest.tracer if guest else None)
         else:
-            sys.settrace(_Chain(tracers, guest) if tracers else guest and guest.tracer)
+            sys.settrace(_Chain(tracers, guest) if guest or len(tracers) > 1 else tracers[0])
     if sys.getprofile() is _at_next_event:
         sys.setprofile(None)
     return served
@@ -91,7 +91,7 @@ class _Chain:
         self.tracers = tracers
         self.guest = guest
 
-    def __call__(self, frame: FrameType, event: str, argument: Any) -> None:
+    def __call__(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event != "call":  # Someone has made us a frame's local tracer.
             return
         frame.f_trace = None
