@@ -28,6 +28,7 @@ _RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
 _LAST_RUN = "last-run"  # Names the last run, even a green one that has no folder.
 _WRITTEN = ".written"  # Lists what we put in a run folder; nothing else is ever removed.
 _CLAIMS = ".claims"
+_OUR_NAMES = b"/.gitignore\n/run-*-*-*/\n/latest\n/last-run\n"
 
 
 def output_folder(settings: Settings, project: Project) -> str:
@@ -51,10 +52,11 @@ def can_write(folder: str) -> bool:
 
 
 def prepare_output(folder: str) -> None:
-    """Create the output folder, and have git ignore it unless it holds the user's own files."""
+    """Create the output folder and have git ignore it, or just our part if it is the user's."""
     make_folder(folder)
-    if not real.listdir(folder):
-        write_atomically(real.join(folder, ".gitignore"), [b"*\n"])
+    names = [name for name in real.listdir(folder) if not name.startswith(".partial-")]
+    if ".gitignore" not in names:
+        write_atomically(real.join(folder, ".gitignore"), [_OUR_NAMES if names else b"*\n"])
 
 
 def write_atomically(path: str, chunks: Iterable[bytes]) -> None:

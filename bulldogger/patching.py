@@ -6,8 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+Args = tuple[Any, ...]
+Kwargs = dict[str, Any]
 # Called as `wrapper(wrapped, instance, args, kwargs)`.
-Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
+Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
 
 
 def _load_function_wrapper() -> Any:
@@ -38,6 +40,6 @@ def wrap(owner: Any, name: str, wrapper: Wrapper) -> None:
     setattr(owner, name, FunctionWrapper(vars(owner)[name], wrapper))
 
 
-def argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, name: str) -> Any:
+def argument(args: Args, kwargs: Kwargs, position: int, name: str) -> Any:
     """One argument of a wrapped call, however it was passed, or None."""
     return args[position] if position < len(args) else kwargs.get(name)

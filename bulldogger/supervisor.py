@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bulldogger import notices
+from bulldogger.errors import UserError
 from bulldogger.evidence.deaths import WATCH_VARIABLE
 from bulldogger.output import RUN_VARIABLE, RunFolder
 from bulldogger.process import exit_status, supervise
@@ -36,6 +37,10 @@ def run_supervised(
     session.hub.emit("workers_starting")
     try:
         returncode = supervise(command, os.environ, keep_stdout=keep_stdout)
+    except UserError:
+        session.hub.finish_run(happened=False)
+        raise
+    try:
         with notices.guard("write evidence"):
             session.evidence.write_deaths(_ending(returncode))
         reached = session.evidence.has_company()

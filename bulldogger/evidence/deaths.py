@@ -15,13 +15,14 @@ from typing import Any
 
 import orjson
 
-from bulldogger.patching import wrap
+from bulldogger.patching import Args, Kwargs, wrap
 from bulldogger.unpatched import create, exists, read_file, real, write_all
 
 WATCH_VARIABLE = "BULLDOGGER_WATCH"
 
 _TEST, _STACK = ".test", ".stack"
 _IDLE = b"\n"
+_ESCAPE = r"\\(?:x[89a-f][0-9a-f]|u(?!d[89a-f])[0-9a-f]{4}|U000[0-9a-f]{5})"  # It writes ASCII.
 _STACK_LINE = r'  File "(.*)", line (\d+) in (.*)'
 
 
@@ -38,13 +39,14 @@ class Death:
 
     @property
     def stack(self) -> list[tuple[str, int, str]]:
-        """File, line and function, innermost first: of the main thread, then of the others."""
+        """File, line and function, innermost first, of the thread that crashed or the main one."""
         threads = re.split(r"(?m)^(?=Current thread|Thread|Stack \()", self.dump)
         crashed = [each for each in threads if each.startswith("Current thread 0x")]
         is_fault = self.dump.startswith("Fatal") and crashed
         with_frames = [each for each in threads if re.search(_STACK_LINE, each)]
         chosen = crashed[0] if is_fault else with_frames[-1] if with_frames else ""
-        return [(file, int(line), name) for file, line, name in re.findall(_STACK_LINE, chosen)]
+        text = re.sub(_ESCAPE, lambda escape: chr(int(escape[0][2:], 16)), chosen)
+        return [(file, int(line), name) for file, line, name in re.findall(_STACK_LINE, text)]
 
 
 class Pulse:
@@ -88,7 +90,7 @@ class Pulse:
         if is_first:
             wrap(os, "_exit", self._on_exit)
 
-    def _on_exit(self, wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _on_exit(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         if self._in_test and self._pid == real.getpid():
             with contextlib.suppress(OSError):
                 status = args[0] if args and type(args[0]) is int else ""

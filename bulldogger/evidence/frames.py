@@ -4,7 +4,7 @@ import dataclasses
 import dis
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal
 
 from bulldogger.evidence.sources import line_at, statement_at
@@ -21,7 +21,7 @@ from bulldogger.values.screen import is_secret
 Moment = Literal["raise", "unwind", "hang"]
 
 _LONGEST_SOURCE = 1000
-_DEFINITIONS = (ModuleType, FunctionType, type)
+_DEFINITIONS = (ModuleType, FunctionType, MethodType, type)
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +117,9 @@ class FrameReader:
         return found
 
     def source_of(self, frame: Frame) -> str:
-        return statement_at(frame.file, frame.line) if frame.source is None else frame.source
+        if frame.source is not None:
+            return frame.source
+        return statement_at(self._project.absolute(frame.file), frame.line)
 
     def _scrubbed(self, source: str) -> str | None:
         if self._sources_generation != self._redactor.generation or len(self._sources) > 2000:

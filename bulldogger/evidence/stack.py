@@ -1,6 +1,7 @@
 """Which frames of a traceback are worth showing."""
 
 from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
@@ -12,7 +13,13 @@ _MACHINERY = tuple(
         *("unittest", "doctest", "pytest", "_pytest", "pluggy", "xdist", "execnet", "bulldogger"),
         *("pytest_asyncio", "pytest_timeout", "pytest_rerunfailures", "pytest_subtests"),
         *("anyio.pytest_plugin", "hypothesis", "nose", "nose2", "testtools", "behave"),
-        *("absl.testing", "twisted.trial", "django.test.testcases", "django.test.utils"),
+        *(
+            "absl.testing",
+            "twisted.trial",
+            "twisted.internet.defer",
+            "django.test.testcases",
+            "django.test.utils",
+        ),
         *("importlib", "_frozen_importlib", "_frozen_importlib_external", "runpy", "contextlib"),
     )
 )
@@ -60,9 +67,14 @@ class Sieve:
         file = frame.f_code.co_filename
         found = self._machinery.get(file)
         if found is None:
-            module = dict.get(frame.f_globals, "__name__")
+            # The spec has the real name of a module run by `python -m`.
+            spec = dict.get(frame.f_globals, "__spec__")
+            module = (
+                spec.name if type(spec) is ModuleSpec else dict.get(frame.f_globals, "__name__")
+            )
             found = not self._project.owns(file) and (
                 dict.__contains__(frame.f_globals, "__unittest")
+                or file.startswith("<doctest ")
                 or (type(module) is str and f"{module}.".startswith(_MACHINERY))
             )
             self._machinery[file] = found

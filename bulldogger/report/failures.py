@@ -52,7 +52,7 @@ def summary(run: Run, style: Style) -> str:
 def _headline(run: Run, groups: Sequence[Group], style: Style) -> str:
     name = style.dim(f"({os.path.basename(run.folder)})")
     if not groups:
-        verdict = "No readable failures" if run.damaged or not run.finished else "No failures"
+        verdict = "No readable failures" if run.damaged else "No failures recorded"
         return f"{style.green(verdict + ' in the last run')} {name}"
     failures = count(sum(len(group.failures) for group in groups), "failure")
     return f"{style.bold(failures + ', ' + count(len(groups), 'cause'))} {name}"

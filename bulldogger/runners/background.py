@@ -5,14 +5,14 @@ from types import ModuleType
 from typing import Any
 
 from bulldogger import notices
-from bulldogger.patching import argument, wrap
+from bulldogger.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.hub import Hub
 
 
 def install_threads(threading: ModuleType, hub: Hub) -> None:
     """Runners and tests replace `threading.excepthook`, so we wrap what each thread calls it by."""
 
-    def on_new_thread(wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def on_new_thread(wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         invoke_hook = wrapped(*args, **kwargs)
 
         def invoke(thread: Any) -> None:
@@ -29,7 +29,7 @@ def install_threads(threading: ModuleType, hub: Hub) -> None:
 
 
 def install_tasks(base_events: ModuleType, hub: Hub) -> None:
-    def on_error(wrapped: Any, loop: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def on_error(wrapped: Any, loop: Any, args: Args, kwargs: Kwargs) -> Any:
         with notices.guard("note a task's exception"):
             context = argument(args, kwargs, 0, "context")
             error = context.get("exception")

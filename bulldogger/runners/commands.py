@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from collections.abc import Sequence
 from types import CodeType
 from typing import Any
 
@@ -33,3 +34,13 @@ def code_of(function: Any) -> CodeType | None:
     inner = getattr(getattr(inner, "hypothesis", None), "inner_test", inner)
     code = getattr(inner, "__code__", None)
     return code if isinstance(code, CodeType) else None
+
+
+def given_options(words: Sequence[str], *names: str) -> list[str]:
+    """Those of the named options that the command line has, each as `--name=value`."""
+    found = []
+    for word, following in zip(words, [*words[1:], ""], strict=True):
+        name, equals, _ = word.partition("=")
+        if name in names:
+            found.append(word if equals else f"{name}{'=' * name.startswith('--')}{following}")
+    return found

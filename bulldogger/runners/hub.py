@@ -35,6 +35,7 @@ class Hub:
         self._main_thread = real.get_ident()
         self._handlers: dict[str, list[Callable[..., Any]]] = {name: [] for name in _EVENTS}
         self._exported: list[str] = []
+        self._held: Attachments | None = None
 
     def listen(self, listener: Listener) -> None:
         for name, handlers in self._handlers.items():
@@ -81,7 +82,8 @@ class Hub:
         real.environ.update(variables)
         self._exported += variables
 
-    def finish_run(self) -> None:
+    def finish_run(self, *, happened: bool = True) -> None:
+        """A run that never happened does not replace the last one."""
         run = self.run
         if run is None:
             return
@@ -90,7 +92,7 @@ class Hub:
         atexit.unregister(self.finish_run)
         while self._exported:
             real.environ.pop(self._exported.pop(), None)
-        if run.owned:
+        if run.owned and happened:
             with notices.guard("finish the run"):
                 run.finish(self.settings.keep_runs)
                 notices.log("run_finished", run_dir=run.path, wrote_folder=run.exists())
@@ -105,6 +107,7 @@ class Hub:
     def start_test(self, test: Test) -> None:
         self.start_run()
         self._running[real.get_ident()] = test
+        self._held = None
         self.emit("test_started", test)
 
     def finish_test(self, test: Test, outcome: Outcome) -> None:
@@ -117,6 +120,15 @@ class Hub:
         attachments: Attachments = {}
         self.emit("test_failed", failure, attachments)
         return attachments
+
+    def hold(self, failure: Failure) -> None:
+        """Capture a failure of which the runner will later be told only the text."""
+        if self._held is None:
+            self._held = self.capture(failure)
+
+    def take_held(self) -> Attachments | None:
+        held, self._held = self._held, None
+        return held
 
     def report(self, attachments: Attachments, *, retried: bool = False) -> str:
         """Make a captured failure count, and return the lines to print with it."""

@@ -1,6 +1,7 @@
 """Get our lines into a runner's output, as a note on the exception."""
 
 from bulldogger.values.classes import instance_dict
+from bulldogger.values.exceptions import notes_of
 
 NOTE_PREFIX = "bulldogger evidence: "
 
@@ -12,3 +13,9 @@ def attach_note(error: BaseException, lines: str) -> None:
     if lines and type(notes) is list:
         kept = [note for note in notes if type(note) is not str or not note.startswith(NOTE_PREFIX)]
         attributes["__notes__"] = [*kept, lines]
+
+
+def our_note(error: object) -> str | None:
+    """For runners that do not print notes."""
+    notes = notes_of(error) if isinstance(error, BaseException) else ()
+    return next((note for note in notes if note.startswith(NOTE_PREFIX)), None)

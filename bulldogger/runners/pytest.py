@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from bulldogger import notices
-from bulldogger.patching import wrap
+from bulldogger.patching import Args, Kwargs, wrap
 from bulldogger.runners.hub import Hub
 
 PLUGIN_NAME = "bulldogger"
@@ -24,15 +24,13 @@ def install(config_module: ModuleType, hub: Hub) -> None:
             notices.keep_stderr()
             plugins.register(Plugin(hub, config), PLUGIN_NAME)
 
-    def on_get_config(wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def on_get_config(wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         config = wrapped(*args, **kwargs)
         with notices.guard("hook pytest"):
             register(config)
         return config
 
-    def on_configure(
-        wrapped: Any, config: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def on_configure(wrapped: Any, config: Any, args: Args, kwargs: Kwargs) -> Any:
         """`bulldogger.start()` in a conftest.py comes after `get_config`."""
         with notices.guard("hook pytest"):
             register(config)

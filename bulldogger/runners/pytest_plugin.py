@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from bulldogger import notices
-from bulldogger.patching import argument, wrap
+from bulldogger.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.events import (
     Attachments,
     Details,
@@ -83,6 +83,8 @@ class Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
+        if self._unshown:  # There was no summary.
+            notices.say("\n".join(self._unshown))
         if self._began_run:
             self.hub.finish_run()
 
@@ -150,8 +152,8 @@ class Plugin:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._unshown:
             terminalreporter.section(_SECTION)
-            for lines in self._unshown:
-                terminalreporter.line(lines)
+            terminalreporter.line("\n".join(self._unshown))
+            self._unshown.clear()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_setupnodes(self) -> None:
@@ -184,15 +186,16 @@ class Plugin:
     def capture_before_teardown(self, item: Any, info: Any) -> None:
         """pytest reports a `TestCase` failure only after tearDown has changed the values."""
         error = info[1]
-        if not isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        is_skip = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
+        if info[2] is not None and not is_skip:  # testtools gives only text, and no traceback.
             test = describe_node(item, self.invocation)
             failure = Failure(test, phase_of(test, info[2]), error, info[2], attempt=_attempt(item))
-            self._early[id(error)] = self.hub.capture(failure)
+            self._early[id(error)] = self.hub.take_held() or self.hub.capture(failure)
 
     def _capture(self, item: Any, call: Any, report: Any) -> Attachments:
         test = describe_node(item, self.invocation)
         error = call.excinfo.value if call.excinfo else UnexpectedSuccess(str(report.longrepr))
-        if (early := self._early.pop(id(error), None)) is not None:
+        if early := self._early.pop(id(error), None) or self.hub.take_held():
             return early
         if type(error) is pytest.fail.Exception and str(error).startswith("Unexpected success"):
             error = UnexpectedSuccess(str(error))
@@ -218,7 +221,9 @@ class Plugin:
         can_add = hasattr(report.longrepr, "addsection")
         if can_add:
             report.longrepr.addsection(_SECTION, lines)
-        if retried or not can_add or self.config.option.tbstyle in ("no", "line"):
+        options = vars(self.config.option)
+        is_hidden = options.get("tbstyle", "no") in ("no", "line") or options.get("no_summary")
+        if retried or is_hidden or not can_add:
             self._unshown.append(lines)
 
     def _remote_variables(self) -> dict[str, str]:
@@ -259,7 +264,7 @@ def _running_subtest() -> Subtest | None:
 
 @functools.cache
 def _hook_test_cases() -> None:
-    def on_report(wrapped: Any, item: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def on_report(wrapped: Any, item: Any, args: Args, kwargs: Kwargs) -> Any:
         with notices.guard("capture a failure"):
             plugin = item.config.pluginmanager.get_plugin(_SECTION)
             info = argument(args, kwargs, 1, "rawexcinfo")

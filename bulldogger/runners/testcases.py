@@ -40,6 +40,8 @@ class Dialect:
 
     framework: str
     arguments: Callable[[Target, str], list[str]]
+    # In place of `describe_case`, for a runner that has kinds of test of its own.
+    describe: Callable[[Any, "Dialect", str], Test] | None = None
 
 
 def unittest_arguments(target: Target, folder: str) -> list[str]:
@@ -108,10 +110,12 @@ def details_of(
     target: Target, function: Any, dialect: Dialect, folder: str, test_id: str = ""
 ) -> Details:
     code = code_of(function)
-    broad = Target(target.module, target.names[:1], target.file)
+    # A name with values in it is made by a decorator, and only its class can be run without it.
+    is_own_name = code is not None and target.names[-1:] == (code.co_name,)
+    broad = target if is_own_name else Target(target.module, target.names[:-1], target.file)
     args, broad_args = ([*interpreter(), *dialect.arguments(t, folder)] for t in (target, broad))
     # Parameterising decorators add values to the function's name.
-    static = ".".join((target.module, *target.names[:1], code.co_name)) if code else test_id
+    static = ".".join((target.module, *target.names[:-1], code.co_name)) if code else test_id
     return Details(
         file=code.co_filename if code else target.file,
         line=code.co_firstlineno if code else None,
@@ -126,6 +130,22 @@ def target_in(module: str, *names: str, folder: str) -> Target:
     return Target(module, names, real.normpath(real.join(folder, file)) if file else None)
 
 
+def target_named(name: str, folder: str) -> Target:
+    """The target with this dotted name, whose module is the longest loaded part of it."""
+    parts = name.split(".")
+    for size in range(len(parts), 0, -1):
+        if (module := ".".join(parts[:size])) in sys.modules:
+            return target_in(module, *parts[size:], folder=folder)
+    return unimportable(name, folder)
+
+
+def function_at(target: Target) -> Any:
+    found: Any = sys.modules.get(target.module)
+    for name in target.names:
+        found = getattr(found, name.partition(":")[0], None)
+    return found
+
+
 def _is_subtest(case: Any) -> bool:
     return type(case).__name__ == "_SubTest"
 
@@ -138,19 +158,18 @@ def _details(case: Any, test_id: str, dialect: Dialect, folder: str) -> Details:
         return Details()
     cls = type(case)
     if cls.__name__ == "_FailedTest":
-        return details_of(_unimportable(method, folder), None, dialect, folder)
+        return details_of(unimportable(method, folder), None, dialect, folder)
     target = target_in(cls.__module__, cls.__qualname__, method, folder=folder)
     return details_of(target, getattr(cls, method, None), dialect, folder, test_id)
 
 
 def _fixture_details(fixture: str, owner: str, dialect: Dialect, folder: str) -> Details:
     module, _, name = owner.rpartition(".") if fixture.endswith("Class") else (owner, "", "")
-    holder = getattr(sys.modules.get(module), name, None) if name else sys.modules.get(module)
     target = target_in(module, *filter(None, [name]), folder=folder)
-    return details_of(target, getattr(holder, fixture, None), dialect, folder)
+    return details_of(target, getattr(function_at(target), fixture, None), dialect, folder)
 
 
-def _unimportable(module: str, folder: str) -> Target:
+def unimportable(module: str, folder: str) -> Target:
     """A module that failed to import is not in `sys.modules`, so look for its file."""
     stems = (real.join(folder, entry, *module.split(".")) for entry in sys.path)
     files = (file for stem in stems for file in (stem + ".py", real.join(stem, "__init__.py")))

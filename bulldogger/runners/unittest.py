@@ -14,11 +14,11 @@ from types import FunctionType, ModuleType, TracebackType
 from typing import Any
 
 from bulldogger import notices
-from bulldogger.patching import argument, wrap
+from bulldogger.patching import Args, Kwargs, Wrapper, argument, wrap
 from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import attach_note
-from bulldogger.runners.testcases import UNITTEST, describe_case, phase_of, subtest_of
+from bulldogger.runners.testcases import UNITTEST, Dialect, describe_case, phase_of, subtest_of
 from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of
 
@@ -30,18 +30,15 @@ _REPORTING_METHODS = ("addError", "addFailure", "addSubTest", "addUnexpectedSucc
 # Some results are told of skips through addError, and of workers' failures as bare text.
 _NOT_FAILURES = ("SkipTest", "DeprecatedTest", "_StringException", "WorkerException")
 
-Args = tuple[Any, ...]
-Kwargs = dict[str, Any]
-
 
 class UnittestAdapter:
     def __init__(self, hub: Hub) -> None:
         self.hub = hub
         self.dialect = UNITTEST
-        # Other adapters put here how they name the cases that only they understand.
+        # doctest puts here how to name its cases, which run under any of the dialects.
         self.describers: list[Callable[[Any], Test | None]] = []
-        # A parent that repeats its workers' failures sets this to its pid; forks inherit it.
-        self.replaying_in: int | None = None
+        self._replaying_in: int | None = None
+        self._cases: dict[int, Any] = {}  # The running case, by thread.
         self._adopted: weakref.WeakSet[type] = weakref.WeakSet()
         self._results: dict[int, Any] = {}  # The outermost result, by thread.
         self._reporting: set[int] = set()
@@ -52,7 +49,8 @@ class UnittestAdapter:
         for describer in self.describers:
             if (test := describer(case)) is not None:
                 return test
-        return describe_case(case, self.dialect, self.hub.project.start)
+        describe = self.dialect.describe or describe_case
+        return describe(case, self.dialect, self.hub.project.start)
 
     @property
     def in_charge(self) -> bool:
@@ -81,6 +79,27 @@ class UnittestAdapter:
                 self.hub.start_run()
         return wrapped(*args, **kwargs)
 
+    def speaks(self, dialect: Dialect) -> Wrapper:
+        """A wrapper for the call with which another runner begins its run."""
+
+        def on_run(wrapped: Any, runner: Any, args: Args, kwargs: Kwargs) -> Any:
+            if self.in_charge:
+                self.dialect = dialect
+            return self.on_runner_run(wrapped, runner, args, kwargs)
+
+        return on_run
+
+    def while_replaying(self, wrapped: Any, _: Any, args: Args, kwargs: Kwargs) -> Any:
+        """A wrapper for a parent that repeats its workers' failures, which they have written."""
+        self._replaying_in = real.getpid()  # Not a flag: forked workers inherit it.
+        try:
+            return wrapped(*args, **kwargs)
+        finally:
+            self._replaying_in = None
+
+    def is_running(self, case: Any) -> bool:
+        return self._cases.get(real.get_ident()) is case
+
     def on_suite_run(self, wrapped: Any, suite: Any, args: Args, kwargs: Kwargs) -> Any:
         if real.get_ident() in self._results or not self.in_charge:
             return wrapped(*args, **kwargs)
@@ -97,6 +116,7 @@ class UnittestAdapter:
         test = None
         with notices.guard("start a test"):
             self.hub.start_test(test := self.describe(case))
+        self._cases[thread] = case
         self._failed.discard(thread)
         outcome: Outcome = "interrupted"
         try:
@@ -104,19 +124,21 @@ class UnittestAdapter:
             outcome = "failed" if thread in self._failed else "passed"
             return returned
         finally:
+            del self._cases[thread]
             if test is not None:
                 self.hub.finish_test(test, outcome)
 
     def on_failed_import(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         """The exception is live only here, yet the loader may still find the name elsewhere."""
         error = sys.exception()
-        suite, message = wrapped(*args, **kwargs)
+        made = wrapped(*args, **kwargs)
+        suite = made[0] if type(made) is tuple else made
         if error is not None and self.in_charge:
             with notices.guard("capture an import error"):
                 test = self.describe(next(iter(suite)))
                 attachments = self.hub.capture(Failure(test, "collect", error))
                 self._import_failures[test.id or ""] = attachments
-        return suite, message
+        return made
 
     def on_assert_raises(self, wrapped: Any, context: Any, args: Args, kwargs: Kwargs) -> Any:
         """`assertRaises` clears the frames of any exception, even one that fails the test."""
@@ -130,13 +152,13 @@ class UnittestAdapter:
         """Write the evidence for a failure, and return the lines to print with it."""
         self._failed.add(real.get_ident())
         test = self.describe(case)
-        attachments = self._import_failures.pop(test.id or "", None)
+        attachments = self._import_failures.pop(test.id or "", None) or self.hub.take_held()
         if attachments is not None:
             return self.hub.report(attachments)
         return self.hub.fail(Failure(test, phase_of(test, trace), error, trace, subtest_of(case)))
 
-    def is_outermost(self, result: Any) -> bool:
-        if not self.hub.active or self.replaying_in == real.getpid():
+    def _is_outermost(self, result: Any) -> bool:
+        if not self.hub.active or self._replaying_in == real.getpid():
             return False
         if not self._results:  # A result that is driven without any TestCase.
             return self.in_charge
@@ -161,7 +183,7 @@ class UnittestAdapter:
 
     def _on_report(self, method: str, wrapped: Any, result: Any, args: Args, kwargs: Kwargs) -> Any:
         thread = real.get_ident()
-        if thread in self._reporting or not self.is_outermost(result):
+        if thread in self._reporting or not self._is_outermost(result):
             return wrapped(*args, **kwargs)
         self._reporting.add(thread)  # super() and proxies report the same failure again.
         try:
@@ -182,6 +204,8 @@ class UnittestAdapter:
         if method == "addSubTest":
             case = argument(args, kwargs, 1, "subtest")
         info = argument(args, kwargs, 2 if method == "addSubTest" else 1, "err")
+        if type(info).__module__ == "twisted.python.failure":
+            info = (info.type, info.value, info.tb)
         if type(info) is not tuple or not issubclass(type(info[1]), BaseException):
             return
         if not any(cls.__name__ in _NOT_FAILURES for cls in type(info[1]).__mro__):

@@ -44,8 +44,9 @@ class Discretion(enum.Enum):
 class Layout:
     name: str
     lineage: tuple[str, ...]  # "package.Name" of the class and each base, nearest first.
-    slots: tuple[tuple[str, Any], ...]
-    dict_descriptor: Any
+    # Descriptors would keep their class alive, so we note which base in the lineage has them.
+    slots: Mapping[str, int]
+    dict_owner: int | None
     hidden: frozenset[str]  # Fields declared with repr=False.
     is_test_case: bool
     discretion: Discretion
@@ -87,33 +88,37 @@ def printable(text: str) -> str:
     return str.encode(text, errors="backslashreplace").decode()
 
 
+def _read(value: object, owner: int, name: str) -> Any:
+    return _namespace_of(_mro_of(type(value))[owner])[name].__get__(value)
+
+
 def instance_dict(value: object) -> dict[Any, Any]:
-    descriptor = layout_of(type(value)).dict_descriptor
-    found: dict[Any, Any] = {} if descriptor is None else descriptor.__get__(value)
+    owner = layout_of(type(value)).dict_owner
+    found: dict[Any, Any] = {} if owner is None else _read(value, owner, "__dict__")
     return found if type(found) is dict else dict(dict.items(found))
 
 
 def field(value: object, name: str, default: Any = None) -> Any:
     """One stored attribute, as `getattr` would find it if the class ran no code."""
-    for slot, descriptor in layout_of(type(value)).slots:
-        if slot == name:
-            try:
-                return descriptor.__get__(value)
-            except AttributeError:
-                return default
-    return instance_dict(value).get(name, default)
+    owner = layout_of(type(value)).slots.get(name)
+    if owner is None:
+        return instance_dict(value).get(name, default)
+    try:
+        return _read(value, owner, name)
+    except AttributeError:
+        return default
 
 
 def fields_of(value: object, layout: Layout) -> list[tuple[str, Any]]:
     """The stored attributes worth showing, public ones first."""
     stored: list[tuple[Any, Any]] = []
-    for name, descriptor in layout.slots:
+    for name, owner in layout.slots.items():
         try:
-            stored.append((name, descriptor.__get__(value)))
+            stored.append((name, _read(value, owner, name)))
         except AttributeError:  # Not set yet.
             continue
-    if layout.dict_descriptor is not None:
-        stored += islice(dict.items(layout.dict_descriptor.__get__(value)), _MOST_FIELDS)
+    if layout.dict_owner is not None:
+        stored += islice(dict.items(_read(value, layout.dict_owner, "__dict__")), _MOST_FIELDS)
     public, private = [], []
     for pair in stored:
         name = pair[0]
@@ -162,20 +167,15 @@ def _study(cls: type) -> Layout:
     return Layout(
         name=class_name(cls),
         lineage=lineage,
-        slots=tuple(
-            (name, descriptor)
-            for namespace in reversed(namespaces)
-            for name, descriptor in namespace.items()
-            if type(descriptor) is MemberDescriptorType and name != "__dict__"
-        ),
-        dict_descriptor=_dict_descriptor(namespaces),
+        slots=_slots(namespaces),
+        dict_owner=_dict_owner(namespaces),
         hidden=frozenset(_unshown_fields(namespaces)),
         is_test_case="unittest.TestCase" in lineage,
         discretion=_discretion(bases, own_repr, is_test="unittest.TestCase" in lineage),
         shown_by_repr=frozenset(name.lstrip("_") for name in own_repr.co_names)
         if own_repr
         else frozenset(),
-        tuple_fields=tuple_fields if _is_names(tuple_fields) else (),
+        tuple_fields=tuple(tuple_fields) if _is_names(tuple_fields) else (),
     )
 
 
@@ -197,12 +197,25 @@ def _class_attribute(namespaces: list[Mapping[str, Any]], name: str) -> Any:
 
 
 def _is_names(value: Any) -> bool:
-    return type(value) is tuple and all(type(name) is str for name in value)
+    return (type(value) is tuple or type(value) is list) and all(
+        type(name) is str for name in value
+    )
 
 
-def _dict_descriptor(namespaces: list[Mapping[str, Any]]) -> Any:
+def _slots(namespaces: list[Mapping[str, Any]]) -> dict[str, int]:
+    """Bases first, and in the order declared, which the interpreter does not keep."""
+    slots = {}
+    for owner, namespace in reversed(list(enumerate(namespaces))):
+        declared: Any = namespace.get("__slots__")
+        for name in (*(declared if _is_names(declared) else ()), *namespace):
+            if type(namespace.get(name)) is MemberDescriptorType and name != "__dict__":
+                slots[name] = owner
+    return slots
+
+
+def _dict_owner(namespaces: list[Mapping[str, Any]]) -> int | None:
     """The interpreter's own `__dict__`. A proxy's would load whatever it stands for."""
-    for namespace in namespaces:
+    for owner, namespace in enumerate(namespaces):
         found = namespace.get("__dict__")
         if type(found) is MemberDescriptorType or (
             type(found) is GetSetDescriptorType
@@ -211,7 +224,7 @@ def _dict_descriptor(namespaces: list[Mapping[str, Any]]) -> Any:
                 or _module_name(found.__objclass__) in ("builtins", "collections", "ast")
             )
         ):
-            return found
+            return owner
     return None
 
 

@@ -199,6 +199,14 @@ def _future(value: Any, layout: Layout, limit: int) -> Contents:
     return call(layout.name, [(name, each) for name, each in found if each is not None])
 
 
+def _behave_context(value: Any, layout: Layout, limit: int) -> Contents:
+    """What the steps have stored, which behave keeps in a stack of layers."""
+    stored = {name: each for layer in field(value, "_stack")[::-1] for name, each in layer.items()}
+    origins = field(value, "_origin")
+    users = [name for name in stored if field(origins.get(name), "_name_") == "USER"]
+    return call(layout.name, [(name, stored[name]) for name in users])
+
+
 def _only(*names: str) -> Opener:
     """For classes whose other fields are plumbing."""
     return lambda value, layout, limit: call(
@@ -227,6 +235,7 @@ OPENERS: dict[str, Opener] = {
     "mock.NonCallableMock": _mock,
     "mock._Call": _mock_call,
     "asyncio.Future": _future,
+    "behave.Context": _behave_context,
     "logging.Logger": _only("name", "level"),
     "threading.Thread": _only("_name"),
 }

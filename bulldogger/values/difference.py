@@ -167,11 +167,11 @@ def _unwrapped(value: Any) -> Any:
     if type(value) is bytearray:
         return bytes(value)
     found = describe(value, _MOST_ITEMS)
-    if isinstance(found, Contents) and found.keys == ("",) and not found.concealed:
-        inner = found.values[0]
-        if type(inner) is Contents or issubclass(type(value), str | int | float | bytes):
-            return inner
-    return found
+    if isinstance(found, str) or found.unit != "fields" or found.keys != ("",) or found.concealed:
+        return found
+    inner = found.values[0]
+    wraps = type(inner) is Contents or issubclass(type(value), str | int | float | bytes)
+    return inner if wraps else found
 
 
 def _is_secret(redactor: Redactor, key: Any, sides: tuple[Any, Any], owner: Contents) -> bool:

@@ -11,8 +11,10 @@ Span = tuple[int, int]
 # Compiled on first use: a green run needs none of them.
 _pattern = functools.cache(re.compile)
 
-_USERINFO = r"""(?:://|^|[\s'"=(])(?!mailto:)[\w.%+~@-]{0,100}:(?!//|\d+[/?#])([^\s'"]{1,500}?)@"""
-_USERINFO += r"""(?=[\w.:\[\]-]+(?![^\s/'"]*@))"""
+_USERINFO = (
+    r"""(?:://|^|[\s'"=(])(?!mailto:)[\w.%+~@-]{0,100}:(?!//|\d+[/?#])"""
+    r"""([^\s'"@]{1,500}(?:@[^\s'"@?,]{0,200}){0,5})(?<!/)@(?=[\w\[])"""
+)
 _TOKEN_AS_USER = r"://([\w.~%-]{16,500})@"
 _SCHEME_AND_TOKEN = r"(?i)\b(?:bearer|basic)(?: +|%20)([\w.~+/=-]{6,})"
 _JWT = r"(eyJ[\w-]{6,2000}\.[\w.-]{6,})"
@@ -25,6 +27,10 @@ _PREFIXED_KEY = (
     r"|(?<=hooks\.slack\.com/services/)[\w/]+)"
 )
 _SHORTEST_PREFIXED_KEY = 19
+
+# In code: `set_password("x")`, `get_password() == "x"`, `assertEqual(user.password, "x")`.
+_NAMED_IN_CODE = r"""(?<![\w'"])(?P<name>\w{1,100})(?:\(|\([^()]{0,100}\) *[=!]= *)(?=b?['"])"""
+_NAMED_IN_ASSERTION = r"""Equal\([^,]{0,100}?(?P<name>\w{1,100})(?:['"]\]|\([^()]{0,100}\))?,\s*"""
 
 _HINT = r"pass|pwd|secret|token|key|auth|cookie|cred|sess|jwt|sig"
 _QUOTE = r"""\\?['"]"""
@@ -63,6 +69,8 @@ def secret_spans(text: str, names: Names, *, source: bool = False) -> Iterator[S
         yield from (span for span in _spans(_SCHEME_AND_TOKEN, text) if not _prose(text, span))
     if names.patterns or _pattern(_HINT).search(lower):
         yield from _named_spans(text, names, source)
+        if source:
+            yield from _literal_spans(text, names)
 
 
 def in_string(line: str, position: int) -> bool:
@@ -98,6 +106,15 @@ def _named_spans(text: str, names: Names, source: bool) -> Iterator[Span]:
             and (secrecy > Secrecy.WHEN_RANDOM or looks_random(value["value"]))
         ):
             yield value.span("value")
+
+
+def _literal_spans(line: str, names: Names) -> Iterator[Span]:
+    for pattern in (_NAMED_IN_CODE, _NAMED_IN_ASSERTION):
+        for named in _pattern(pattern).finditer(line):
+            is_secret = names[named["name"]] is Secrecy.ALWAYS
+            value = _pattern(_QUOTED_VALUE).match(line, named.end()) if is_secret else None
+            if value and value["value"] and not _closes_string(line, value, source=True):
+                yield value.span("value")
 
 
 def _introduces_value(named: re.Match[str]) -> bool:

@@ -1,0 +1,40 @@
+"""Django's test runner. Its `--parallel` workers write their own evidence."""
+
+import sys
+from types import ModuleType
+
+from bulldogger.patching import wrap
+from bulldogger.runners.commands import given_options, path_from
+from bulldogger.runners.hub import Hub
+from bulldogger.runners.testcases import Dialect, Target, import_root
+from bulldogger.runners.unittest import adapter_of
+from bulldogger.unpatched import real
+
+
+def _arguments(target: Target, folder: str) -> list[str]:
+    script = real.normpath(real.join(folder, sys.argv[0]))
+    is_own_script = script.endswith(".py") and real.basename(script) != "__main__.py"
+    start = [path_from(folder, script)] if is_own_script else ["-m", "django"]
+    if is_own_script and "test" not in sys.argv[1:]:  # A runtests.py, which takes labels.
+        return [*start, target.dotted]
+    options = given_options(sys.argv, "--settings", "--pythonpath", "--testrunner")
+    if not is_own_script and not any(option.startswith("--settings") for option in options):
+        options += filter(None, [_settings_option()])
+    options += ["--keepdb"] if "--keepdb" in sys.argv else []
+    importable = (folder, real.dirname(script))
+    if target.file and (top := import_root(target)) not in importable and top.startswith(folder):
+        options.append(f"--pythonpath={path_from(folder, top)}")
+    return [*start, "test", *options, target.dotted]
+
+
+def _settings_option() -> str | None:
+    module = real.environ.get("DJANGO_SETTINGS_MODULE")
+    return module and f"--settings={module}"
+
+
+def install(runner: ModuleType, hub: Hub) -> None:
+    adapter = adapter_of(hub)
+    on_run = adapter.speaks(Dialect("django", _arguments))
+    wrap(runner.DiscoverRunner, "run_tests", on_run)
+    wrap(runner.RemoteTestRunner, "run", on_run)  # In a spawned worker.
+    wrap(runner.ParallelTestSuite, "run", adapter.while_replaying)
