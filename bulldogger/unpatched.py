@@ -18,6 +18,7 @@ class real:
     access = os.access
     close = os.close
     dup = os.dup
+    ftruncate = os.ftruncate
     getpid = os.getpid
     listdir = os.listdir
     lseek = os.lseek
@@ -46,10 +47,12 @@ class real:
 
     gmtime = time.gmtime
     monotonic = time.monotonic
+    monotonic_ns = time.monotonic_ns
     sleep = time.sleep
 
     allocate_lock = _thread.allocate_lock
     get_ident = _thread.get_ident
+    local = _thread._local
     start_new_thread = _thread.start_new_thread
 
 

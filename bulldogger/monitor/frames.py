@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any
 
 # Before 3.13, reading `f_locals` leaves a dict in the frame, which would keep its values alive.
-_LOCALS_ARE_CACHED = sys.version_info < (3, 13)
+LOCALS_ARE_CACHED = sys.version_info < (3, 13)
 _ONLY_THE_FRAME_AND_US = 3  # The frame, our variable, and getrefcount's argument.
 
 
@@ -16,9 +16,19 @@ def variables_of(frame: FrameType) -> dict[Any, Any]:
     if not code.co_flags & CO_OPTIMIZED:  # A module or class body, in any kind of mapping.
         return dict(dict.items(live)) if issubclass(type(live), dict) else _proxied(live)
     variables = dict(live.items())
-    if _LOCALS_ARE_CACHED and sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
+    if LOCALS_ARE_CACHED and sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
         for name in code.co_varnames + code.co_cellvars + code.co_freevars:
             live.pop(name, None)
+    return variables
+
+
+def variables_while_tracing(frame: FrameType) -> dict[Any, Any]:
+    """`variables_of`, for a frame that a tracer follows."""
+    variables = variables_of(frame)
+    if sys.version_info < (3, 12):
+        from bulldogger.monitor.cpython311 import skip_write_back
+
+        skip_write_back(frame)
     return variables
 
 
