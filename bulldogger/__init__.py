@@ -2,9 +2,27 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from bulldogger.api import record_failure, start, stop
+    from bulldogger.api import (
+        UserError,
+        probe,
+        probe_compare,
+        record,
+        record_failure,
+        start,
+        stop,
+        trace_to_sqlite,
+    )
 
-__all__ = ["record_failure", "start", "stop"]
+__all__ = [
+    "UserError",
+    "probe",
+    "probe_compare",
+    "record",
+    "record_failure",
+    "start",
+    "stop",
+    "trace_to_sqlite",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -1,12 +1,21 @@
 """The functions that `import bulldogger` offers."""
 
+import warnings
+from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bulldogger.boot import Launch
+from bulldogger.errors import UserError as UserError
 from bulldogger.notices import guard
 from bulldogger.runners.events import Details, Failure, Test
 from bulldogger.session import Session, current_session
+from bulldogger.settings import overridden
+
+if TYPE_CHECKING:
+    from bulldogger.trace.probing import Probing
+    from bulldogger.trace.recording import Recording
 
 
 def _session() -> Session:
@@ -47,3 +56,57 @@ def record_failure(
         attachments = session.hub.capture(Failure(test, "call", error))
         return Path(session.evidence.write(attachments))
     return None
+
+
+def probe(*targets: str) -> "Probing":
+    """Count the calls of these functions, each `module:qualified.name`, during a `with` block.
+
+    `path` is then the probe file. A target that cannot be probed raises `UserError`.
+    """
+    from bulldogger.trace.probing import Probing
+
+    if not targets or not all(isinstance(target, str) for target in targets):
+        raise TypeError('probe needs targets as strings, such as "shop.billing:Invoice.amount"')
+    return Probing(_session().trace_listener(), targets)
+
+
+def record(
+    *,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    max_depth: int | None = None,
+    max_mb: int | None = None,
+    full: bool | None = None,
+) -> "Recording":
+    """Write each call of the project's functions to the trace at `path`, during a `with` block.
+
+    An argument that is None follows its setting.
+    """
+    from bulldogger.trace.recording import Recording
+
+    session = _session()
+    options = {
+        "include": ("record_include", include),
+        "exclude": ("record_exclude", exclude),
+        "max_depth": ("record_depth", max_depth),
+        "max_mb": ("max_trace_mb", max_mb),
+        "full": ("record_full", full),
+    }
+    return Recording(session.trace_listener(), overridden(session.settings, options))
+
+
+def probe_compare(before: str | PathLike[str], after: str | PathLike[str]) -> dict[str, Any]:
+    """Compare two probe files: `{"identical": bool, "differences": [...]}`."""
+    from bulldogger.trace import compare, probe_file
+
+    return compare.compare(probe_file.read(before), probe_file.read(after))
+
+
+def trace_to_sqlite(trace_path: str | PathLike[str], db_path: str | PathLike[str]) -> Path:
+    """Export a trace, and return the database's path. A trace that is cut short gives a warning."""
+    from bulldogger.trace.export import export
+
+    done = export(trace_path, db_path, "sqlite")
+    for warning in done.warnings:
+        warnings.warn(f"{fspath(trace_path)}: {warning}", stacklevel=2)
+    return Path(done.path)

@@ -40,7 +40,7 @@ def boot() -> None:
         Launch.folder = os.getcwd()
     except OSError:
         return  # Started in a deleted folder, which is no project.
-    if _any_set(_START_AT_ONCE):
+    if _any_set(_START_AT_ONCE) and not _is_our_command():
         _activate()
     else:
         for module in ADAPTERS:
@@ -49,6 +49,14 @@ def boot() -> None:
 
 def _any_set(switches: tuple[str, ...]) -> bool:
     return any(os.environ.get(f"BULLDOGGER_{s}", "").strip().lower() not in _OFF for s in switches)
+
+
+def _is_our_command() -> bool:
+    """The switches are then meant for the command that it runs."""
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # The module's name is not in `argv` yet.
+        return sys.orig_argv[-len(sys.argv)].removeprefix("-m") == "bulldogger"
+    return os.path.basename(program) in ("bulldogger", "bulldogger.exe")
 
 
 def _activate(runner: ModuleType | None = None) -> None:

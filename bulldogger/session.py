@@ -5,6 +5,7 @@ import importlib
 import os
 from collections.abc import Mapping
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from bulldogger import notices
 from bulldogger.evidence.listener import EvidenceListener
@@ -17,6 +18,9 @@ from bulldogger.settings import Settings, load_settings
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 
+if TYPE_CHECKING:
+    from bulldogger.trace.listener import TraceListener
+
 
 class Session:
     def __init__(self, project: Project, settings: Settings, environ: Mapping[str, str]) -> None:
@@ -26,9 +30,20 @@ class Session:
         self.renderer.redactor.learn_environment(environ)
         self.hub = Hub(project, settings, output_folder(settings, project), environ)
         self.evidence = EvidenceListener(self.hub, self.renderer)
+        self._traces: TraceListener | None = None
+        if settings.probe or settings.record:
+            self.trace_listener()
         # Evidence comes last: it takes in what the others attach, and indexes what they wrote.
         self.hub.listen(self.evidence)
         self._hooked = False
+
+    def trace_listener(self) -> "TraceListener":
+        if self._traces is None:
+            from bulldogger.trace.listener import TraceListener
+
+            self._traces = TraceListener(self.hub, self.renderer)
+            self.hub.listen(self._traces)
+        return self._traces
 
     def start(self) -> None:
         """Hook each runner that is loaded, now or later."""
@@ -71,3 +86,5 @@ def activate(folder: str | None, environ: Mapping[str, str] | None) -> None:
     session = current_session(folder, environ)
     if session.settings.switched_on:
         session.start()
+        if session.settings.probe or session.settings.record:  # These need no test runner.
+            session.hub.start_run()

@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from os.path import expanduser
 from typing import Any
 
@@ -54,7 +54,7 @@ def _text(value: object) -> str:
 
 def _names(value: object) -> tuple[str, ...]:
     items = value.split(",") if isinstance(value, str) else value
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
         raise ValueError("a list of strings, or one string with commas")
     return tuple(item.strip() for item in items if item.strip())
 
@@ -111,6 +111,12 @@ class Settings:
     trust_repr: tuple[str, ...] = _setting((), _names)
     hang_seconds: float | None = _setting(None, _seconds)
 
+    record_include: tuple[str, ...] = _setting((), _names)
+    record_exclude: tuple[str, ...] = _setting((), _names)
+    record_depth: int | None = _setting(None, _count)
+    record_full: bool = _setting(False, _flag)
+    max_trace_mb: int = _setting(1000, _count)
+
     @property
     def forbidden(self) -> bool:
         return self.disable or self.disabled
@@ -157,6 +163,17 @@ def load_settings(project: Project, environ: Mapping[str, str]) -> tuple[Setting
         if environ.get(variable, "").strip():
             take(name, environ[variable], variable, project.start)
     return Settings(**values), problems
+
+
+def overridden(settings: Settings, options: Mapping[str, tuple[str, object]]) -> Settings:
+    """With each option that is not None in place of its setting: `{option: (setting, value)}`."""
+    values: dict[str, Any] = {}
+    for option, (name, raw) in options.items():
+        try:
+            values |= {} if raw is None else {name: _FIELDS[name]["parse"](raw)}
+        except ValueError as expected:
+            raise _malformed(f"{option} is not valid.", f"Set it to {expected}.") from None
+    return replace(settings, **values)
 
 
 def read_config(project: Project) -> dict[str, Any]:

@@ -26,6 +26,10 @@ INTERRUPTED = 130
 COMMANDS = {
     "run": ("run", "run a test command with evidence on"),
     "show": ("show", "show the last run grouped by cause, or one failure"),
+    "probe": ("probe", "count the calls of some functions, with their arguments and results"),
+    "compare": ("probe", "say what differs between two probe files"),
+    "record": ("record", "write every call of the project's functions to a trace"),
+    "export": ("record", "turn a trace into a SQLite database or a file for Perfetto"),
     "doctor": ("doctor", "check that the hook is live, and say why if not"),
 }
 

@@ -22,3 +22,13 @@ def run_child(
             "usage", "No command to run.", "Put it after `--`, as in `-- python -m pytest`."
         )
     return run_supervised(workspace.project, args.child, switches, keep_stdout=args.json)
+
+
+def unobserved(workspace: Workspace) -> str:
+    """Why no process of the command joined the run."""
+    if workspace.settings.forbidden:
+        return "BULLDOGGER_DISABLE is set, so nothing was recorded"
+    return (
+        "the command started no Python that bulldogger is installed for, so nothing was recorded. "
+        "`bulldogger doctor` checks"
+    )

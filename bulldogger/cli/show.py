@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from bulldogger.cli.reply import Kind, Reply
+from bulldogger.cli.show_calls import show_calls
 from bulldogger.cli.workspace import open_workspace
 from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
 from bulldogger.evidence.files import Stored, index_entry
@@ -19,7 +20,8 @@ def add_show(parser: argparse.ArgumentParser) -> None:
         "failure",
         nargs="?",
         metavar="FAILURE",
-        help="a failure's number, its test's id or part of it, an evidence file, or a run folder",
+        help="a failure's number, its test's id or part of it, a run folder, or an evidence, "
+        "probe or trace file",
     )
     parser.epilog = (
         "examples:\n  bulldogger show\n  bulldogger show 1\n  bulldogger show test_total"
@@ -34,7 +36,7 @@ def _show(args: argparse.Namespace) -> Reply:
     folder = os.path.realpath(args.failure)
     if os.path.isdir(folder) and os.path.basename(folder).startswith("run-"):
         return _run_reply(load_run(folder), by_number=False)
-    return _failure_reply(find_failure(args.failure, output))
+    return show_calls(args.failure) or _failure_reply(find_failure(args.failure, output))
 
 
 def _failure_reply(failure: Stored) -> Reply:

@@ -1,0 +1,1 @@
+"""Probes and traces: calls, with their arguments and results."""

@@ -1,0 +1,95 @@
+"""Learn the secrets around a call, since an argument's own name may not give it away."""
+
+import functools
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from bulldogger.monitor.frames import variables_while_tracing
+from bulldogger.project import Project
+from bulldogger.values.classes import instance_dict
+from bulldogger.values.redact import Redactor
+from bulldogger.values.render import Entry
+from bulldogger.values.screen import is_secret
+
+Learner = Callable[[FrameType], None]
+
+_USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
+_VALUE_NAMES = ("value", "val", "v")
+_namespace_of = type.__dict__["__dict__"].__get__
+
+
+def label_of(name: str, parameters: Sequence[str]) -> str | None:
+    """The parameter whose argument names this one, as in `set(key, value)`."""
+    before = parameters[parameters.index(name) - 1] if name != parameters[0] else None
+    return before if name in _VALUE_NAMES and before not in ("self", "cls") else None
+
+
+def is_labelled_secret(redactor: Redactor, label: Any, value: Any) -> bool:
+    return type(label) is str and bool(redactor.names[label]) and is_secret(redactor, label, value)
+
+
+class Secrets:
+    def __init__(self, project: Project, redactor: Redactor) -> None:
+        self._project = project
+        self._redactor = redactor
+        self._modules_read = 0
+        self.learner_for = functools.lru_cache(maxsize=2048)(self._learner_for)
+
+    def learn_frame(self, frame: FrameType) -> None:
+        code = frame.f_code
+        if self._project.owns(code.co_filename) and (learn := self.learner_for(code)):
+            learn(frame)
+
+    def learn_stack(self, frame: FrameType | None) -> None:
+        self._redactor.learn_environment()
+        while frame is not None:
+            self.learn_frame(frame)
+            frame = frame.f_back
+
+    def learn_process(self) -> None:
+        """From this stack, and from the constants of the project's modules and classes."""
+        self.learn_stack(sys._getframe())
+        if len(sys.modules) == self._modules_read:
+            return
+        self._modules_read = len(sys.modules)
+        for module in list(sys.modules.values()):
+            namespace = instance_dict(module) if issubclass(type(module), ModuleType) else {}
+            if type(file := namespace.get("__file__")) is str and self._project.owns(file):
+                self._learn_all(namespace)
+                for value in list(namespace.values()):
+                    if issubclass(type(value), type):
+                        self._learn_all(_namespace_of(value))
+
+    def rescrubbed(self, entry: Entry) -> Entry:
+        """An entry made earlier, less the secrets learnt since."""
+        if "value" not in entry:
+            return entry
+        text = self._redactor.rescrub(entry["value"])
+        if text.removeprefix("b").strip("'\"") == "[REDACTED]":
+            return {"redacted": True, "reason": "value"}
+        return {**entry, "value": text}
+
+    def _learn_all(self, namespace: Mapping[Any, Any]) -> None:
+        for name, value in list(namespace.items()):
+            is_labelled_secret(self._redactor, name, value)
+
+    def _learner_for(self, code: CodeType) -> Learner | None:
+        """None for most code: it names no secret, and leaves the environment alone."""
+        redactor = self._redactor
+        used = (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names)
+        names = [name for name in dict.fromkeys(used) if redactor.names[name]]
+        uses_environment = not _USES_ENVIRONMENT.isdisjoint(used)
+
+        def learn(frame: FrameType) -> None:
+            if uses_environment:
+                redactor.learn_environment()
+            is_module = frame.f_code.co_name == "<module>"
+            variables = variables_while_tracing(frame) if names and not is_module else {}
+            for name in names:
+                value = variables[name] if name in variables else dict.get(frame.f_globals, name)
+                if value is not None:
+                    is_secret(redactor, name, value)
+
+        return learn if names or uses_environment else None
