@@ -30,6 +30,7 @@ COMMANDS = {
     "compare": ("probe", "say what differs between two probe files"),
     "record": ("record", "write every call of the project's functions to a trace"),
     "export": ("record", "turn a trace into a SQLite database or a file for Perfetto"),
+    "audit": ("audit", "find what blocks the event loop"),
     "doctor": ("doctor", "check that the hook is live, and say why if not"),
 }
 

@@ -7,11 +7,11 @@ import os
 import sys
 import zlib
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 from bulldogger.output import write_atomically
-from bulldogger.source.parse import read_source, status_of
-from bulldogger.unpatched import make_folder, now, read_file, real
+from bulldogger.source.parse import SourceError, read_source, status_of
+from bulldogger.unpatched import make_folder, now, real
 
 T = TypeVar("T")
 
@@ -60,7 +60,7 @@ class FileCache(Generic[T]):
             digest = hashlib.sha256(source).digest()
             if entry is None or entry[1] != digest:
                 self.misses += 1
-                packed = marshal.dumps(cast(Any, self._summarise(source)))
+                packed = _pack(self._summarise(source))
             else:
                 packed = entry[2]
             settled = now() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
@@ -80,7 +80,8 @@ class FileCache(Generic[T]):
 
     def _load(self) -> dict[str, _Entry]:
         try:
-            data = read_file(self._store) if self._store else b""
+            with open(self._store or os.devnull, "rb") as file:
+                data = file.read()
         except OSError:
             return {}
         body = memoryview(data)[len(self._header) + 4 :]
@@ -88,6 +89,13 @@ class FileCache(Generic[T]):
             return {}
         entries: dict[str, _Entry] = marshal.loads(body)
         return entries
+
+
+def _pack(summary: Any) -> bytes:
+    try:
+        return marshal.dumps(summary)
+    except ValueError:
+        raise SourceError("too_deep", "The code is nested too deeply to analyse.") from None
 
 
 def _checksum(body: bytes | memoryview) -> bytes:

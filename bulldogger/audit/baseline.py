@@ -1,0 +1,51 @@
+"""An earlier JSON report, against which findings are new or unchanged."""
+
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from bulldogger.audit.findings import Finding
+from bulldogger.errors import UserError
+
+Baseline = Counter[tuple[str, str]]  # How many findings had each fingerprint and source line.
+
+
+def read_baseline(path: str) -> Baseline:
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)  # Unlike orjson, it takes the UTF-16 that PowerShell writes.
+        return Counter(
+            (finding["fingerprint"], finding.get("evidence", [{}])[-1].get("source", ""))
+            for finding in document.get("data", document)["findings"]
+        )
+    except OSError as error:
+        fault = f"cannot be read: {error.strerror}"
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        fault = "is not a JSON report of the audit"
+    raise UserError(
+        "bad_baseline",
+        f"The baseline {path} {fault}.",
+        "Make one with `bulldogger audit static --out baseline.json`.",
+    )
+
+
+def compare(findings: Sequence[Finding], baseline: Baseline) -> list[Finding]:
+    """Each earlier finding excuses one with its fingerprint, by choice one on an unchanged line."""
+    same_lines = baseline.copy()
+    allowance = Counter(fingerprint for fingerprint, _ in baseline.elements())
+    unchanged = set()
+    for at, finding in enumerate(findings):
+        key = (finding.fingerprint, finding.evidence[-1].source)
+        if same_lines[key] > 0:
+            same_lines[key] -= 1
+            allowance[finding.fingerprint] -= 1
+            unchanged.add(at)
+    for at, finding in enumerate(findings):
+        if at not in unchanged and allowance[finding.fingerprint] > 0:
+            allowance[finding.fingerprint] -= 1
+            unchanged.add(at)
+    return [
+        dataclasses.replace(finding, baseline_state="unchanged" if at in unchanged else "new")
+        for at, finding in enumerate(findings)
+    ]

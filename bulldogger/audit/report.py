@@ -1,0 +1,86 @@
+"""The report of an audit: the `data` of its JSON envelope, and what the other formats show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bulldogger.audit.baseline import Baseline, compare
+from bulldogger.audit.findings import Finding
+from bulldogger.audit.rules import SEVERITIES, at_least
+from bulldogger.audit.suppressions import Sifted, UnusedSuppression
+
+SCHEMA_VERSION = 1
+DISCLAIMER = (
+    "Static analysis cannot prove safety, so it never grants a PASS: "
+    "it does not see into libraries, or follow calls that are chosen at run time."
+)
+
+
+@dataclass(frozen=True)
+class FileError:
+    path: str
+    line: int | None
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Coverage:
+    files: int
+    files_failed: int
+    coroutines: int
+    functions_on_loop: int
+    calls_on_loop: int
+    calls_unresolved: int
+
+
+@dataclass(frozen=True)
+class Report:
+    schema_version: int
+    status: str
+    findings: list[Finding]
+    suppressed: list[Finding]
+    unused_suppressions: list[UnusedSuppression]
+    errors: list[FileError]
+    coverage: Coverage
+    disclaimer: str
+
+    def failing(self, min_severity: str) -> list[Finding]:
+        """The findings that make the exit status 1."""
+        return [
+            finding
+            for finding in self.findings
+            if at_least(finding.severity, min_severity) and finding.baseline_state != "unchanged"
+        ]
+
+
+def build_report(
+    sifted: Sifted,
+    errors: list[FileError],
+    coverage: Coverage,
+    baseline: Baseline | None = None,
+    disclaimer: str = DISCLAIMER,
+) -> Report:
+    active = sorted(sifted.active, key=_worst_first)
+    return Report(
+        SCHEMA_VERSION,
+        status_of(active),
+        active if baseline is None else compare(active, baseline),
+        sorted(sifted.suppressed, key=_worst_first),
+        sifted.unused,
+        errors,
+        coverage,
+        disclaimer,
+    )
+
+
+def status_of(active: Sequence[Finding]) -> str:
+    if any(at_least(finding.severity, "high") for finding in active):
+        return "FAIL"
+    if any(x.severity == "medium" or x.confidence in ("low", "unknown") for x in active):
+        return "REVIEW"
+    return "PASS_WITH_WARNINGS" if active else "NO_FINDINGS"
+
+
+def _worst_first(finding: Finding) -> tuple[int, str, int, int, str]:
+    place = finding.location
+    return SEVERITIES.index(finding.severity), place.path, place.line, place.column, finding.rule_id

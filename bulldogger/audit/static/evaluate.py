@@ -1,0 +1,293 @@
+"""The values that an expression can have in a frame. Nothing is worked out until it is asked."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from bulldogger.audit.static import frameworks
+from bulldogger.audit.static import summary as s
+from bulldogger.audit.static import values as v
+from bulldogger.audit.static.calls import Calls
+from bulldogger.audit.static.index import Index
+from bulldogger.audit.static.library import Library
+from bulldogger.audit.static.members import Members
+from bulldogger.audit.static.summary import Expr
+from bulldogger.audit.static.values import ANYTHING, Frame, Values, tells, union
+
+MAX_DEPTH = 150  # Of questions that wait on one another. A deeper one is answered "unknown".
+_MAX_RETRIES = 100  # Of answers thrown away within one question, for resting on an open one.
+_PLAIN: Values = (v.PLAIN,)
+
+
+class Evaluator:
+    def __init__(self, index: Index, library: Library) -> None:
+        self.index = index
+        self.library = library
+        self.members = Members(self)
+        self.calls = Calls(self)
+        self._depth = 0
+        self._rests_on = MAX_DEPTH  # The outermost open question that the present answer met.
+        self._retries = 0
+        self._handlers: dict[int, Callable[[Expr, Frame], Values]] = {
+            s.ATTRIBUTE: self._attribute,
+            s.CALL: self.calls.result,
+            s.PARAMETER: lambda expr, frame: self.calls.parameter(expr[1], frame),
+            s.IMPORT: self._import,
+            s.DEFINITION: self._definition,
+            s.DECORATED: self.calls.decorated,
+            s.PROPERTY: self._property,
+            s.INSTANCE: self._instance,
+            s.ALIAS: lambda expr, frame: (v.Alias(expr[1], frame),),
+            s.DECLARED: self._declared,
+            s.EITHER: lambda expr, frame: self.any_of(expr[1], frame),
+            s.WHEN: self._when,
+            s.INSIDE: self._inside,
+            s.ITEMS: lambda expr, frame: (v.Container(expr, frame),),
+            s.ITEM: self._item,
+            s.EACH: lambda expr, frame: self.items(self.evaluate(expr[1], frame)),
+            s.ENTERED: self._entered,
+            s.SUPER: lambda expr, frame: self.members.read(self.members.above(expr[1], frame)),
+            s.NOT: self._not,
+            s.SHORT_CIRCUIT: self._short_circuit,
+            s.EQUALS: self._equals,
+            s.FACT: lambda expr, frame: (v.FACTS[expr[1]],),
+        }
+        self.members.link_classes()
+
+    def evaluate(self, expr: Expr, frame: Frame) -> Values:
+        tag = expr[0]
+        if tag == s.NAME:
+            return self.lookup(expr[1], frame)
+        if tag == s.OTHER:
+            return _PLAIN if expr[1] == "plain" else ANYTHING
+        if tag == s.GIVEN:
+            given: Values = expr[1]
+            return given
+        if tag == s.CONSTANT:
+            return (v.Constant(expr[1]),)
+        # Summaries live as long as the analysis, so the identity of an expression is a safe key.
+        known = frame.memo.get(id(expr))
+        if type(known) is tuple:
+            return known
+        return self.remember(frame.memo, id(expr), self._handlers[tag], expr, frame)
+
+    def any_of(self, exprs: Iterable[Expr], frame: Frame) -> Values:
+        return union([self.evaluate(expr, frame) for expr in exprs])
+
+    def remember(
+        self, memo: v.Memo, key: object, work: Callable[[Any, Any], Values], one: Any, two: Any
+    ) -> Values:
+        """`work(one, two)`, done once. A question that leads back to itself hears "unknown" there.
+
+        An answer that heard so about a question still open is incomplete, and is not kept.
+        """
+        known = memo.get(key)
+        if known is not None:
+            if isinstance(known, tuple):
+                return known
+            self._rests_on = min(self._rests_on, known)
+            return ANYTHING
+        depth = self._depth
+        if depth >= MAX_DEPTH:
+            self._rests_on = 0
+            return ANYTHING
+        memo[key] = depth
+        self._depth = depth + 1
+        before, self._rests_on = self._rests_on, MAX_DEPTH
+        answer = memo[key] = work(one, two)
+        self._depth = depth
+        if self._rests_on < depth and self._retries < _MAX_RETRIES:
+            self._retries += 1
+            del memo[key]
+            before = min(before, self._rests_on)
+        elif depth == 0:
+            self._retries = 0
+        self._rests_on = before
+        return answer
+
+    def lookup(self, name: str, frame: Frame) -> Values:
+        while name not in frame.scope.body.names:
+            outer = frame.outer
+            if outer is None:
+                starred = self.members.starred(frame.scope.module, name)
+                return starred or (self.library.attribute("", name),)
+            while outer.outer is not None and outer.scope.body.kind == s.CLASS:
+                outer = outer.outer
+            frame = outer
+        known = frame.memo.get(name)
+        if type(known) is tuple:
+            return known
+        return self.remember(frame.memo, name, self._bound, name, frame)
+
+    def _bound(self, name: str, frame: Frame) -> Values:
+        exprs = frame.scope.body.names[name]
+        if len(exprs) == 1 and exprs[0][0] == s.PARAMETER:
+            return self.calls.parameter(name, frame)
+        found = self.evaluate(exprs[0], frame) if len(exprs) == 1 else self.any_of(exprs, frame)
+        if frame.outer is None and v.all_constant(found):
+            return self.members.unsettled(found, name, [frame.scope.module], name.isupper())
+        return found
+
+    def _attribute(self, expr: Expr, frame: Frame) -> Values:
+        return self.members.read(self.members.of_any(self.evaluate(expr[1], frame), expr[2]))
+
+    def _import(self, expr: Expr, frame: Frame) -> Values:
+        _, dotted, level, member, binds_top = expr
+        importer = frame.scope.module
+        stem = self.index.layout.resolve(importer.path, dotted, level)
+        if stem is None:
+            name = dotted.partition(".")[0] if binds_top else dotted
+            module = v.UNKNOWN if level else self.library.module(name)
+        else:
+            for _ in range(dotted.count(".") if binds_top else 0):
+                stem = stem.rpartition("/")[0]
+            module = self.index.module(stem)
+            if module is importer and member and (child := self.index.layout.child(stem, member)):
+                return (self.index.module(child),)  # `from . import child`, in the package itself.
+        return (module,) if member is None else self.members.of(module, member)
+
+    def _definition(self, expr: Expr, frame: Frame) -> Values:
+        scope = frame.scope.module.scopes[expr[1]]
+        return (self.index.classes.get(scope) or v.Function(scope, frame, None, False),)
+
+    def _property(self, expr: Expr, frame: Frame) -> Values:
+        accessors = self.evaluate(expr[1], frame)
+        return tuple(v.Property(each) if type(each) is v.Function else each for each in accessors)
+
+    def _instance(self, expr: Expr, frame: Frame) -> Values:
+        found: list[Values] = []
+        for kind in self.evaluate(expr[1], frame):
+            if type(kind) is v.Class:
+                found.append((kind.instance,))
+            elif type(kind) is v.Alias:
+                found.append(self.evaluate(kind.expr, kind.frame))
+            elif isinstance(kind, str | v.Constant) or kind is v.PLAIN:
+                found.append((kind,))
+            else:
+                found.append(ANYTHING)
+        return union(found)
+
+    def _declared(self, expr: Expr, frame: Frame) -> Values:
+        declared = self.evaluate(expr[1], frame)
+        assigned = self.evaluate(expr[2], frame)
+        if self.is_vague(declared):
+            return assigned if tells(assigned) else union([declared, assigned])
+        # The value can add to a sound annotation: a queue's bound, a registry's functions.
+        extra = [each for each in assigned if type(each) is v.Container or each in v.FACTS.values()]
+        return union([declared, tuple(extra)])
+
+    def is_vague(self, declared: Values) -> bool:
+        """Whether an annotation leaves open what the object is."""
+        for value in declared:
+            if value is v.UNKNOWN:
+                return True
+            if type(value) is str and v.PLAIN in declared:
+                return True  # Such as `Client | AsyncClient`.
+            if type(value) is v.Instance and frameworks.PROTOCOL in value.cls.bases:
+                return True
+        return False
+
+    def _when(self, expr: Expr, frame: Frame) -> Values:
+        return self.evaluate(expr[2], frame) if self.is_live(expr[1], frame) else ()
+
+    def _inside(self, expr: Expr, frame: Frame) -> Values:
+        return self.evaluate(expr[2], frame.scope.module.scopes[expr[1]].general())
+
+    def _item(self, expr: Expr, frame: Frame) -> Values:
+        key, found = expr[2], list[Values]()
+        for container in self.evaluate(expr[1], frame):
+            if type(container) is v.Container:
+                found.append(self.entries(container, key))
+            elif type(container) is v.Class:
+                found.append((container,))  # `Generic[T]`
+            elif type(container) is str:
+                found.append((self.library.listed_result(f"{container}.__getitem__") or container,))
+            elif type(container) is v.Instance:
+                found.append(self.calls.method_result(container, "__getitem__", frame))
+        return union(found) or ANYTHING
+
+    def entries(self, container: v.Container, key: object = None) -> Values:
+        pairs = container.expr[1]
+        wanted = [item for at, item in pairs if key is None or at is None or at == key]
+        return self.any_of(wanted, container.frame)
+
+    def items(self, iterables: Values) -> Values:
+        """What a loop over these gives."""
+        found: list[Values] = []
+        for iterable in iterables:
+            if type(iterable) is v.Container and not iterable.expr[2]:
+                found.append(self.entries(iterable))
+            elif type(iterable) is v.Generator:
+                found.append(self.yielded(iterable.frame))
+            elif type(iterable) is str:
+                found.append((self.library.listed_result(f"{iterable}.__next__") or v.UNKNOWN,))
+        return union(found) or ANYTHING
+
+    def yielded(self, frame: Frame) -> Values:
+        found = self.any_of(frame.scope.body.yields, frame)
+        if tells(found) or frame.outer is None:
+            return found
+        annotated = self.evaluate(frame.scope.body.annotation, frame.outer)
+        declared = self.items(tuple(each for each in annotated if type(each) is v.Container))
+        return declared if tells(declared) else found
+
+    def _entered(self, expr: Expr, frame: Frame) -> Values:
+        found: list[Values] = []
+        for manager in self.evaluate(expr[1], frame):
+            if type(manager) is v.Generator:
+                found.append(self.yielded(manager.frame))
+            elif type(manager) is v.Instance:
+                entered = self.calls.method_result(manager, expr[2], frame)
+                found.append(entered if tells(entered) else (manager,))
+            else:
+                found.append((manager,))
+        return union(found)
+
+    def is_live(self, guard: int, frame: Frame) -> bool:
+        """False if a constant rules out the code under this guard."""
+        guards, memo = frame.scope.body.guards, frame.memo
+        unseen = []
+        while guard != s.UNGUARDED and guard not in memo:
+            unseen.append(guard)
+            guard = guards[guard][2]
+        live = memo.get(guard, v.TRUE) is v.TRUE
+        for number in reversed(unseen):
+            test, wanted, _ = guards[number]
+            live = live and _truth(self.evaluate(test, frame)) in (wanted, None)
+            memo[number] = v.TRUE if live else v.FALSE
+        return live
+
+    def _not(self, expr: Expr, frame: Frame) -> Values:
+        truth = _truth(self.evaluate(expr[1], frame))
+        return _PLAIN if truth is None else (v.Constant(not truth),)
+
+    def _short_circuit(self, expr: Expr, frame: Frame) -> Values:
+        *firsts, last = expr[1]
+        ends_on, found = expr[2], list[Values]()
+        for operand in firsts:
+            values = self.evaluate(operand, frame)
+            truth = _truth(values)
+            if truth is ends_on:
+                return union([*found, values])
+            if truth is None:
+                found.append(values if ends_on else v.FALSE)
+        return union([*found, self.evaluate(last, frame)])
+
+    def _equals(self, expr: Expr, frame: Frame) -> Values:
+        left, right = self.evaluate(expr[1], frame), expr[2][1]
+        if right is None and _truth(left):
+            return v.FALSE
+        if left and v.all_constant(left):
+            return union((v.Constant(each == v.Constant(right)),) for each in left)
+        return _PLAIN
+
+
+def _truth(values: Values) -> bool | None:
+    truths = set()
+    for value in values:
+        if type(value) is v.Constant:
+            truths.add(bool(value.value))
+        elif type(value) is v.Function or value == frameworks.LOOP:
+            truths.add(True)
+        else:
+            return None
+    return truths.pop() if len(truths) == 1 else None

@@ -1,0 +1,311 @@
+"""A file to its summary, in one pass over its statements.
+
+Each statement's handler returns True if control never gets past the statement.
+"""
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bulldogger.audit.static import summary as s
+from bulldogger.audit.static.annotations import annotation, last_name
+from bulldogger.audit.static.draft import Draft, FileDraft
+from bulldogger.audit.static.lower import assign, declare_parameters, iterate, lower
+from bulldogger.audit.static.summary import Expr
+from bulldogger.audit.suppressions import may_hold_directives
+from bulldogger.source.modules import imports_in
+from bulldogger.source.parse import SourceError, parse
+
+# These raise unless a loop is running, so on the loop their `except` clause is dead.
+_LOOP_PROBES = {"get_running_loop", "current_task", "current_async_library"}
+_NO_LOOP_ERRORS = {"RuntimeError", "AsyncLibraryNotFoundError"}
+_DATA_CLASS_MAKERS = ("dataclass", "define", "frozen", "mutable")
+_ACCESSORS = {"__getitem__", "__setitem__", "__contains__"}
+
+
+def summarise(source: bytes) -> tuple[Any, ...]:
+    """The fields of a `summary.Summary`. Raises `SourceError`."""
+    file = FileDraft()
+    try:
+        _block(parse(source).body, Draft(file, None, s.MODULE, "<module>", 1))
+    except RecursionError:
+        raise SourceError("too_deep", "The code is nested too deeply to analyse.") from None
+    bodies = [scope.finished() for scope in file.scopes]
+    file.scopes.clear()  # Breaks the cycles, since the collector is off.
+    return (
+        bodies,
+        file.mentions,
+        file.properties,
+        sorted(file.packages),
+        may_hold_directives(source),
+    )
+
+
+def _block(statements: Sequence[ast.stmt], scope: Draft) -> bool:
+    for at, statement in enumerate(statements):
+        if _HANDLERS.get(type(statement), _other)(statement, scope):
+            _dead(statements[at + 1 :], scope)
+            return True
+    return False
+
+
+def _dead(statements: Sequence[ast.stmt], scope: Draft) -> None:
+    """Dead code still makes its names local, and its function a generator."""
+    if statements:
+        _branch(statements, scope, s.NONE)
+
+
+def _branch(
+    statements: Sequence[ast.stmt], scope: Draft, test: Expr = s.UNKNOWN, truth: bool = True
+) -> bool:
+    if not statements:
+        return False
+    branch = scope.open_branch()
+    scope.require(test, truth)
+    ends = _block(statements, scope)
+    scope.close_branch(branch)
+    return ends
+
+
+def _other(node: ast.stmt, scope: Draft) -> bool:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.expr):
+            lower(child, scope)
+    return isinstance(node, ast.Raise | ast.Continue | ast.Break)
+
+
+def _expression(node: ast.Expr, scope: Draft) -> None:
+    if type(node.value) is not ast.Constant:
+        lower(node.value, scope)
+
+
+def _return(node: ast.Return, scope: Draft) -> bool:
+    scope.returns.append(scope.guarded(lower(node.value, scope) if node.value else s.NONE))
+    return True
+
+
+def _assign(node: ast.Assign, scope: Draft) -> None:
+    value = lower(node.value, scope)
+    for target in node.targets:
+        assign(target, value, scope)
+        if value[0] == s.PROPERTY:
+            scope.file.properties.append((last_name(target), scope.number))
+
+
+def _annotated(node: ast.AnnAssign, scope: Draft) -> None:
+    declared = annotation(node.annotation, scope.file)
+    if node.value is None:
+        if scope.kind == s.CLASS and type(node.target) is ast.Name:
+            scope.add_field(scope, node.target.id, declared)
+        else:
+            assign(node.target, declared, scope)
+        return
+    value = lower(node.value, scope)
+    # In a class the value may be a dataclass's default, which any caller can replace.
+    is_fixed = scope.kind != s.CLASS or last_name(node.target).isupper()
+    if is_fixed and value[0] == s.CONSTANT and value is not s.NONE:
+        assign(node.target, value, scope)
+    else:
+        assign(node.target, (s.DECLARED, declared, value), scope)
+
+
+def _augmented(node: ast.AugAssign, scope: Draft) -> None:
+    lower(node.value, scope)
+    before = lower(node.target, scope)
+    assign(node.target, (s.EITHER, (before, s.PLAIN)), scope)
+
+
+def _type_alias(node: Any, scope: Draft) -> None:
+    scope.bind(node.name.id, (s.ALIAS, annotation(node.value, scope.file)))
+
+
+def _import(node: ast.Import | ast.ImportFrom, scope: Draft) -> None:
+    for each in imports_in(node):
+        scope.file.packages.add(each.module.partition(".")[0])
+        value = (s.IMPORT, each.module, each.level, each.member, each.binds_top)
+        if each.bound == "*":
+            scope.names.setdefault("*", []).append((s.IMPORT, each.module, each.level, None, False))
+            continue
+        scope.bind(each.bound, value)
+        if each.member not in (None, each.bound):
+            scope.file.imported_as[each.bound] = each.member or ""
+
+
+def _global(node: ast.Global | ast.Nonlocal, scope: Draft) -> None:
+    for name in node.names:
+        if scope.parent is not None:
+            nearest = scope.holder_of(name) or scope.parent
+            scope.owners[name] = scope.file.scopes[0] if type(node) is ast.Global else nearest
+
+
+def _if(node: ast.If, scope: Draft) -> bool:
+    if last_name(node.test) == "TYPE_CHECKING" and not scope.is_function:
+        _branch(node.body, scope)  # Its imports are what the annotations mean.
+        return _branch(node.orelse, scope)
+    test = s.NONE if last_name(node.test) == "TYPE_CHECKING" else lower(node.test, scope)
+    branch = scope.open_branch()
+    scope.require(test, True)
+    match node.test:
+        case ast.Call(ast.Name("isinstance"), [ast.Name(name) as subject, kind]):
+            scope.assume(name, (s.DECLARED, annotation(kind, scope.file), lower(subject, scope)))
+    body_ends = _block(node.body, scope)
+    scope.close_branch(branch)
+    else_ends = _branch(node.orelse, scope, test, False)
+    if body_ends != else_ends:
+        scope.require(test, else_ends)
+    return body_ends and else_ends
+
+
+def _while(node: ast.While, scope: Draft) -> None:
+    test = lower(node.test, scope)
+    _branch(node.body, scope, test)
+    _branch(node.orelse, scope)
+    if not any(type(each) is ast.Break for each in ast.walk(node)):
+        scope.require(test, False)
+
+
+def _for(node: ast.For | ast.AsyncFor, scope: Draft) -> None:
+    iterable = lower(node.iter, scope)
+    item = iterate(iterable, node.iter, scope) if type(node) is ast.For else (s.EACH, iterable)
+    branch = scope.open_branch()
+    assign(node.target, item, scope)
+    _block(node.body, scope)
+    scope.close_branch(branch)
+    _branch(node.orelse, scope)
+
+
+def _with(node: ast.With | ast.AsyncWith, scope: Draft) -> None:
+    is_async = type(node) is ast.AsyncWith
+    for item in node.items:
+        manager = lower(item.context_expr, scope)
+        if not is_async:
+            scope.add_site(s.ENTER, manager, item.context_expr)
+        if item.optional_vars is not None:
+            entered = (s.ENTERED, manager, "__aenter__" if is_async else "__enter__")
+            assign(item.optional_vars, entered, scope)
+    guard = scope.guard  # A manager can swallow an exception, so the body settles nothing.
+    _block(node.body, scope)
+    scope.guard = guard
+
+
+def _try(node: ast.Try, scope: Draft) -> bool:
+    ends = _branch([*node.body, *node.orelse], scope)
+    probes_loop = _probes_loop(node.body)
+    for handler in node.handlers:
+        if handler.name:
+            scope.bind(handler.name, s.UNKNOWN)
+        if probes_loop and handler.type and last_name(handler.type) in _NO_LOOP_ERRORS:
+            _dead(handler.body, scope)
+        else:
+            ends = _branch(handler.body, scope) and ends
+    return _block(node.finalbody, scope) or ends
+
+
+def _probes_loop(body: Sequence[ast.stmt]) -> bool:
+    for statement in body:
+        match statement:
+            case ast.Expr(ast.Call(function)) | ast.Assign(_, ast.Call(function)):
+                if last_name(function) in _LOOP_PROBES:
+                    return True
+            case ast.If(ast.Call(ast.Attribute(_, "is_running"))):
+                return True
+    return False
+
+
+def _match(node: ast.Match, scope: Draft) -> None:
+    lower(node.subject, scope)
+    for case in node.cases:
+        for pattern in ast.walk(case.pattern):
+            if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
+                scope.bind(name, s.UNKNOWN)
+        _branch(case.body, scope, lower(case.guard, scope) if case.guard else s.UNKNOWN)
+
+
+def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> None:
+    marks = [last_name(decorator) for decorator in node.decorator_list]
+    if "overload" in marks or "deleter" in marks:
+        return
+    kind = s.COROUTINE if type(node) is ast.AsyncFunctionDef else s.FUNCTION
+    function = Draft(scope.file, scope, kind, node.name, node.lineno)
+    declare_parameters(node.args, function, scope)
+    function.annotation = annotation(node.returns, scope.file)
+    if scope.kind == s.CLASS and function.parameters and "staticmethod" not in marks:
+        function.receiver = function.parameters[0][0]
+        function.receives_class = "classmethod" in marks or node.name == "__new__"
+    if not _block(node.body, function):
+        function.returns.append(s.NONE)
+
+    name = f"{node.name}=" if "setter" in marks else node.name
+    value: Expr = (s.DEFINITION, function.number)
+    for decorator, mark in zip(reversed(node.decorator_list), reversed(marks), strict=True):
+        if scope.kind == s.CLASS and (mark.endswith("property") or mark in ("setter", "reify")):
+            value = (s.PROPERTY, value)
+        elif mark not in ("staticmethod", "classmethod"):
+            function.decorators.append(lower(decorator, scope))
+            if not scope.is_function:  # So that a registry learns what it is given.
+                scope.add_site(
+                    s.DEFERRED, (s.CALL, function.decorators[-1], (value,), ()), decorator
+                )
+                scope.mention(mark or last_name(getattr(decorator, "func", decorator)))
+            value = (s.DECORATED, function.decorators[-1], value)
+    runs_code = function.sites or function.accesses or function.decorators
+    if runs_code and (value[0] == s.PROPERTY or name in _ACCESSORS):
+        scope.file.properties.append((name, scope.number))
+    scope.bind(name, value)
+
+
+def _class(node: ast.ClassDef, scope: Draft) -> None:
+    body = Draft(scope.file, scope, s.CLASS, node.name, node.lineno)
+    for base in node.bases:
+        body.bases.append(lower(base.value if type(base) is ast.Subscript else base, scope))
+    _block(node.body, body)
+    marks = {last_name(getattr(each, "func", each)) for each in node.decorator_list}
+    if "__init__" not in body.names and not marks.isdisjoint(_DATA_CLASS_MAKERS):
+        _generate_init(node, body)
+    scope.bind(node.name, (s.DEFINITION, body.number))
+
+
+def _generate_init(node: ast.ClassDef, body: Draft) -> None:
+    """The `__init__` that a dataclass gets: it stores its arguments, and calls the factories."""
+    init = Draft(body.file, body, s.FUNCTION, "__init__", node.lineno)
+    init.receiver = "self"
+    init.parameters.append(("self", 0, s.UNKNOWN, None))
+    for field in node.body:
+        if type(field) is not ast.AnnAssign or type(field.target) is not ast.Name:
+            continue
+        name = field.target.id
+        position = None if node.bases else len(init.parameters)  # A base's fields come first.
+        init.parameters.append((name, position, annotation(field.annotation, body.file), None))
+        init.add_field(body, name, (s.PARAMETER, name))
+        for option in field.value.keywords if type(field.value) is ast.Call else ():
+            if option.arg in ("default_factory", "factory"):
+                init.add_site(s.CALLED, (s.CALL, lower(option.value, init), (), ()), option.value)
+    init.names["self"] = [(s.PARAMETER, "self")]
+    body.bind("__init__", (s.DEFINITION, init.number))
+
+
+_HANDLERS: dict[type[ast.stmt], Callable[[Any, Draft], bool | None]] = {
+    ast.AnnAssign: _annotated,
+    ast.Assign: _assign,
+    ast.AsyncFor: _for,
+    ast.AsyncFunctionDef: _function,
+    ast.AsyncWith: _with,
+    ast.AugAssign: _augmented,
+    ast.ClassDef: _class,
+    ast.Expr: _expression,
+    ast.For: _for,
+    ast.FunctionDef: _function,
+    ast.Global: _global,
+    ast.If: _if,
+    ast.Import: _import,
+    ast.ImportFrom: _import,
+    ast.Match: _match,
+    ast.Nonlocal: _global,
+    ast.Return: _return,
+    ast.Try: _try,
+    ast.TryStar: _try,
+    ast.While: _while,
+    ast.With: _with,
+}
+if hasattr(ast, "TypeAlias"):  # From Python 3.12.
+    _HANDLERS[ast.TypeAlias] = _type_alias

@@ -1,0 +1,198 @@
+"""What a parameter holds: by its annotation, by one call's arguments, or by those of all calls."""
+
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
+
+from bulldogger.audit.static import summary as s
+from bulldogger.audit.static import values as v
+from bulldogger.audit.static.summary import Expr
+from bulldogger.audit.static.values import ANYTHING, Frame, Scope, Values, tells, union
+
+if TYPE_CHECKING:
+    from bulldogger.audit.static.evaluate import Evaluator
+
+MAX_CALLERS = 60  # A name that more functions call is too common to search for its arguments.
+
+
+class Interest(Enum):
+    """What an argument can add to the annotation."""
+
+    ANYTHING = auto()
+    SUBCLASS = auto()
+    CONSTANT = auto()
+
+
+class Slot(NamedTuple):
+    name: str
+    position: int | None
+    default: Expr | None
+    declared: Values
+    interest: Interest
+
+
+class Caller(NamedTuple):
+    call: Expr
+    frame: Frame
+    skipped: int  # Leading parameters that the call does not spell: `self`.
+
+
+def argument(call: Expr, position: int | None, keyword: str) -> Expr | None:
+    """The argument for a parameter: None if there is none, SPREAD if `*` or `**` may hold it."""
+    arguments: tuple[Expr, ...] = call[2]
+    keywords: tuple[tuple[str | None, Expr], ...] = call[3]
+    spread = False
+    for name, found in keywords:
+        if name == keyword:
+            return found
+        spread = spread or name is None
+    if position is not None:
+        for at, found in enumerate(arguments):
+            if at == position or found == s.SPREAD:
+                return found
+    return s.SPREAD if spread else None
+
+
+class Parameters:
+    def __init__(self, evaluator: "Evaluator") -> None:
+        self._evaluator = evaluator
+        self._index = evaluator.index
+        self._slots: dict[Scope, list[Slot]] = {}
+        self._callers: dict[Scope, list[Caller]] = {}
+
+    def bind(self, function: v.Function, call: Expr, caller: Frame) -> v.Bindings:
+        """The arguments that tell more than the annotations do. Others are not even evaluated."""
+        bindings = []
+        for slot in self._slots_of(function.scope):
+            values = self._passed(slot, function, call, caller)
+            if values and (kept := _of_interest(values, slot, function.scope)):
+                bindings.append((slot.name, kept))
+        return tuple(bindings)
+
+    def passes_code(self, function: v.Function, call: Expr, caller: Frame) -> bool:
+        return any(
+            isinstance(value, str | v.Function | v.Partial | v.Generator)
+            for slot in self._slots_of(function.scope)
+            if slot.interest is Interest.ANYTHING
+            for value in self._passed(slot, function, call, caller)
+        )
+
+    def _passed(self, slot: Slot, function: v.Function, call: Expr, caller: Frame) -> Values:
+        position = slot.position
+        if function.receiver is not None and position is not None:
+            if position == 0:
+                return (function.receiver,)
+            position -= 1
+        given = argument(call, position, slot.name)
+        if given is None:
+            return self._evaluator.evaluate(slot.default, function.outer) if slot.default else ()
+        return () if given == s.SPREAD else self._evaluator.evaluate(given, caller)
+
+    def _slots_of(self, scope: Scope) -> list[Slot]:
+        slots = self._slots.get(scope)
+        if slots is None:
+            slots = []
+            for name, position, annotation, default in scope.body.parameters:
+                declared = self._declared(scope, name, annotation)
+                if interest := self._interest(scope, name, declared):
+                    slots.append(Slot(name, position, default, declared, interest))
+            self._slots[scope] = slots
+        return slots
+
+    def _declared(self, scope: Scope, name: str, annotation: Expr) -> Values:
+        if name == scope.body.receiver:
+            owner = self._index.classes[scope.parent]
+            return (owner if scope.body.receives_class else owner.instance,)
+        return self._evaluator.evaluate(annotation, scope.parent.general())
+
+    def _interest(self, scope: Scope, name: str, declared: Values) -> Interest | None:
+        if name == scope.body.receiver:
+            return Interest.SUBCLASS
+        if self._evaluator.is_vague(declared):
+            return Interest.ANYTHING
+        if any(type(each) is v.Instance and each.cls.children for each in declared):
+            return Interest.SUBCLASS
+        return Interest.CONSTANT if name in scope.body.tested or v.TRUE[0] in declared else None
+
+    def value(self, name: str, frame: Frame) -> Values:
+        scope = frame.scope
+        bound = dict(frame.bindings).get(name) if frame.bindings else None
+        if bound and v.UNKNOWN not in bound:
+            return bound
+        for parameter in scope.body.parameters:
+            if parameter[0] == name:
+                break
+        _, position, annotation, default = parameter
+        declared = self._declared(scope, name, annotation)
+        if bound:
+            return union([declared, bound])
+        if name == scope.body.receiver or not self._evaluator.is_vague(declared):
+            return declared
+        found = [self._evaluator.evaluate(default, scope.parent.general())] if default else []
+        if default and default[0] == s.CALL and tells(found[0]):
+            return found[0]  # As in `session=Depends(get_session)`.
+        for call, caller, skipped in self._callers_of(scope):
+            if given := argument(call, position and position - skipped, name):
+                found.append(self._evaluator.evaluate(given, caller))
+        passed = tuple(each for each in union(found) if type(each) is not v.Constant)
+        return union([declared, passed, ANYTHING])  # There may be callers that we do not see.
+
+    def _callers_of(self, scope: Scope) -> list[Caller]:
+        if scope not in self._callers:
+            found = self._callers[scope] = []
+            names, candidates = self._possible_callers(scope)
+            for candidate in candidates if len(candidates) <= MAX_CALLERS else ():
+                found += self._calls_in(candidate.general(), scope, names)
+        return self._callers[scope]
+
+    def _possible_callers(self, scope: Scope) -> tuple[set[str], list[Scope]]:
+        name = scope.short_name
+        owner = self._index.classes.get(scope.parent)
+        if scope.parent.body.kind == s.FUNCTION:  # It may be what a decorator factory returns.
+            factory = self._index.mentioning(scope.parent.short_name)
+            siblings = [x for x in self._index.mentioning(name) if x.module is scope.module]
+            return {name}, siblings + factory
+        if name != "__init__" or owner is None:
+            return {name}, self._index.mentioning(name)
+        family = [owner, *owner.children[: MAX_CALLERS + 1]]
+        candidates = [x for cls in family for x in self._index.mentioning(cls.scope.short_name)]
+        modules = {cls.scope.module for cls in family}
+        for module in sorted(modules, key=lambda each: each.path):  # `super().__init__`, `cls()`
+            parents = [cls.scope for cls in family if cls.scope.module is module]
+            candidates += [
+                method
+                for method in module.scopes
+                if (method.body.receives_class or method.body.name.endswith(".__init__"))
+                and method.parent in parents
+            ]
+        return {name, *(cls.scope.short_name for cls in family)}, list(dict.fromkeys(candidates))
+
+    def _calls_in(self, frame: Frame, callee: Scope, names: set[str]) -> list[Caller]:
+        found = []
+        for action, call, *_ in frame.scope.body.sites:
+            if action > s.DEFERRED or not (call[2] or call[3]):
+                continue
+            if call[1][0] == s.ATTRIBUTE and call[1][2] not in names:
+                continue
+            for target in self._evaluator.evaluate(call[1], frame):
+                function = target
+                if type(target) is v.Class:
+                    function = self._evaluator.members.initialiser(target.instance) or target
+                if type(function) is v.Function and function.scope is callee:
+                    found.append(Caller(call, frame, function.receiver is not None))
+        return found
+
+
+def _of_interest(values: Values, slot: Slot, scope: Scope) -> Values:
+    """As little of an argument as will do, so that more calls share a frame."""
+    if v.all_constant(values):
+        if slot.name in scope.body.tested or values in (v.TRUE, v.FALSE):
+            return values
+    elif slot.interest is Interest.SUBCLASS and values != slot.declared:
+        objects = [each for each in values if each != v.NONE]
+        return values if all(isinstance(x, v.Instance | v.Class) for x in objects) else ()
+    if slot.interest is not Interest.ANYTHING:
+        return ()
+    blurred = (
+        v.UNKNOWN if each is v.PLAIN or type(each) is v.Constant else each for each in values
+    )
+    return tuple(dict.fromkeys(blurred)) if not tells(values) else values

@@ -1,0 +1,222 @@
+"""The static audit, from paths to a report."""
+
+import contextlib
+import dataclasses
+import gc
+import hashlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from bulldogger.audit.baseline import Baseline
+from bulldogger.audit.config import AuditConfig
+from bulldogger.audit.findings import Finding, Grader, Place, printable
+from bulldogger.audit.operations import OperationTable
+from bulldogger.audit.report import Coverage, FileError, Report, build_report
+from bulldogger.audit.rules import RUNTIME_ONLY
+from bulldogger.audit.static import summary as s
+from bulldogger.audit.static.chains import Chain, Chains
+from bulldogger.audit.static.evaluate import Evaluator
+from bulldogger.audit.static.extract import summarise
+from bulldogger.audit.static.index import Index
+from bulldogger.audit.static.library import Library
+from bulldogger.audit.static.walk import Walk
+from bulldogger.audit.suppressions import Suppression, read_directives, sift
+from bulldogger.errors import UserError
+from bulldogger.project import Project
+from bulldogger.settings import Settings
+from bulldogger.source.cache import FileCache, user_cache_file
+from bulldogger.source.files import Globs, files_under, python_files
+from bulldogger.source.modules import ModuleMap
+from bulldogger.source.parse import SourceError
+from bulldogger.unpatched import read_file
+from bulldogger.values.redact import Redactor
+
+_RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.
+_SUMMARY_MAKERS = ("summary", "draft", "annotations", "lower", "extract")
+
+
+class Progress(Protocol):
+    def __call__(self, doing: str, done: int = 0, total: int = 0) -> None: ...
+
+
+def _silent(doing: str, done: int = 0, total: int = 0) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What the code shows, before any suppression."""
+
+    findings: list[Finding]
+    directives: list[Suppression]
+    errors: list[FileError]
+    coverage: Coverage
+    audited: set[str]
+
+
+def audit(
+    project: Project,
+    settings: Settings,
+    config: AuditConfig,
+    paths: Sequence[str] = (),
+    *,
+    baseline: Baseline | None = None,
+    use_cache: bool = True,
+    progress: Progress = _silent,
+) -> Report:
+    """Audit the given files and folders, or all. The rest is read too, to follow calls."""
+    redactor = Redactor(settings.redact)
+    grader = Grader(project.root, config.severities, redactor)
+    try:
+        found = analyse(project, config, grader, paths, use_cache=use_cache, progress=progress)
+    finally:
+        progress("")
+    sifted = sift(found.findings, found.directives + config.suppressions, redactor)
+    # What serves a runtime rule, or code outside the given paths, cannot be called unused.
+    is_whole = not paths or project.root in paths
+    unused = [
+        each
+        for each in sifted.unused
+        if each.rule_id != RUNTIME_ONLY and (is_whole or each.path in found.audited)
+    ]
+    sifted = dataclasses.replace(sifted, unused=unused)
+    return build_report(sifted, found.errors, found.coverage, baseline)
+
+
+def analyse(
+    project: Project,
+    config: AuditConfig,
+    grader: Grader,
+    paths: Sequence[str] = (),
+    *,
+    use_cache: bool = True,
+    progress: Progress = _silent,
+) -> Analysis:
+    files, audited = _choose_files(project, paths, config)
+    with _room_to_work():
+        summaries, errors = _summaries(project, files, use_cache, progress)
+        progress("following calls")
+        table = OperationTable(config.table)
+        library = Library(table)
+        layout = ModuleMap(files, os.path.basename(project.root), library.packages())
+        walk = Walk(Evaluator(Index(summaries, layout), library), table.added)
+        walk.run()
+        findings = [
+            _finding(chain, grader)
+            for chain in Chains(walk, audited.__contains__)
+            if chain.hit.operation.rule not in config.disabled
+        ]
+    relevant = audited.union(finding.location.path for finding in findings)
+    directives = [
+        directive
+        for path, summary in summaries.items()
+        if summary.has_directives and path in relevant
+        for directive in read_directives(project.root, path)
+    ]
+    failed = [
+        FileError(printable(path), error.line, error.kind, error.message)
+        for path, error in errors.items()
+        if path in audited
+    ]
+    coverage = _coverage(walk, audited - errors.keys(), len(failed))
+    return Analysis(findings, directives, failed, coverage, audited)
+
+
+def _coverage(walk: Walk, analysed: set[str], failed: int) -> Coverage:
+    reached = [scope for scope in walk.reached if scope.module.path in analysed]
+    return Coverage(
+        files=len(analysed),
+        files_failed=failed,
+        coroutines=sum(scope.body.kind == s.COROUTINE for scope in reached),
+        functions_on_loop=len(reached),
+        calls_on_loop=sum(walk.reached[scope][0] for scope in reached),
+        calls_unresolved=sum(walk.reached[scope][1] for scope in reached),
+    )
+
+
+def _choose_files(
+    project: Project, paths: Sequence[str], config: AuditConfig
+) -> tuple[list[str], set[str]]:
+    """All files to read, and those among them to audit."""
+    included, excluded = Globs(config.include or ["**"]), Globs(config.exclude)
+
+    def allowed(found: list[str]) -> list[str]:
+        return [path for path in found if included.match(path) and not excluded.match(path)]
+
+    listed = python_files(project)
+    files = allowed(listed)
+    audited: set[str] = set()
+    for given in paths or [project.root]:
+        path = project.absolute(given)
+        name = project.relative(path)
+        if os.path.isdir(path):
+            inside = [each for each in listed if name == "." or each.startswith(f"{name}/")]
+            found = allowed(inside or files_under(project, path))  # Named, so even if ignored.
+        elif os.path.exists(path):
+            found = [name] if name.endswith((".py", ".pyw")) else []
+        else:
+            raise UserError("no_such_path", f"{given} does not exist.", "Check the path.")
+        if not found:
+            raise UserError(
+                "no_python_files",
+                f"{given} holds no Python file to audit.",
+                "Name a .py file or a folder of them, and check `include` and `exclude`.",
+            )
+        audited.update(found)
+    return sorted(audited.union(files)), audited
+
+
+@contextlib.contextmanager
+def _room_to_work() -> Iterator[None]:
+    """Nearly all that we allocate lives to the end, so collecting garbage only costs time."""
+    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        gc.freeze()
+        if was_collecting:
+            gc.enable()
+
+
+def _summaries(
+    project: Project, files: list[str], use_cache: bool, progress: Progress
+) -> tuple[dict[str, s.Summary], dict[str, SourceError]]:
+    store = user_cache_file(project.root, "audit") if use_cache else None
+    cache = FileCache(project.root, store, _summary_version(), summarise)
+    summaries, errors = {}, {}
+    for done, path in enumerate(files, 1):
+        try:
+            summaries[path] = s.Summary._make(cache.get(path))
+        except SourceError as error:
+            errors[path] = SourceError(*error.args)  # Without its traceback, which holds the tree.
+        progress("reading file", done, len(files))
+    cache.save()
+    return summaries, errors
+
+
+def _summary_version() -> str:
+    """A digest of the code that makes summaries, so that no change to it meets an old cache."""
+    folder = os.path.dirname(__file__)
+    code = b"".join(read_file(os.path.join(folder, f"{name}.py")) for name in _SUMMARY_MAKERS)
+    return hashlib.sha256(code).hexdigest()
+
+
+def _finding(chain: Chain, grader: Grader) -> Finding:
+    places = [
+        Place(frame.scope.module.path, site[2], site[3], frame.scope.body.name)
+        for frame, site, _ in chain.steps
+    ]
+    return grader.finding(
+        chain.hit.name,
+        chain.hit.operation,
+        places,
+        context=chain.context,
+        confidence=chain.confidence,
+        other_callers=chain.other_callers,
+    )

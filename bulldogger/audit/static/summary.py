@@ -1,0 +1,104 @@
+"""What is kept of a file once its syntax tree is dropped.
+
+A summary holds only tuples, lists, dicts, names and numbers, so that `marshal` loads it at the
+speed of C. It holds no source text: `lower.disguise` replaces literals.
+
+An *expression* is a tuple that starts with one of the tags below. It says only as much as is
+needed to tell what object it gives.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+Expr = tuple[Any, ...]
+
+NAME = 0  # name: anything that is ever bound to it
+ATTRIBUTE = 1  # owner, name
+CALL = 2  # callee, arguments, (keyword, argument) pairs; the keyword of `**x` is None
+CONSTANT = 3  # value
+PARAMETER = 4  # name
+IMPORT = 5  # module, level, member, binds_top: see source.modules.Import
+DEFINITION = 6  # number of the scope of a def, lambda or class
+DECORATED = 7  # decorator, definition
+PROPERTY = 8  # getter or setter
+INSTANCE = 9  # class: an annotation
+ALIAS = 10  # annotation, held in a variable
+DECLARED = 11  # annotation, value
+EITHER = 12  # alternatives
+WHEN = 13  # number of a guard, value
+INSIDE = 14  # number of another scope, value as seen from there
+ITEMS = 15  # (key or None, value) pairs, is_mapping
+ITEM = 16  # container, key or None
+EACH = 17  # iterable: what a loop over it gives
+ENTERED = 18  # context manager, name of its entering method
+SUPER = 19  # name: an attribute of `super()`
+NOT = 20  # operand
+SHORT_CIRCUIT = 21  # operands, the truth that ends it: True for `or`
+EQUALS = 22  # left, right
+FACT = 23  # name of something known about an object, such as "nonblocking"
+GIVEN = 24  # values: made during the analysis, never stored
+OTHER = 25  # remark
+
+UNKNOWN: Expr = (OTHER, "unknown")
+PLAIN: Expr = (OTHER, "plain")  # Text, a number or the like: nothing that it does can block.
+SPREAD: Expr = (OTHER, "spread")  # `*x` among arguments.
+NONE: Expr = (CONSTANT, None)
+
+# A site is a place where code may run: action, expression, line, column, number of its guard.
+Site = tuple[int, Expr, int, int, int]
+
+CALLED = 0
+AWAITED = 1  # A call right after `await`.
+DEFERRED = 2  # A call that a thread or a partial will make: it only tells what the arguments are.
+ENTER = 3
+ITERATE = 4
+READ = 5
+STORE = 6  # The expression is an ATTRIBUTE with the stored value as a fourth element.
+
+# A guard is a condition that holds: test, its truth, number of the guard around it.
+Guard = tuple[Expr, bool, int]
+UNGUARDED = -1
+
+# name, position (None if keyword only), annotation, default. `*args` and `**kwargs` are left out.
+Parameter = tuple[str, int | None, Expr, Expr | None]
+
+MODULE = "module"
+CLASS = "class"
+FUNCTION = "function"
+COROUTINE = "coroutine"
+
+
+class Body(NamedTuple):
+    """A module, class or function. It is stored as a plain tuple."""
+
+    kind: str
+    name: str  # Qualified, as in `co_qualname`.
+    line: int
+    parent: int  # Number of the enclosing scope; the module is 0.
+    names: Mapping[
+        str, Sequence[Expr]
+    ]  # A property's setter goes under `name=`; star imports under `*`.
+    guards: Sequence[Guard]
+    sites: Sequence[Site]
+    accesses: Mapping[str, Sequence[Site]]  # Reads by attribute name, stores by `name=`.
+    decorators: Sequence[Expr]
+    # Functions:
+    receiver: str | None  # The name of `self` or `cls`.
+    receives_class: bool
+    parameters: Sequence[Parameter]
+    runs_arguments: bool  # It calls a parameter, or defines a function that may.
+    tested: Sequence[str]  # Names that a guard looks at.
+    annotation: Expr
+    returns: Sequence[Expr]
+    yields: Sequence[Expr]
+    # Classes:
+    bases: Sequence[Expr]
+    fields: Mapping[str, Sequence[Expr]]  # What methods store on `self`, as INSIDE expressions.
+
+
+class Summary(NamedTuple):
+    bodies: list[tuple[Any, ...]]
+    mentions: dict[str, list[int]]  # The scopes that call `name`, or store `name=` on others.
+    properties: list[tuple[str, int]]  # Attribute name, number of its class.
+    packages: list[str]  # The top-level names that it imports from.
+    has_directives: bool

@@ -1,0 +1,272 @@
+"""From the loop's entries outward, to every blocking operation that they can reach."""
+
+from collections import defaultdict, deque
+from typing import NamedTuple
+
+from bulldogger.audit.operations import Operation, Patterns
+from bulldogger.audit.static import frameworks
+from bulldogger.audit.static import summary as s
+from bulldogger.audit.static import values as v
+from bulldogger.audit.static.calls import call_of
+from bulldogger.audit.static.describe import describe
+from bulldogger.audit.static.entries import Entries
+from bulldogger.audit.static.evaluate import Evaluator
+from bulldogger.audit.static.parameters import argument
+from bulldogger.audit.static.summary import Expr, Site
+from bulldogger.audit.static.values import Frame, Value, Values
+
+
+class Step(NamedTuple):
+    """A site that runs something. `doubtful` if it could as well run something else."""
+
+    frame: Frame
+    site: Site
+    doubtful: bool
+
+
+class Hit(NamedTuple):
+    step: Step
+    name: str
+    operation: Operation
+
+
+class Walk:
+    """`own_operations` are the user's entries in the table, which may name project functions."""
+
+    def __init__(self, evaluator: Evaluator, own_operations: Patterns[Operation] | None) -> None:
+        self._evaluator = evaluator
+        self._calls = evaluator.calls
+        self._members = evaluator.members
+        self._library = evaluator.library
+        self._own_operations = own_operations
+        self.entries = Entries(evaluator)
+        self.starts: set[Frame] = set()
+        self.callbacks: set[Frame] = set()
+        self.callers: dict[Frame, list[Step]] = defaultdict(list)
+        self.hits: list[Hit] = []
+        # Each scope reached: its number of calls, and of those whose target is unknown.
+        self.reached: dict[v.Scope, tuple[int, int]] = {}
+        self._seen: dict[Frame, None] = {}  # Ordered, so that every run gives the same report.
+        self._pending: deque[Frame] = deque()
+        self._thread_state = self._members.thread_state()
+        self._unread = dict(evaluator.index.properties)
+        self._accessors: dict[Frame, list[str]] = defaultdict(list)
+        self._watched: set[str] = set()
+
+    def run(self) -> None:
+        """Attribute reads outnumber calls, and next to none of them blocks.
+
+        So we look into a property as soon as anything of its name is read, and resolve those
+        reads only once the property is known to reach an operation.
+        """
+        for frame in self.entries.frames:
+            self.starts.add(frame)
+            self._queue(frame)
+        for name, site, frame in self.entries.scheduling:
+            self._schedule(name, site[1], Step(frame, site, False))
+        while True:
+            while self._pending:
+                self._visit(self._pending.popleft())
+            names = self._blocking_attributes() - self._watched
+            if not names:
+                return
+            self._watched |= names
+            for frame in list(self._seen):
+                self._follow_accesses(frame, names)
+
+    def _queue(self, frame: Frame) -> None:
+        if frame not in self._seen:
+            self._seen[frame] = None
+            self._pending.append(frame)
+
+    def _visit(self, frame: Frame) -> None:
+        calls = unresolved = 0
+        for site in frame.scope.body.sites:
+            if site[0] <= s.AWAITED:
+                calls += 1
+                unresolved += not self._call(site[1], site, frame)
+            elif site[0] == s.ENTER:
+                self._run_protocol(site[1], ("__enter__", "__exit__"), site, frame)
+            elif site[0] == s.ITERATE:
+                self._run_protocol(site[1], ("__iter__", "__next__"), site, frame)
+        if self._watched:
+            self._follow_accesses(frame, self._watched)
+        if frame.scope not in self.reached:
+            self.reached[frame.scope] = calls, unresolved
+            for name in frame.scope.body.accesses:
+                for holder in self._unread.pop(name, ()):
+                    self._look_into(name, holder)
+
+    def _look_into(self, name: str, holder: v.Scope) -> None:
+        for value in self._evaluator.lookup(name, holder.general()):
+            accessor = value.accessor if type(value) is v.Property else value
+            if type(accessor) is v.Function:
+                frame = self._calls.bare_frame(accessor)
+                self._accessors[frame].append(name)
+                self._queue(frame)
+
+    def _blocking_attributes(self) -> set[str]:
+        names = set(self._thread_state)
+        pending = [hit.step.frame for hit in self.hits]
+        blocking = set(pending)
+        while pending:
+            frame = pending.pop()
+            names.update(self._accessors.get(frame, ()))
+            for step in () if frame in self.starts else self.callers.get(frame, ()):
+                if step.frame not in blocking:
+                    blocking.add(step.frame)
+                    pending.append(step.frame)
+        return names
+
+    def _follow_accesses(self, frame: Frame, names: set[str]) -> None:
+        for name, sites in frame.scope.body.accesses.items():
+            if name in names:
+                for site in sites:
+                    self._access(name, site, frame)
+
+    def _call(self, call: Expr, site: Site, frame: Frame) -> bool:
+        """Follow a call. False if nothing is known of its target."""
+        targets = self._calls.targets(call, frame)
+        if site[0] == s.AWAITED and len(targets) > 1:
+            targets = [each for each in targets if _is_coroutine(each[0])] or targets
+        is_known = False
+        for target, received in targets:
+            if type(target) is v.Marker:
+                is_known = is_known or target is v.PLAIN
+                continue
+            is_known = True
+            step = Step(frame, site, len(targets) > 1)
+            if type(target) is v.Function:
+                self._call_function(target, received, step)
+            elif type(target) is str:
+                self._call_library(target, received, step)
+            elif type(target) is v.Class and self._is_live(step):
+                self._construct(target, received, step)
+        return is_known
+
+    def _is_live(self, step: Step) -> bool:
+        guard = step.site[4]
+        return guard == s.UNGUARDED or self._evaluator.is_live(guard, step.frame)
+
+    def _call_function(self, function: v.Function, call: Expr, step: Step) -> None:
+        scope, body = function.scope, function.scope.body
+        if body.kind == s.COROUTINE:
+            # It is an entry itself, so this call matters only if it hands over something to run.
+            self.callers[scope.general()].append(step)
+            if self._calls.hands_over_code(function, call, step.frame) and self._is_live(step):
+                self._enter(self._calls.frame_for(function, call, step.frame), step)
+        elif step.site[0] == s.AWAITED and (function.veiled or body.returns == (s.NONE,)):
+            return  # It gives nothing to await, so something else must run it, in a thread.
+        elif self._own_operations and (named := self._own_operation(scope, self._own_operations)):
+            self._hit(*named, call, step)
+        elif (body.sites or body.accesses) and not body.yields and self._is_live(step):
+            step = step._replace(doubtful=True) if function.veiled else step
+            self._enter(self._calls.frame_for(function, call, step.frame), step)
+
+    def _own_operation(
+        self, scope: v.Scope, table: Patterns[Operation]
+    ) -> tuple[str, Operation] | None:
+        name = f"{self._evaluator.index.layout.name(scope.module.path)}.{scope.body.name}"
+        operation = table.get(name)
+        return (name, operation) if operation else None
+
+    def _enter(self, frame: Frame, step: Step) -> None:
+        self.callers[frame].append(step)
+        self._queue(frame)
+
+    def _construct(self, cls: v.Class, call: Expr, step: Step) -> None:
+        instance = self._calls.construct(cls, call, step.frame)
+        if frame := self._calls.initial_frame(instance):
+            self._enter(frame, step)
+        for hook in self._members.construction_hooks(cls):
+            for method in self._members.of(instance, hook):
+                self._run_implicit(method, step)
+
+    def _call_library(self, name: str, call: Expr, step: Step) -> None:
+        if operation := self._library.operation(name):
+            if step.site[0] != s.AWAITED:  # If it can be awaited, it is the async twin.
+                self._hit(name, operation, call, step)
+        elif name in self._library.schedulers:
+            self._schedule(name, call, step)
+        elif name == frameworks.CALLS_AT_ONCE and call[2]:
+            self._call((s.CALL, call[2][0], call[2][1:], call[3]), step.site, step.frame)
+        elif name in self._library.enters and call[2]:
+            self._run_protocol(call[2][0], ("__enter__", "__exit__"), step.site, step.frame)
+
+    def _schedule(self, scheduler: str, call: Expr, step: Step) -> None:
+        position = self._library.schedulers[scheduler]
+        callback = argument(call, position, "callback")
+        if callback is None or not self._is_live(step):
+            return
+        later = call_of(callback, *call[2][position + 1 :])
+        for target, received in self._calls.targets(later, step.frame):
+            if type(target) is v.Function:
+                frame = self._calls.frame_for(target, received, step.frame)
+                if target.scope.body.kind != s.COROUTINE:
+                    self.callbacks.add(frame)
+                self.starts.add(frame)
+                self._queue(frame)
+            elif type(target) is str and (operation := self._library.operation(target)):
+                alone = Frame(step.frame.scope, step.frame.outer, step.frame.bindings)
+                self.starts.add(
+                    alone
+                )  # Only this one site of the frame is known to be on the loop.
+                self.callbacks.add(alone)
+                self._hit(target, operation, received, step._replace(frame=alone))
+
+    def _run_protocol(
+        self, subject: Expr, methods: tuple[str, str], site: Site, frame: Frame
+    ) -> None:
+        """A `with` or a loop over the subject."""
+        found = _objects(self._evaluator.evaluate(subject, frame))
+        for value in found:
+            step = Step(frame, site, len(found) > 1)
+            if type(value) is v.Generator:
+                if value.frame.scope.body.kind != s.COROUTINE and self._is_live(step):
+                    self._enter(value.frame, step)
+            elif isinstance(value, v.Instance | str):
+                for name in methods:
+                    for method in self._members.of(value, name):
+                        self._run_implicit(method, step)
+
+    def _run_implicit(self, method: Value, step: Step) -> None:
+        if type(method) is v.Function:
+            if self._is_live(step):
+                self._enter(self._calls.bare_frame(method), step)
+        elif type(method) is str and (operation := self._library.operation(method)):
+            self._hit(method, operation, call_of(s.UNKNOWN), step)
+
+    def _access(self, name: str, site: Site, frame: Frame) -> None:
+        expr = site[1]
+        if expr[0] == s.SUPER:
+            found = self._members.above(name, frame)
+        else:
+            owners = self._evaluator.evaluate(expr[1], frame)
+            if name in self._thread_state and any(map(self._members.is_thread_local, owners)):
+                method = "__setattr__" if site[0] == s.STORE else "__getattribute__"
+                step = Step(frame, site, len(_objects(owners)) > 1)
+                self._run_implicit(f"{frameworks.THREAD_LOCAL}.{method}", step)
+                return
+            found = self._members.of_any(owners, name)
+        for value in found:
+            if type(value) is v.Property:
+                self._run_implicit(value.accessor, Step(frame, site, len(found) > 1))
+            elif name.startswith("__") and name.endswith("__"):
+                self._run_implicit(value, Step(frame, site, len(found) > 1))
+
+    def _hit(self, name: str, operation: Operation, call: Expr, step: Step) -> None:
+        site = describe(call, step.site[4], step.frame, self._evaluator)
+        if operation.blocks(site) and self._is_live(step):
+            self.hits.append(Hit(step, name, operation))
+
+
+def _is_coroutine(value: Value) -> bool:
+    return type(value) is v.Function and value.scope.body.kind == s.COROUTINE
+
+
+def _objects(values: Values) -> list[Value]:
+    return [
+        value
+        for value in values
+        if type(value) is not v.Constant and (type(value) is not v.Marker or value is v.UNKNOWN)
+    ]

@@ -1,0 +1,18 @@
+import pytest
+
+from bulldogger.audit.config import load_config
+from bulldogger.audit.static.pipeline import audit
+from bulldogger.project import Project
+from bulldogger.settings import Settings, read_config
+
+
+@pytest.fixture
+def run_audit(project):
+    """Audits the sandbox in this process, and gives the report."""
+
+    def run(*paths, **options):
+        root = Project(str(project.root), str(project.root))
+        config = load_config(read_config(root))
+        return audit(root, Settings(), config, paths, **{"use_cache": False, **options})
+
+    return run
