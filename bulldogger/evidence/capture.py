@@ -60,6 +60,8 @@ class Capturer:
         trusting = Renderer(renderer.redactor, renderer.max_length, settings.trust_repr)
         self.reader = FrameReader(project, trusting, settings.max_locals)
         self.wary_reader = FrameReader(project, renderer, settings.max_locals)
+        hasty = Renderer(renderer.redactor, renderer.max_length, search_cuts=False)
+        self._hasty_reader = FrameReader(project, hasty, settings.max_locals)
         self.snapshots = Snapshots(self.sieve, settings.max_pending, self._snapshot)
         self._compared: tuple[Key, Comparison | None] | None = None
 
@@ -201,6 +203,7 @@ class Capturer:
         for position in self.sieve.kept(shown, test_code):
             place = shown[position]
             if earlier and place.key in earlier:
+                reader.search(place)
                 frames[position] = earlier[place.key]
             elif frames and (self._is_degraded or real.monotonic() > effort.deadline):
                 reader.learn(variables_of(place.frame))
@@ -284,7 +287,7 @@ class Capturer:
             return moment_of(place, until=offset if place is handling else None)
 
         def read() -> Values:
-            frames = self._read(shown, None, self.wary_reader, Effort(), moment)
+            frames = self._read(shown, None, self._hasty_reader, Effort(), moment)
             comparison = self._failed_equality(error, inner, self.wary_reader.renderer)
             by_key = {shown[position].key: frame for position, frame in frames.items()}
             return Values(by_key, comparison, self._redactor.generation)

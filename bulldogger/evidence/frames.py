@@ -4,6 +4,7 @@ import dataclasses
 import dis
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal
 
@@ -16,7 +17,7 @@ from bulldogger.runners.events import Scene
 from bulldogger.values.classes import printable
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Entry, Renderer
-from bulldogger.values.screen import is_secret
+from bulldogger.values.screen import is_secret, search
 
 Moment = Literal["raise", "unwind", "hang"]
 
@@ -94,6 +95,13 @@ class FrameReader:
         names = redactor.names
         for name in [name for name in variables if type(name) is str and names[name]]:
             is_secret(redactor, name, variables[name])
+
+    def search(self, place: Place) -> None:
+        """Note the secrets in a frame that is shown from its snapshot, which did not search."""
+        variables = variables_of(place.frame)
+        self.learn(variables)
+        for value in islice(variables.values(), self._max_locals):
+            search(self._redactor, value)
 
     def as_json(self, frame: Frame, index: int) -> dict[str, Any]:
         found: dict[str, Any] = {

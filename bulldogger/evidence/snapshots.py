@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from types import CodeType
 
 from bulldogger import notices
+from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
 from bulldogger.evidence.sources import line_at
@@ -18,15 +19,12 @@ from bulldogger.monitor.handlers import Handler, classify
 from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
-_FREE_SNAPSHOTS = 4  # For each handler and class of exception, before we back off.
 _FREE_ASSERTIONS = 300  # For each test. These nearly always end as failures.
-_PAUSE_PER_SECOND_SPENT = 300  # After backing off, snapshots take 1/300 of the time at most.
 _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
 
 Key = tuple[int, int, int]
 Trail = tuple[Key, ...]  # The traceback, innermost first.
-Site = tuple[int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,9 +57,8 @@ class Snapshots:
         self._idle: dict[int, set[int]] = {}  # Offsets of harmless handlers, by the code's id.
         self._passing: set[tuple[int, int]] = set()
         self._codes: dict[int, CodeType] = {}  # Held, so that their ids stay theirs.
-        self._unclaimed: dict[Site, int] = {}
+        self._budget = Budget()
         self._assertions = 0
-        self._paused_until = 0.0
         self.on_handler = self._callback()
 
     def new_test(self) -> None:
@@ -93,7 +90,7 @@ class Snapshots:
         if not (is_same if trail else found.signature == _signature(error)):
             return None
         if found.site is not None:
-            self._unclaimed.pop(found.site, None)
+            self._budget.refund(found.site)
         return found
 
     def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
@@ -118,25 +115,22 @@ class Snapshots:
             return
         cls = type(error)
         site = (code_id, offset, id(cls))
-        unclaimed = self._unclaimed.get(site, 0)
-        if issubclass(cls, AssertionError) and self._assertions < _FREE_ASSERTIONS:
+        if self._assertions < _FREE_ASSERTIONS and issubclass(cls, AssertionError):
             self._assertions += 1
             self.take(error, offset)
-        elif unclaimed < _FREE_SNAPSHOTS or real.monotonic() > self._paused_until:
+        elif self._budget.allows(site) and cls is not GeneratorExit:
             started = real.monotonic()
-            self._unclaimed[site] = unclaimed + 1
-            if cls is not GeneratorExit:
-                self.take(error, offset, site)
-            now = real.monotonic()
-            self._paused_until = now + (now - started) * _PAUSE_PER_SECOND_SPENT
+            self.take(error, offset, site)
+            self._budget.charge(site, real.monotonic() - started)
         elif id(error) in self._ring or id(error) in self._evicted:
             self._continues(error, offset)
 
     def _study(self, code: CodeType, offset: int) -> bool:
         """Sort a handler that we have not met, and say whether it needs snapshots."""
         if len(self._codes) > _MOST_CODE_OBJECTS:
-            for cache in (self._idle, self._passing, self._unclaimed, self._codes):
+            for cache in (self._idle, self._passing, self._codes):
                 cache.clear()
+            self._budget = Budget()
         self._codes[id(code)] = code
         handling = sys._getframe(3)  # Past `_consider` and `on_handler`.
         if (

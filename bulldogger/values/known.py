@@ -20,6 +20,7 @@ class KnownSecrets:
     def __init__(self) -> None:
         self.texts: set[str] = set()
         self.longest = 0
+        self.has_numbers = False
         self._lengths: dict[str, set[int]] = {}  # By the first characters.
         self._joined = bytearray()
 
@@ -27,6 +28,7 @@ class KnownSecrets:
         """Remember the secret, also as `repr`, bytes and URLs spell it. True if it is new."""
         if secret in self.texts or not SHORTEST <= len(secret) <= LONGEST:
             return False
+        self.has_numbers |= secret.lstrip("-").isdecimal()
         encoded = secret.encode(errors="backslashreplace")
         quoted = re.sub(rb"[^\w.~-]", lambda match: b"%%%02X" % match[0][0], encoded).decode()
         as_bytes = (encoded.decode("latin-1"), repr(encoded)[2:-1])

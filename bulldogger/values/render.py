@@ -31,9 +31,21 @@ class Entry(TypedDict, total=False):
 
 
 class Renderer:
-    """`trusted` are the patterns of classes whose own `__repr__` may run."""
+    """`trusted` are the patterns of classes whose own `__repr__` may run.
 
-    def __init__(self, redactor: Redactor, max_length: int, trusted: Sequence[str] = ()) -> None:
+    What is cut from a value is searched for secrets, which may show elsewhere. A caller that will
+    do that itself, later, turns `search_cuts` off.
+    """
+
+    def __init__(
+        self,
+        redactor: Redactor,
+        max_length: int,
+        trusted: Sequence[str] = (),
+        *,
+        search_cuts: bool = True,
+    ) -> None:
+        self.search_cuts = search_cuts
         self.redactor = redactor
         self.max_length = max_length
         self.trusted = trusted
@@ -43,12 +55,13 @@ class Renderer:
         redactor = self.redactor
         if redactor.names[name] and is_secret(redactor, name, value):
             return {"redacted": True, "reason": "name"}
-        text = _leaf(redactor, value)
+        text = _leaf(redactor, value) or _flat(redactor, value)
         if text is None or len(text) > self.max_length:
             walk = _Walk(self)
             text = walk.clip(walk.render(value, self.max_length), self.max_length)
             if walk.cuts and text not in _WHOLLY_SECRET:
-                search(redactor, value)
+                if self.search_cuts:
+                    search(redactor, value)
                 return {"value": text, "truncated": True, "original_length": _size(value)}
         if text in _WHOLLY_SECRET:
             return {"redacted": True, "reason": "value"}
@@ -73,6 +86,29 @@ def _leaf(redactor: Redactor, value: Any) -> str | None:
     if value is None or cls is bool or cls is float:
         return repr(value)
     return value.text if cls is Verbatim else None
+
+
+def _flat(redactor: Redactor, value: Any) -> str | None:
+    """The text of a short list of numbers or dict of scalars: common, and no walk is needed."""
+    cls = type(value)
+    if cls is dict and len(value) <= MAX_ITEMS:
+        parts = []
+        for key, item in tuple(value.items()):
+            if type(key) is not str or key == "value" or redactor.names[key]:
+                return None
+            label, text = _leaf(redactor, key), _leaf(redactor, item)
+            if label is None or text is None:
+                return None
+            parts.append(f"{label}: {text}")
+        return f"{{{', '.join(parts)}}}"
+    if (cls is not list and cls is not tuple) or len(value) > MAX_ITEMS:
+        return None
+    for item in value:
+        cls = type(item)
+        is_number = cls is float or (cls is int and -_SMALL_INT < item < _SMALL_INT)
+        if not (is_number or item is None or cls is bool):
+            return None
+    return None if redactor.known.has_numbers else repr(value)
 
 
 def _size(value: Any) -> int:
@@ -138,6 +174,8 @@ class _Walk:
                 return REDACTED
             if self.trusted and cls is not Contents and self._trusts(cls):
                 return self._own_repr(value, room)
+        elif (flat := _flat(self.redactor, value)) is not None and len(flat) <= room:
+            return flat
         try:
             found = describe(value, MAX_ITEMS)
             if isinstance(found, str):

@@ -15,7 +15,7 @@ from bulldogger.values.redact import REDACTED, Redactor, as_text
 HIDDEN = Verbatim(REDACTED)
 
 _CODE = (type, FunctionType, MethodType, BuiltinFunctionType, ModuleType)
-_MOST_SEARCHED = 400
+_MOST_SEARCHED = 150
 _MOST_SEARCHED_ENTRIES = 200
 _MOST_SEARCHED_ITEMS = 12
 
@@ -64,13 +64,21 @@ def screened(redactor: Redactor, contents: Contents) -> Sequence[Any]:
 def search(redactor: Redactor, value: Any) -> None:
     """Learn the secrets in the parts of a value that were not shown, up to a limit on work."""
     queue = [value]
-    for each in queue:
-        cls = type(each)
-        if cls is str:
-            if "://" in each[:20]:
-                redactor.scrub(each, 300)
-        elif (contents := _contents(each)) and not is_wrapped_secret(redactor, each):
-            queue += screened(redactor, contents)[: _MOST_SEARCHED - len(queue)]
+    met = {id(value)}
+    for holder in queue:
+        contents = _contents(holder)
+        if contents is None or is_wrapped_secret(redactor, holder):
+            continue
+        for each in screened(redactor, contents):
+            cls = type(each)
+            if cls is str:
+                if "://" in each[:20]:
+                    redactor.scrub(each, 300)
+            elif cls is int or cls is float or cls is bool or each is None:
+                continue
+            elif len(queue) < _MOST_SEARCHED and id(each) not in met:
+                met.add(id(each))
+                queue.append(each)
 
 
 def remember(redactor: Redactor, secret: Any, *, certain: bool) -> None:
@@ -86,9 +94,10 @@ def remember(redactor: Redactor, secret: Any, *, certain: bool) -> None:
     for holder, is_all_secret in queue:
         if (contents := _contents(holder)) is None:
             continue
-        for value in screened(redactor, contents)[: _MOST_SEARCHED - len(queue)]:
+        for value in screened(redactor, contents):
             if (text := as_text(value)) is None:
-                queue.append((value, is_wrapper and contents.unit != "fields"))
+                if len(queue) < _MOST_SEARCHED:
+                    queue.append((value, is_wrapper and contents.unit != "fields"))
             elif is_all_secret or looks_random(text):
                 redactor.remember(text)
             elif contents.unit != "fields" and not {".", "/"} & set(text[:200]):

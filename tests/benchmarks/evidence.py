@@ -14,13 +14,13 @@ ON = {"BULLDOGGER_ENABLE": "1"}
 PLANTED = {
     "sqlparse": ("utils.py", "val = val[1:-1]", "val = val[1:]"),
     "marshmallow": ("validate.py", "length = len(value)", "length = len(value) + 1"),
-    "tomlkit": ("_utils.py", "year = int(m.group(2))", "year = int(m.group(3))"),
+    "tomlkit": ("_utils.py", 'day = int(m.group("day"))', "day = 1"),
     "markdown": ("util.py", 'text = text.replace("<", "&lt;")', 'text = text.replace("<", "&gt;")'),
     "cachetools": ("keys.py", "return _HashedTuple(args)", "return _HashedTuple(args[1:])"),
 }
 # Only the time that Python spends on its .pth files: a whole start varies by more than we add.
 TIME_SITE = """
-import site, sys, time, os
+import site, sys, time
 started = time.process_time()
 site.main()
 print(time.process_time() - started, len(sys.modules))
@@ -29,7 +29,10 @@ print(time.process_time() - started, len(sys.modules))
 
 def startup(python, folder):
     bare = environment("bare", bulldogger=False)
-    contenders = {"without": (bare, {}), "switched off": (python, {}), "on, no tests": (python, ON)}
+    # From 3.13, reading any .pth file at all imports a codec. Most environments have one.
+    next(Path(bare).parents[1].glob("lib/*/site-packages")).joinpath("inert.pth").write_text("#")
+    ours = environment("only-us")
+    contenders = {"without": (bare, {}), "switched off": (ours, {}), "on, no tests": (ours, ON)}
     results = {name: [] for name in contenders}
     for _ in range(60):
         for name, (interpreter, variables) in contenders.items():
@@ -38,7 +41,9 @@ def startup(python, folder):
     base, modules = min(results.pop("without"))
     for name, runs in results.items():
         seconds, loaded = min(runs)
-        print(f"start-up, {name}: +{(seconds - base) * 1e3:.2f} ms, +{loaded - modules:.0f} modules")
+        print(
+            f"start-up, {name}: +{(seconds - base) * 1e3:.2f} ms, +{loaded - modules:.0f} modules"
+        )
 
 
 def one_failure(python, folder):
@@ -77,7 +82,9 @@ def many_failures(python, folder):
     }
     one, few, many = fastest(3, **runs).values()
     ratio = (many.cpu - one.cpu) / (few.cpu - one.cpu)
-    print(f"10,000 failures against 1,000: {ratio:.1f}x, {many.peak_mb:.0f} and {few.peak_mb:.0f} MB")
+    print(
+        f"10,000 failures against 1,000: {ratio:.1f}x, {many.peak_mb:.0f} and {few.peak_mb:.0f} MB"
+    )
 
 
 def green(python, folder):
@@ -91,7 +98,9 @@ def green(python, folder):
         off, on = both_ways([python, *suite.args], checkout(suite, python, "evidence"), 9)
         assert off.code == on.code == 0, on.output
         added = (on.cpu - off.cpu) * 1e3
-        print(f"green {suite.name}: {off.cpu:.2f} s, +{added:.0f} ms, {on.cpu / off.cpu:.3f}x in all")
+        print(
+            f"green {suite.name}: {off.cpu:.2f} s, +{added:.0f} ms, {on.cpu / off.cpu:.3f}x in all"
+        )
 
 
 def both_ways(command, folder, rounds):

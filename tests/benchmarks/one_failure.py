@@ -31,7 +31,9 @@ def descend(depth):
     pair = (n, None)
     if depth:
         descend(depth - 1)
-    raise ValueError(f"cannot price {label}", ratio, len(rows) + len(order) + len(pair), customer.id)
+    raise ValueError(
+        f"cannot price {label}", ratio, len(rows) + len(order) + len(pair), customer.id
+    )
 
 
 def holding(rows):
