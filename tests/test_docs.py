@@ -1,0 +1,58 @@
+"""The docs' examples work as written."""
+
+import re
+import shutil
+import sys
+
+import pytest
+
+from bulldogger.cli import COMMANDS
+from bulldogger.settings import VARIABLES
+from evidence_files import only
+from sandbox import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (REPOSITORY / page).read_text(encoding="utf-8")
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
+
+
+def test_the_readme_example_and_the_jq_recipes(project):
+    shutil.copytree(REPOSITORY / "docs/example", project.root / "docs/example")
+    (project.root / ".venv").symlink_to(sys.prefix)  # In place of the command's own set-up.
+    command = blocks("README.md", "sh")[0].split(" && ")[-1]
+    assert blocks("README.md", "text")[0] in project.run("sh", "-c", command).out
+    recipes = project.run("sh", "-ec", blocks("docs/evidence.md", "sh")[0]).out
+    assert "test_coupon: ValueError" in recipes and "-81.00" in recipes
+
+
+def test_the_api_example(project):
+    project.write("example.py", blocks("docs/evidence.md", "python")[0])
+    assert project.python("example.py", ENABLE=0).out.endswith("001-totals.json\n")
+    assert only(project)["comparison"]["left"] == {"value": "3"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_page_and_setting_is_listed():
+    readme, settings = (
+        page.read_text("utf-8") for page in (PAGES[0], REPOSITORY / "docs/settings.md")
+    )
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    names = [variable.removeprefix("BULLDOGGER_") for variable in VARIABLES]
+    assert [name for name in names if f"`{name}`" not in settings] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_help_has_an_example(project, command):
+    assert f"  bulldogger {command}" in project.cli(command, "--help").out.partition("example")[2]
