@@ -8,7 +8,6 @@ from bulldogger.evidence import deaths, hangs
 from bulldogger.evidence.capture import Capturer
 from bulldogger.evidence.document import Describer
 from bulldogger.evidence.files import Stored, read_evidence, write_evidence, write_index
-from bulldogger.monitor import shared
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import (
     Attachments,
@@ -51,7 +50,7 @@ class EvidenceListener(Listener):
 
     def run_started(self, run: RunFolder) -> None:
         if self._hub.active:
-            shared.subscribe("EXCEPTION_HANDLED", self._capturer.snapshots.on_handler)
+            self._capturer.snapshots.watch()
         if self._pulse:
             self._pulse.announce()
 
@@ -127,7 +126,7 @@ class EvidenceListener(Listener):
                 write_evidence(self._hub.start_run(), document, real.basename(path))
 
     def run_finished(self, run: RunFolder) -> None:
-        shared.unsubscribe("EXCEPTION_HANDLED", self._capturer.snapshots.on_handler)
+        self._capturer.snapshots.unwatch()
         if self._watchdog:
             self._watchdog.close()
         if self._made_scratch and self._watching:

@@ -1,7 +1,10 @@
 """Keep the values as they were at the raise, before a `finally` or `with` block changes them.
 
-Python 3.12 tells us whenever a handler is entered. Nearly all handlers are harmless, and cost one
-look-up. For the others we render the stack at once, and the text waits in a bounded ring.
+Python 3.12 tells us whenever an exception reaches a frame. Nearly always its handler is harmless,
+and that costs one look-up. Otherwise we render the stack at once, and the text waits in a ring.
+
+EXCEPTION_HANDLED would be the obvious event. But at the recursion limit no callback can be called,
+and when that one fails the interpreter skips the handler, which changes what the program does.
 """
 
 import sys
@@ -15,10 +18,12 @@ from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
 from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
-from bulldogger.monitor.handlers import Handler, classify
+from bulldogger.monitor import shared
+from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
+_EVENTS = ("RAISE", "RERAISE")
 _FREE_ASSERTIONS = 300  # For each test. These nearly always end as failures.
 _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
@@ -54,12 +59,20 @@ class Snapshots:
         self._read = read
         self._ring: dict[int, Snapshot] = {}  # By the exception's id, oldest first.
         self._evicted: dict[int, Snapshot] = {}
-        self._idle: dict[int, set[int]] = {}  # Offsets of harmless handlers, by the code's id.
-        self._passing: set[tuple[int, int]] = set()
+        self._idle: dict[int, set[int]] = {}  # Offsets with a harmless handler, by code id.
+        self._passing: dict[tuple[int, int], int] = {}  # The handler, by code id and offset.
         self._codes: dict[int, CodeType] = {}  # Held, so that their ids stay theirs.
         self._budget = Budget()
         self._assertions = 0
-        self.on_handler = self._callback()
+        self._on_raise = self._callback()
+
+    def watch(self) -> None:
+        for event in _EVENTS:
+            shared.subscribe(event, self._on_raise)
+
+    def unwatch(self) -> None:
+        for event in _EVENTS:
+            shared.unsubscribe(event, self._on_raise)
 
     def new_test(self) -> None:
         self._assertions = 0
@@ -97,8 +110,8 @@ class Snapshots:
         idle_in = self._idle.get
         consider = self._consider
 
-        def on_handler(code: CodeType, offset: int, error: BaseException) -> None:
-            if offset in idle_in(id(code), ()):
+        def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
+            if not code.co_exceptiontable or offset in idle_in(id(code), ()):
                 return
             try:
                 consider(code, offset, error)
@@ -107,40 +120,41 @@ class Snapshots:
             except Exception as fault:
                 notices.report_fault("keep the values at a raise", fault)
 
-        return on_handler
+        return on_raise
 
     def _consider(self, code: CodeType, offset: int, error: BaseException) -> None:
-        code_id = id(code)
-        if (code_id, offset) not in self._passing and not self._study(code, offset):
-            return
+        handler = self._passing.get((id(code), offset)) or self._study(code, offset)
         cls = type(error)
-        site = (code_id, offset, id(cls))
+        if handler is None or cls is GeneratorExit or cls is StopIteration:
+            return
+        site = (id(code), handler, id(cls))
         if self._assertions < _FREE_ASSERTIONS and issubclass(cls, AssertionError):
             self._assertions += 1
-            self.take(error, offset)
-        elif self._budget.allows(site) and cls is not GeneratorExit:
+            self.take(error, handler)
+        elif self._budget.allows(site):
             started = real.monotonic()
-            self.take(error, offset, site)
+            self.take(error, handler, site)
             self._budget.charge(site, real.monotonic() - started)
         elif id(error) in self._ring or id(error) in self._evicted:
-            self._continues(error, offset)
+            self._continues(error, handler)
 
-    def _study(self, code: CodeType, offset: int) -> bool:
-        """Sort a handler that we have not met, and say whether it needs snapshots."""
+    def _study(self, code: CodeType, offset: int) -> int | None:
+        """For a place that has not raised before: its handler's offset, if that needs snapshots."""
         if len(self._codes) > _MOST_CODE_OBJECTS:
             for cache in (self._idle, self._passing, self._codes):
                 cache.clear()
             self._budget = Budget()
         self._codes[id(code)] = code
-        handling = sys._getframe(3)  # Past `_consider` and `on_handler`.
-        if (
-            self._sieve.is_machinery(handling)
-            or classify(code, offset, line_at) is not Handler.PASSES_ON
-        ):
+        frame = sys._getframe()
+        while frame.f_code is not code and frame.f_back is not None:
+            frame = frame.f_back
+        handlers = () if self._sieve.is_machinery(frame) else handlers_on_way_out(code, offset)
+        handler = next(iter(handlers), None)
+        if handler is None or classify(code, handler, line_at) is not Handler.PASSES_ON:
             self._idle.setdefault(id(code), set()).add(offset)
-            return False
-        self._passing.add((id(code), offset))
-        return True
+            return None
+        self._passing[id(code), offset] = handler
+        return handler
 
     def _continues(self, error: BaseException, offset: int | None) -> bool:
         """Whether the exception has a snapshot from an inner handler. A stale one is dropped."""

@@ -60,7 +60,7 @@ def handlers_on_way_out(code: CodeType, offset: int) -> Iterator[int]:
     """The offsets of the handlers that an exception raised at this offset meets, in order."""
     if not code.co_exceptiontable:
         return
-    entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    entries = dis._parse_exception_table(code)  # type: ignore[attr-defined]
     for _ in entries:
         entry = next((each for each in entries if each.start <= offset < each.end), None)
         if entry is None:

@@ -67,6 +67,24 @@ class T(unittest.TestCase):
                 password = value
         except OSError as error:
             raise ValueError from error
+    def test_passes_as_every_finally_runs_at_the_recursion_limit(self):
+        entered = [0]
+        def descend():
+            entered[0] += 1
+            try:
+                descend()
+            finally:
+                entered[0] -= 1
+        self.assertRaises(RecursionError, descend)
+        self.assertEqual(entered, [0])
+    def test_after_a_handler_that_does_not_match(self):
+        state = "before"
+        try:
+            raise OSError
+        except KeyError:
+            pass
+        finally:
+            state = "after"
     def test_passes_as_nothing_is_kept_alive(self):
         thing = Thing()
         alive = weakref.ref(thing)
@@ -92,6 +110,7 @@ def test_handlers_do_not_change_the_evidence(found):
     assert values(found["test_callers_too"], 0) == values(found["test_callers_too"], 1)
     assert values(found["test_callers_too"]) == {"rows": "['before']"}
     assert values(found["test_except_raise"]) == {"state": "'before'"}
+    assert values(found["test_after_a_handler_that_does_not_match"]) == {"state": "'before'"}
     assert found["test_generator_manager"]["comparison"]["left"] == {"value": "['before']"}
 
 
@@ -117,8 +136,8 @@ def test_a_secret_learnt_after_the_snapshot_is_hidden_in_it(found):
     )
 
 
-def test_snapshots_keep_nothing_alive(found):
-    assert "test_passes_as_nothing_is_kept_alive" not in found
+def test_snapshots_change_no_outcome(found):
+    assert [name for name in found if name.startswith("test_passes")] == []
 
 
 EVICTION = """

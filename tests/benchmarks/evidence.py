@@ -16,7 +16,7 @@ PLANTED = {
     "marshmallow": ("validate.py", "length = len(value)", "length = len(value) + 1"),
     "tomlkit": ("_utils.py", 'day = int(m.group("day"))', "day = 1"),
     "markdown": ("util.py", 'text = text.replace("<", "&lt;")', 'text = text.replace("<", "&gt;")'),
-    "cachetools": ("keys.py", "return _HashedTuple(args)", "return _HashedTuple(args[1:])"),
+    "cachetools": ("keys.py", "return args\n", "return args[1:]\n"),
 }
 # Only the time that Python spends on its .pth files: a whole start varies by more than we add.
 TIME_SITE = """
@@ -55,7 +55,7 @@ def one_failure(python, folder):
 
 def handlers(python, folder):
     times = in_process(python, folder, "handlers")
-    for loop in ("caught", "suppressed", "through_finally"):
+    for loop in ("caught", "caught_from_a_call", "suppressed", "through_finally"):
         on, off = times[f"{loop} on"], times[f"{loop} off"]
         print(f"exception, {loop}: +{(on - off) * 1e6:.3f} µs, {on / off:.2f}x")
 

@@ -105,6 +105,17 @@ def caught(count):
             pass
 
 
+def caught_from_a_call(count):
+    def fail():
+        raise KeyError
+
+    for _ in range(count):
+        try:
+            fail()
+        except KeyError:
+            pass
+
+
 def suppressed(count):
     for _ in range(count):
         with contextlib.suppress(KeyError):
@@ -136,7 +147,7 @@ def handlers(count=100_000):
     return best(
         {
             f"{loop.__name__} {name}": timed(loop, switch)
-            for loop in (caught, suppressed, through_finally)
+            for loop in (caught, caught_from_a_call, suppressed, through_finally)
             for name, switch in switches.items()
         }
     )
