@@ -7,7 +7,6 @@ EXCEPTION_HANDLED would be the obvious event. But at the recursion limit no call
 and when that one fails the interpreter skips the handler, which changes what the program does.
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import CodeType
@@ -145,9 +144,7 @@ class Snapshots:
                 cache.clear()
             self._budget = Budget()
         self._codes[id(code)] = code
-        frame = sys._getframe()
-        while frame.f_code is not code and frame.f_back is not None:
-            frame = frame.f_back
+        frame = shared.frame_running(code)
         handlers = () if self._sieve.is_machinery(frame) else handlers_on_way_out(code, offset)
         handler = next(iter(handlers), None)
         if handler is None or classify(code, handler, line_at) is not Handler.PASSES_ON:

@@ -89,9 +89,10 @@ def _on_return(code: CodeType, offset: int, value: Any) -> None:
 
 def _on_raise(code: CodeType, offset: int, error: BaseException) -> None:
     try:
-        observer = by_code[id(code)] if id(code) in by_code else _decide(_getframe(1))
+        frame = shared.frame_running(code)  # Evidence listens to this event too.
+        observer = by_code[id(code)] if id(code) in by_code else _decide(frame)
         if observer is not None:
-            observer.raised(_getframe(1), error, _traceback_of(error))
+            observer.raised(frame, error, _traceback_of(error))
     except Exception as fault:
         report(fault)
 

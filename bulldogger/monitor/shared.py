@@ -5,7 +5,7 @@ Only ids 3 and 4 are unreserved. Dependency recording needs 3 to itself.
 
 import sys
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 AVAILABLE = sys.version_info >= (3, 12)
@@ -47,6 +47,14 @@ def arm(code: CodeType, *events: str) -> None:
     """Switch on just these local events in the code."""
     numbers = (getattr(sys.monitoring.events, event) for event in events)
     sys.monitoring.set_local_events(_TOOL, code, sum(numbers))
+
+
+def frame_running(code: CodeType) -> FrameType:
+    """From inside a callback, the frame of its event, however many subscribers there are."""
+    frame = sys._getframe(1)
+    while frame.f_code is not code and frame.f_back is not None:
+        frame = frame.f_back
+    return frame
 
 
 def _register(number: int) -> None:
