@@ -1,8 +1,9 @@
 """The static audit. `pipeline.py` runs the stages:
 
-1. `extract` (with `lower`, `annotations`, `draft`) turns each file into a `summary`.
+1. `extract` (with `lower`, `effects`, `annotations`, `draft`) turns each file into a `summary`.
 2. `index` joins the summaries.
-3. `evaluate` (with `members`, `calls`, `library`) works out, on demand, what an expression can be.
+3. `evaluate` (with `members`, `calls`, `parameters`, `library`) works out, on demand, which
+   `values` an expression can have.
 4. `entries` finds the code that the loop starts, and `walk` follows it to blocking operations.
 5. `chains` picks the way to each operation that its finding shows.
 """

@@ -71,15 +71,14 @@ class Calls:
 
     def _frame(self, function: Function, bindings: v.Bindings) -> Frame:
         scope, outer = function.scope, function.outer
-        is_closure = outer is not outer.scope.frame
-        if not bindings and not is_closure:
+        if not bindings and outer is outer.scope.frame:
             return scope.general()
         frame = self._frames.get((scope, outer, bindings))
         if frame is None:
-            if not self._has_room(
-                scope, is_closure or (_holds_code(bindings) and scope.body.runs_arguments)
-            ):
-                return scope.general()
+            is_closure = outer is not outer.scope.frame
+            with_functions = is_closure or (scope.body.runs_arguments and _holds_code(bindings))
+            if bindings and not self._has_room(scope, with_functions):
+                return self._frame(function, ())
             frame = self._frames[scope, outer, bindings] = Frame(scope, outer, bindings)
         return frame
 

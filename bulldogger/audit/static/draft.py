@@ -41,9 +41,7 @@ class FileDraft:
 
 
 class Draft:
-    def __init__(
-        self, file: FileDraft, parent: "Draft | None", kind: str, name: str, line: int
-    ) -> None:
+    def __init__(self, file: FileDraft, parent: "Draft | None", kind: str, name: str) -> None:
         self.file = file
         self.parent = parent
         self.number = len(file.scopes)
@@ -55,7 +53,6 @@ class Draft:
             parent.runs_arguments = True
         self.kind = kind
         self.name: str = name
-        self.line = line
         self.names: dict[str, list[Expr]] = {}
         self.guards: list[s.Guard] = []
         self.sites: list[s.Site] = []
@@ -65,6 +62,8 @@ class Draft:
         self.receives_class = False
         self.parameters: list[s.Parameter] = []
         self.runs_arguments: bool = False
+        self.rest: list[str] = []  # The names of `*args` and `**kwargs`.
+        self.forwards = False
         self.tested: list[str] = []
         self.annotation = s.UNKNOWN
         self.returns: list[Expr] = []
@@ -84,11 +83,11 @@ class Draft:
         for name, value in self._from_inside:
             self.names.setdefault(name, []).append(value)
         return (
-            self.kind, self.name, self.line, self.parent.number if self.parent else 0,
+            self.kind, self.name, self.parent.number if self.parent else 0,
             _packed(self.names), tuple(self.guards), tuple(self.sites), _packed(self.accesses),
             tuple(self.decorators), self.receiver, self.receives_class, tuple(self.parameters),
-            self.runs_arguments, tuple(self.tested), self.annotation, tuple(self.returns),
-            tuple(self.yields), tuple(self.bases), _packed(self.fields),
+            self.runs_arguments, self.forwards, tuple(self.tested), self.annotation,
+            tuple(self.returns), tuple(self.yields), tuple(self.bases), _packed(self.fields),
         )  # fmt: skip
 
     def holder_of(self, name: str) -> "Draft | None":

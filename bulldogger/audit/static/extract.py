@@ -10,7 +10,8 @@ from typing import Any
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import annotation, last_name
 from bulldogger.audit.static.draft import Draft, FileDraft
-from bulldogger.audit.static.lower import assign, declare_parameters, iterate, lower
+from bulldogger.audit.static.effects import iterate
+from bulldogger.audit.static.lower import assign, declare_parameters, lower
 from bulldogger.audit.static.summary import Expr
 from bulldogger.audit.suppressions import may_hold_directives
 from bulldogger.source.modules import imports_in
@@ -27,7 +28,7 @@ def summarise(source: bytes) -> tuple[Any, ...]:
     """The fields of a `summary.Summary`. Raises `SourceError`."""
     file = FileDraft()
     try:
-        _block(parse(source).body, Draft(file, None, s.MODULE, "<module>", 1))
+        _block(parse(source).body, Draft(file, None, s.MODULE, "<module>"))
     except RecursionError:
         raise SourceError("too_deep", "The code is nested too deeply to analyse.") from None
     bodies = [scope.finished() for scope in file.scopes]
@@ -226,7 +227,7 @@ def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> Non
     if "overload" in marks or "deleter" in marks:
         return
     kind = s.COROUTINE if type(node) is ast.AsyncFunctionDef else s.FUNCTION
-    function = Draft(scope.file, scope, kind, node.name, node.lineno)
+    function = Draft(scope.file, scope, kind, node.name)
     declare_parameters(node.args, function, scope)
     function.annotation = annotation(node.returns, scope.file)
     if scope.kind == s.CLASS and function.parameters and "staticmethod" not in marks:
@@ -255,7 +256,7 @@ def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> Non
 
 
 def _class(node: ast.ClassDef, scope: Draft) -> None:
-    body = Draft(scope.file, scope, s.CLASS, node.name, node.lineno)
+    body = Draft(scope.file, scope, s.CLASS, node.name)
     for base in node.bases:
         body.bases.append(lower(base.value if type(base) is ast.Subscript else base, scope))
     _block(node.body, body)
@@ -267,7 +268,7 @@ def _class(node: ast.ClassDef, scope: Draft) -> None:
 
 def _generate_init(node: ast.ClassDef, body: Draft) -> None:
     """The `__init__` that a dataclass gets: it stores its arguments, and calls the factories."""
-    init = Draft(body.file, body, s.FUNCTION, "__init__", node.lineno)
+    init = Draft(body.file, body, s.FUNCTION, "__init__")
     init.receiver = "self"
     init.parameters.append(("self", 0, s.UNKNOWN, None))
     for field in node.body:
@@ -275,8 +276,10 @@ def _generate_init(node: ast.ClassDef, body: Draft) -> None:
             continue
         name = field.target.id
         position = None if node.bases else len(init.parameters)  # A base's fields come first.
-        init.parameters.append((name, position, annotation(field.annotation, body.file), None))
-        init.add_field(body, name, (s.PARAMETER, name))
+        declared = annotation(field.annotation, body.file)
+        init.parameters.append((name, position, declared, None))
+        if declared is not s.PLAIN:
+            init.add_field(body, name, (s.PARAMETER, name))
         for option in field.value.keywords if type(field.value) is ast.Call else ():
             if option.arg in ("default_factory", "factory"):
                 init.add_site(s.CALLED, (s.CALL, lower(option.value, init), (), ()), option.value)

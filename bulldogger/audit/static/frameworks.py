@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from bulldogger.audit.static.summary import ENTRIES
+
 LOOP = "asyncio.AbstractEventLoop"
 THREAD_LOCAL = "threading.local"
 _STATE = "starlette.datastructures.State"
@@ -16,10 +18,14 @@ ALIASES = {
     "{starlette.requests.Request,fastapi.requests.Request}": "fastapi.Request",
     "fastapi.{Request,WebSocket}.app": "fastapi.FastAPI",
     "fastapi.{FastAPI,Request,WebSocket}.state": _STATE,
+    "aiohttp.web.{Request,View.request}.app": "aiohttp.web.Application",
+    f"aiohttp.web.Application.{ENTRIES}": _STATE,
     "aiohttp.web.Application.router": "aiohttp.web.UrlDispatcher",
 }
 RETURNS = {"functools.wraps": "functools.update_wrapper"}
 
+MODEL = "pydantic.BaseModel"
+VALIDATORS = "pydantic.{field_,model_,root_,}validator"
 PARTIAL = "functools.partial"
 IS_RUNNING = f"{LOOP}.is_running"
 ENTERS = "contextlib.{,Async}ExitStack.enter_context"

@@ -29,6 +29,7 @@ class Library:
         self.makes_coroutine = set(expand(frameworks.MAKES_COROUTINE))
         self.coroutine_tests = set(expand(frameworks.COROUTINE_TESTS))
         self.unbounded_by_default = set(expand(frameworks.UNBOUNDED_BY_DEFAULT))
+        self.validators = set(expand(frameworks.VALIDATORS))
         self.enters = set(expand(frameworks.ENTERS))
         self._aliases = _by_name(frameworks.ALIASES)
         self._returns = _by_name(frameworks.RETURNS)
@@ -46,7 +47,7 @@ class Library:
             self.transparent, self.offloading, self.makes_coroutine, self.coroutine_tests,
             self.enters, self._aliases, self._returns, frameworks.NAMESPACES,
             (frameworks.PARTIAL, frameworks.IS_RUNNING, frameworks.CALLS_AT_ONCE),
-            (frameworks.PROTOCOL,),
+            (frameworks.PROTOCOL, frameworks.MODEL), self.validators,
         ):  # fmt: skip
             self._learn(names)
         for operation in table.operations.exact.values():

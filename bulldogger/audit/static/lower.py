@@ -2,24 +2,27 @@
 
 import ast
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import TYPING_FORMS, annotation, last_name
 from bulldogger.audit.static.draft import Draft
+from bulldogger.audit.static.effects import (
+    BUILTINS,
+    DEFERRING,
+    add_item,
+    builtin,
+    container_of,
+    iterate,
+    key_of,
+    note_deferred,
+    note_effect,
+    read,
+    sequence_of,
+    store,
+)
 from bulldogger.audit.static.summary import Expr
-
-_INERT = {"isinstance", "issubclass", "str", "repr", "int", "float", "round", "abs", "range"}
-_REDUCERS = {"len", "bool", "sum", "any", "all", "dict"}
-_COLLECTORS = {"list", "tuple", "set", "frozenset", "sorted", "reversed"}
-_PICKERS = {"next", "min", "max"}
-_PAIRING = {"enumerate", "zip", "map", "filter"}
-_REFLECTING = {"getattr", "hasattr", "setattr", "property"}
-_BUILTINS = _INERT | _REDUCERS | _COLLECTORS | _PICKERS | _PAIRING | _REFLECTING
-# Calls that take a function and its arguments: the function's position, if it is not `target`.
-_DEFERRING = {"partial": 0, "to_thread": 0, "submit": 0, "run_in_executor": 1, "Thread": None}
-_ADDING = {"append", "appendleft", "add", "insert", "setdefault"}
 
 
 def disguise(value: object) -> object:
@@ -56,7 +59,7 @@ def _text(node: ast.JoinedStr, scope: Draft) -> Expr:
 
 
 def _attribute(node: ast.Attribute, scope: Draft) -> Expr:
-    return _read(_member(node, scope), node.attr, node, scope)
+    return read(_member(node, scope), node.attr, node, scope)
 
 
 def _member(node: ast.Attribute, scope: Draft) -> Expr:
@@ -65,24 +68,24 @@ def _member(node: ast.Attribute, scope: Draft) -> Expr:
     return scope.file.attribute(lower(node.value, scope), node.attr)
 
 
-def _read(expr: Expr, name: str, node: ast.expr, scope: Draft) -> Expr:
-    if scope.is_function and expr[0] != s.OTHER:
-        scope.add_access(name, s.READ, expr, node)
-    return expr
-
-
 def _subscript(node: ast.Subscript, scope: Draft) -> Expr:
     if not scope.is_function and last_name(node.value) in TYPING_FORMS:
         return (s.ALIAS, annotation(node, scope.file))
     container, key = lower(node.value, scope), lower(node.slice, scope)
-    _read(scope.file.attribute(container, "__getitem__"), "__getitem__", node, scope)
+    if entry := _application_entry(node):
+        return scope.file.attribute(scope.file.attribute(container, s.ENTRIES), entry)
+    read(scope.file.attribute(container, "__getitem__"), "__getitem__", node, scope)
     if type(node.slice) is ast.Slice or container[0] == s.OTHER:
         return container if container is not s.PLAIN else s.UNKNOWN
     return (s.ITEM, container, key_of(key))
 
 
-def key_of(expr: Expr) -> object:
-    return expr[1] if expr[0] == s.CONSTANT else None
+def _application_entry(node: ast.Subscript) -> str | None:
+    """aiohttp keeps clients in `app["name"]` or `app[KEY]`, which we treat as attributes."""
+    if last_name(node.value) != "app":
+        return None
+    key = node.slice
+    return str(disguise(key.value)) if type(key) is ast.Constant else last_name(key)
 
 
 def _await(node: ast.Await, scope: Draft) -> Expr:
@@ -94,129 +97,42 @@ def _await(node: ast.Await, scope: Draft) -> Expr:
 def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     function = node.func
     name = last_name(function)
-    if name in _BUILTINS and type(function) is ast.Name and scope.holder_of(name) is None:
-        return _builtin(name, node, scope)
-    if name == "cast" and len(node.args) == 2 and not scope.class_of(_owner(function)):
-        return (s.DECLARED, annotation(node.args[0], scope.file), lower(node.args[1], scope))
+    is_method = type(function) is ast.Attribute
     callee = _member(function, scope) if type(function) is ast.Attribute else lower(function, scope)
     arguments = tuple([lower(each, scope) for each in node.args])
     keywords = tuple([(each.arg, lower(each.value, scope)) for each in node.keywords])
+    if name in BUILTINS and not is_method and scope.holder_of(name) is None:
+        return builtin(name, node, arguments, dict(keywords).get("key", s.NONE), scope)
+    if name == "cast" and len(arguments) == 2 and "typing" in scope.file.packages:
+        return (s.DECLARED, annotation(node.args[0], scope.file), arguments[1])
+    if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
+        return container_of([(None, (s.CALL, arguments[0], (), ()))], True)
     if type(function) is ast.Attribute:
         if arguments:
-            _note_effect(function, arguments, node.args[0], scope)
+            note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):
             return s.PLAIN
+    if scope.rest and _forwards(node, scope):
+        scope.forwards = True
+        keywords += ((s.FORWARDED, s.UNKNOWN),)
     call = (s.CALL, callee, arguments, keywords)
     scope.add_site(action, call, function)
     if callee[0] == s.NAME and any(parameter[0] == name for parameter in scope.parameters):
         scope.runs_arguments = True
     if arguments or keywords:
         scope.mention(name)
-        if name in _DEFERRING:
-            _note_deferred(name, node, call, scope)
+        if name in DEFERRING:
+            note_deferred(name, node, call, scope)
         elif name == "wrap_future" and action == s.AWAITED and arguments:
             scope.require((s.CALL, scope.file.attribute(arguments[0], "done"), (), ()), True)
     return call if callee[0] != s.OTHER else s.UNKNOWN
 
 
-def _note_deferred(name: str, node: ast.Call, call: Expr, scope: Draft) -> None:
-    """The call that `partial(f, x)` or `Thread(target=f, args=(x,))` stands for."""
-    at = _DEFERRING[name]
-    if at is not None and at < len(node.args):
-        function, later = node.args[at], (s.CALL, call[2][at], call[2][at + 1 :], call[3])
-    elif target := next((each.value for each in node.keywords if each.arg == "target"), None):
-        keywords = dict(call[3])
-        packed = keywords.get("args", s.UNKNOWN)
-        known = [key for key, _ in packed[1] if type(key) is int] if packed[0] == s.ITEMS else []
-        count = max(known, default=-1) + 1
-        arguments = tuple((s.ITEM, packed, position) for position in range(count))
-        function, later = target, (s.CALL, keywords["target"], arguments, ())
-    else:
-        return
-    scope.add_site(s.DEFERRED, later, function)
-    scope.mention(last_name(function))
-
-
-def _owner(function: ast.expr) -> ast.expr:
-    return function.value if type(function) is ast.Attribute else function
-
-
-def _note_effect(
-    method: ast.Attribute, arguments: tuple[Expr, ...], first: ast.expr, scope: Draft
-) -> None:
-    """What a method of a container, string or socket does with its arguments."""
-    if method.attr in _ADDING:
-        add_item(method.value, None, arguments[-1], method.attr == "setdefault", scope)
-    elif method.attr == "extend":
-        add_item(method.value, None, iterate(arguments[0], first, scope), False, scope)
-    elif method.attr == "join" and type(method.value) is ast.Constant:
-        iterate(arguments[0], first, scope)
-    elif method.attr in ("setblocking", "settimeout") and key_of(arguments[0]) == 0:
-        _add_value(method.value, (s.FACT, "nonblocking"), scope)
-
-
-def add_item(container: ast.expr, key: object, item: Expr, is_mapping: bool, scope: Draft) -> None:
-    if item[0] not in (s.OTHER, s.CONSTANT):
-        _add_value(container, (s.ITEMS, ((key, item),), is_mapping), scope)
-
-
-def _add_value(target: ast.expr, value: Expr, scope: Draft) -> None:
-    if type(target) is ast.Name and (holder := scope.holder_of(target.id)):
-        scope.add_to(holder, target.id, value)
-    elif type(target) is ast.Attribute and (holder := scope.class_of(target.value)):
-        scope.add_field(holder, target.attr, value)
-
-
-def _builtin(name: str, node: ast.Call, scope: Draft) -> Expr:
-    arguments = [lower(each, scope) for each in node.args]
-    keywords = {each.arg: lower(each.value, scope) for each in node.keywords}
-    if name in _INERT or not arguments:
-        return s.PLAIN
-    if name in _REFLECTING:
-        return _reflection(name, node, arguments, scope)
-    if name in ("map", "filter"):
-        item = iterate(arguments[-1], node.args[-1], scope)
-        result = _apply(arguments[0], item, node, scope)
-        return _sequence_of(result if name == "map" else item)
-    if name == "zip":
-        items = [iterate(*pair, scope) for pair in zip(arguments, node.args, strict=True)]
-        return _sequence_of((s.ITEMS, tuple(enumerate(items)), False))
-    item = iterate(arguments[0], node.args[0], scope)
-    _apply(keywords.get("key", s.NONE), item, node, scope)
-    if name == "enumerate":
-        return _sequence_of((s.ITEMS, ((1, item),), False))
-    if name in _COLLECTORS:
-        return _sequence_of(item)
-    return (s.EITHER, (item, s.PLAIN)) if name in _PICKERS else s.PLAIN
-
-
-def _apply(function: Expr, item: Expr, node: ast.Call, scope: Draft) -> Expr:
-    if function[0] in (s.OTHER, s.CONSTANT):
-        return s.UNKNOWN
-    call = (s.CALL, function, (item,), ())
-    scope.add_site(s.CALLED, call, node)
-    return call
-
-
-def _reflection(builtin: str, node: ast.Call, arguments: list[Expr], scope: Draft) -> Expr:
-    match builtin, node.args:
-        case "property", _:
-            return (s.PROPERTY, arguments[0])
-        case "setattr", [owner, ast.Constant(str(name)), _] if name.isidentifier():
-            store(owner, arguments[0], name, arguments[2], node, scope)
-        case _, [_, ast.Constant(str(name)), *_] if name.isidentifier():
-            found = _read(scope.file.attribute(arguments[0], name), name, node, scope)
-            return (s.EITHER, (found, *arguments[2:])) if builtin == "getattr" else s.PLAIN
-    return s.UNKNOWN
-
-
-def iterate(iterable: Expr, node: ast.expr, scope: Draft) -> Expr:
-    """Note that the iterable is consumed here, and give its items."""
-    if iterable[0] in (s.OTHER, s.CONSTANT):
-        return s.UNKNOWN
-    if iterable[0] != s.ITEMS and scope.is_function:
-        scope.add_site(s.ITERATE, iterable, node.func if type(node) is ast.Call else node)
-    return (s.EACH, iterable)
+def _forwards(node: ast.Call, scope: Draft) -> bool:
+    """Whether the call spreads the function's own `*args` or `**kwargs`, and nothing else."""
+    spread = [each.value for each in node.args if type(each) is ast.Starred]
+    spread += [each.value for each in node.keywords if each.arg is None]
+    return bool(spread) and all(type(x) is ast.Name and x.id in scope.rest for x in spread)
 
 
 def _starred(node: ast.Starred, scope: Draft) -> Expr:
@@ -224,23 +140,14 @@ def _starred(node: ast.Starred, scope: Draft) -> Expr:
     return s.SPREAD
 
 
-def _sequence_of(item: Expr) -> Expr:
-    return _container([(None, item)], False)
-
-
-def _container(entries: Sequence[tuple[object, Expr]], is_mapping: bool) -> Expr:
-    kept = tuple([entry for entry in entries if entry[1][0] not in (s.OTHER, s.CONSTANT)])
-    return (s.ITEMS, kept, is_mapping) if kept else s.PLAIN
-
-
 def _tuple(node: ast.Tuple, scope: Draft) -> Expr:
     items = [lower(each, scope) for each in node.elts]
     spread = any(item is s.SPREAD for item in items)
-    return _container([(None if spread else at, item) for at, item in enumerate(items)], False)
+    return container_of([(None if spread else at, item) for at, item in enumerate(items)], False)
 
 
 def _list(node: ast.List | ast.Set, scope: Draft) -> Expr:
-    return _container([(None, lower(each, scope)) for each in node.elts], False)
+    return container_of([(None, lower(each, scope)) for each in node.elts], False)
 
 
 def _dict(node: ast.Dict, scope: Draft) -> Expr:
@@ -250,7 +157,7 @@ def _dict(node: ast.Dict, scope: Draft) -> Expr:
         else (None, (s.ITEM, lower(value, scope), None))
         for key, value in zip(node.keys, node.values, strict=True)
     ]
-    return _container(entries, True)
+    return container_of(entries, True)
 
 
 def _comprehension(node: ast.ListComp | ast.DictComp, scope: Draft) -> Expr:
@@ -264,9 +171,9 @@ def _comprehension(node: ast.ListComp | ast.DictComp, scope: Draft) -> Expr:
     if isinstance(node, ast.DictComp):
         lower(node.key, scope)
         # From Python 3.15, `{**x for x in y}` has no value.
-        result = _container([(None, lower(node.value, scope))] if node.value else [], True)
+        result = container_of([(None, lower(node.value, scope))] if node.value else [], True)
     else:
-        result = _sequence_of(lower(node.elt, scope))
+        result = sequence_of(lower(node.elt, scope))
     scope.close_branch(branch)
     return result
 
@@ -290,7 +197,7 @@ def _compare(node: ast.Compare, scope: Draft) -> Expr:
     right, *more = [lower(each, scope) for each in node.comparators]
     operator = type(node.ops[0])
     if operator in (ast.In, ast.NotIn):
-        _read(scope.file.attribute(right, "__contains__"), "__contains__", node, scope)
+        read(scope.file.attribute(right, "__contains__"), "__contains__", node, scope)
         choices = getattr(node.comparators[0], "elts", ())
         if choices and not more and all(type(each) is ast.Constant for each in choices):
             tests = tuple((s.EQUALS, left, lower(each, scope)) for each in choices)
@@ -341,7 +248,7 @@ def _yield(node: ast.Yield | ast.YieldFrom, scope: Draft) -> Expr:
 
 
 def _lambda(node: ast.Lambda, scope: Draft) -> Expr:
-    function = Draft(scope.file, scope, s.FUNCTION, "<lambda>", node.lineno)
+    function = Draft(scope.file, scope, s.FUNCTION, "<lambda>")
     declare_parameters(node.args, function, scope)
     function.returns.append(lower(node.body, function))
     return (s.DEFINITION, function.number)
@@ -360,6 +267,7 @@ def declare_parameters(node: ast.arguments, function: Draft, outer: Draft) -> No
     for rest in (node.vararg, node.kwarg):
         if rest is not None:
             function.names[rest.arg] = [s.PLAIN]
+            function.rest.append(rest.arg)
 
 
 def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
@@ -369,7 +277,9 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
         store(target.value, lower(target.value, scope), target.attr, value, target, scope)
     elif type(target) is ast.Subscript:
         container, key = lower(target.value, scope), lower(target.slice, scope)
-        _read(scope.file.attribute(container, "__setitem__"), "__setitem__", target, scope)
+        if entry := _application_entry(target):
+            store(target, scope.file.attribute(container, s.ENTRIES), entry, value, target, scope)
+        read(scope.file.attribute(container, "__setitem__"), "__setitem__", target, scope)
         add_item(target.value, key_of(key), value, True, scope)
     elif isinstance(target, ast.Tuple | ast.List):
         known = value[0] != s.OTHER
@@ -378,16 +288,6 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
             assign(each, (s.ITEM, value, at) if known else s.UNKNOWN, scope)
     elif type(target) is ast.Starred:
         assign(target.value, s.PLAIN, scope)
-
-
-def store(
-    owner_node: ast.expr, owner: Expr, name: str, value: Expr, node: ast.expr, scope: Draft
-) -> None:
-    scope.add_access(f"{name}=", s.STORE, (s.ATTRIBUTE, owner, name, value), node)
-    if holder := scope.class_of(owner_node):
-        scope.add_field(holder, name, value)
-    else:
-        scope.mention(f"{name}=")
 
 
 _LOWERERS: dict[type[ast.expr], Callable[[Any, Draft], Expr]] = {

@@ -1,7 +1,7 @@
 """Attributes of modules, classes, instances and library objects."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bulldogger.audit.static import frameworks
@@ -120,6 +120,8 @@ class Members:
         return found or self._from_library(lineage, name)
 
     def _of_instance(self, instance: Instance, name: str) -> Values:
+        if name == "__class__":
+            return (instance.cls,)
         lineage = self.lineage(instance.cls)
         groups = [self._inherited(lineage, name, instance)]
         for cls in lineage:
@@ -132,6 +134,9 @@ class Members:
                 groups.append(self._inherited([holder], name, subclass.instance))
                 groups.append(self._field(holder, name, subclass.instance))
         found = union(groups)
+        if not found and not name.startswith("_") and self.of(instance, "__getattr__"):
+            frame = instance.cls.scope.general()
+            return self._evaluator.calls.method_result(instance, "__getattr__", frame)
         if v.all_constant(found):
             return self.unsettled(found, name, lineage, name.isupper() or bool(instance.bindings))
         return found
@@ -203,8 +208,20 @@ class Members:
 
     def construction_hooks(self, cls: Class) -> list[str]:
         """The methods besides `__init__` that run when an instance is made."""
-        own = self._own(self.lineage(cls))
-        return [name for each in own for name in _HOOKS if name in each.scope.body.names]
+        if cls.hooks is None:
+            lineage = self.lineage(cls)
+            own = [each.scope for each in self._own(lineage)]
+            cls.hooks = [name for scope in own for name in _HOOKS if name in scope.body.names]
+            if frameworks.MODEL in lineage:
+                cls.hooks += [name for scope in own for name in self._validators(scope)]
+        return cls.hooks
+
+    def _validators(self, model: v.Scope) -> Iterator[str]:
+        for name, (expr, *_) in model.body.names.items():
+            if expr[0] == s.DECORATED:
+                decorators = self._evaluator.evaluate(expr[1], model.general())
+                if not self._library.validators.isdisjoint(decorators):
+                    yield name
 
     def _initialising(self, instance: Instance) -> dict[v.Scope, Frame]:
         """The frames of the instance's `__init__` and of those that it calls in its bases."""

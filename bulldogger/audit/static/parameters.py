@@ -1,6 +1,8 @@
 """What a parameter holds: by its annotation, by one call's arguments, or by those of all calls."""
 
+from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from bulldogger.audit.static import summary as s
@@ -61,12 +63,31 @@ class Parameters:
 
     def bind(self, function: v.Function, call: Expr, caller: Frame) -> v.Bindings:
         """The arguments that tell more than the annotations do. Others are not even evaluated."""
+        if caller.bindings and call[3] and call[3][-1][0] == s.FORWARDED:
+            call = _unpacked(call, caller.bindings)
         bindings = []
         for slot in self._slots_of(function.scope):
             values = self._passed(slot, function, call, caller)
             if values and (kept := _of_interest(values, slot, function.scope)):
                 bindings.append((slot.name, kept))
+        body = function.scope.body
+        if body.forwards and (body.runs_arguments or not body.receiver):
+            bindings += self._surplus(function, call, caller)
         return tuple(bindings)
+
+    def _surplus(
+        self, function: v.Function, call: Expr, caller: Frame
+    ) -> Iterator[tuple[str, Values]]:
+        """What `*args` and `**kwargs` take, under `*` once for each position and under `*name`."""
+        parameters, evaluate = function.scope.body.parameters, self._evaluator.evaluate
+        receiver = [(s.GIVEN, (function.receiver,))] if function.receiver else []
+        positional = takewhile(lambda each: each != s.SPREAD, [*receiver, *call[2]])
+        for given in islice(positional, sum(each[1] is not None for each in parameters), None):
+            yield "*", evaluate(given, caller) or ANYTHING
+        taken = {None, s.FORWARDED, *(each[0] for each in parameters)}
+        for keyword, given in call[3]:
+            if keyword not in taken:
+                yield f"*{keyword}", evaluate(given, caller) or ANYTHING
 
     def passes_code(self, function: v.Function, call: Expr, caller: Frame) -> bool:
         return any(
@@ -180,6 +201,17 @@ class Parameters:
                 if type(function) is v.Function and function.scope is callee:
                     found.append(Caller(call, frame, function.receiver is not None))
         return found
+
+
+def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
+    """`f(*args, **kwargs)`, spelt out. The spread stays, as the wrapper may have added to it."""
+    _, callee, arguments, keywords = call
+    surplus = [(name[1:], (s.GIVEN, values)) for name, values in bindings if name[0] == "*"]
+    if arguments and arguments[-1] == s.SPREAD:
+        arguments = (*arguments[:-1], *(given for name, given in surplus if not name), s.SPREAD)
+    if any(name is None for name, _ in keywords):
+        keywords = (*keywords, *(pair for pair in surplus if pair[0]))
+    return (s.CALL, callee, arguments, keywords)
 
 
 def _of_interest(values: Values, slot: Slot, scope: Scope) -> Values:

@@ -35,7 +35,7 @@ from bulldogger.unpatched import read_file
 from bulldogger.values.redact import Redactor
 
 _RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.
-_SUMMARY_MAKERS = ("summary", "draft", "annotations", "lower", "extract")
+_SUMMARY_MAKERS = ("summary", "draft", "annotations", "effects", "lower", "extract")
 
 
 class Progress(Protocol):

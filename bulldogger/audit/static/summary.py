@@ -44,6 +44,11 @@ PLAIN: Expr = (OTHER, "plain")  # Text, a number or the like: nothing that it do
 SPREAD: Expr = (OTHER, "spread")  # `*x` among arguments.
 NONE: Expr = (CONSTANT, None)
 
+# Names that no source can spell.
+FORWARDED = "*"  # A call's last keyword, if it passes on its function's `*args` or `**kwargs`.
+COMPUTED_NAME = "<any>"  # The attribute of `getattr(x, name)`.
+ENTRIES = "<entries>"  # The attribute that stands for the `[...]` of an aiohttp application.
+
 # A site is a place where code may run: action, expression, line, column, number of its guard.
 Site = tuple[int, Expr, int, int, int]
 
@@ -73,7 +78,6 @@ class Body(NamedTuple):
 
     kind: str
     name: str  # Qualified, as in `co_qualname`.
-    line: int
     parent: int  # Number of the enclosing scope; the module is 0.
     names: Mapping[
         str, Sequence[Expr]
@@ -87,6 +91,7 @@ class Body(NamedTuple):
     receives_class: bool
     parameters: Sequence[Parameter]
     runs_arguments: bool  # It calls a parameter, or defines a function that may.
+    forwards: bool
     tested: Sequence[str]  # Names that a guard looks at.
     annotation: Expr
     returns: Sequence[Expr]

@@ -81,13 +81,14 @@ class Function(NamedTuple):
 
 
 class Class:
-    __slots__ = ("bases", "children", "instance", "lineage", "overrides", "scope")
+    __slots__ = ("bases", "children", "hooks", "instance", "lineage", "overrides", "scope")
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.bases: list[Class | str] = []
         self.children: list[Class] = []
         self.instance = Instance(self, False, ())
+        self.hooks: list[str] | None = None
         self.lineage: list[Class | str] | None = None
         self.overrides: dict[str, list[tuple[Class, Class]]] | None = None
 

@@ -91,6 +91,8 @@ class Walk:
                 self._run_protocol(site[1], ("__iter__", "__next__"), site, frame)
         if self._watched:
             self._follow_accesses(frame, self._watched)
+        if not frame.scope.body.runs_arguments:
+            frame.memo.clear()  # No inner function will ask again, so free the memory.
         if frame.scope not in self.reached:
             self.reached[frame.scope] = calls, unresolved
             for name in frame.scope.body.accesses:

@@ -1,0 +1,1 @@
+"""A warehouse service: less usual idioms. Input for static analysis only."""
