@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.values import ANYTHING, Class, Frame, Instance, Value, Values, union
+from bulldogger.audit.static.values import ANYTHING, Class, Frame, Instance, Value, Values, tells, union
 
 if TYPE_CHECKING:
     from bulldogger.audit.static.evaluate import Evaluator
@@ -127,6 +127,8 @@ class Members:
         for cls in lineage:
             if type(cls) is Class and name in cls.scope.body.fields:
                 groups.append(self._field(cls, name, instance))
+                if _declares(cls, name) and tells(groups[-1]):
+                    break  # It narrows what its bases say.
         if not any(groups):
             groups.append(self._from_library(lineage, name))
         if instance.cls.children and not instance.exact:
@@ -279,6 +281,12 @@ class Members:
         if type(value) is Instance:
             return frameworks.THREAD_LOCAL in self.lineage(value.cls)
         return value == frameworks.THREAD_LOCAL
+
+
+def _declares(cls: Class, name: str) -> bool:
+    """Whether the class body itself annotates the field."""
+    scopes = cls.scope.module.scopes
+    return any(scopes[number] is cls.scope for _, number, _ in cls.scope.body.fields[name])
 
 
 def _bind(value: Value, receiver: Instance | Class) -> Value:

@@ -1,6 +1,6 @@
 """From the loop's entries outward, to every blocking operation that they can reach."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 from bulldogger.audit.operations import Operation, Patterns
@@ -14,6 +14,8 @@ from bulldogger.audit.static.evaluate import Evaluator
 from bulldogger.audit.static.parameters import argument
 from bulldogger.audit.static.summary import Expr, Site
 from bulldogger.audit.static.values import Frame, Value, Values
+
+_WIDE = 30
 
 
 class Step(NamedTuple):
@@ -51,6 +53,7 @@ class Walk:
         self._thread_state = self._members.thread_state()
         self._unread = dict(evaluator.index.properties)
         self._accessors: dict[Frame, list[str]] = defaultdict(list)
+        self._wide_calls: Counter[object] = Counter()
         self._watched: set[str] = set()
 
     def run(self) -> None:
@@ -131,6 +134,8 @@ class Walk:
         targets = self._calls.targets(call, frame)
         if site[0] == s.AWAITED and len(targets) > 1:
             targets = [each for each in targets if _is_coroutine(each[0])] or targets
+        if len(targets) > _WIDE and self._is_repeated(targets):
+            return True
         is_known = False
         for target, received in targets:
             if type(target) is v.Marker:
@@ -145,6 +150,12 @@ class Walk:
             elif type(target) is v.Class and self._is_live(step):
                 self._construct(target, received, step)
         return is_known
+
+    def _is_repeated(self, targets: list[tuple[Value, Expr]]) -> bool:
+        """Many calls times many overrides would be quadratic, and only add to the other callers."""
+        key = (targets[0][0], targets[-1][0], len(targets))
+        self._wide_calls[key] += 1
+        return self._wide_calls[key] > _WIDE
 
     def _is_live(self, step: Step) -> bool:
         guard = step.site[4]
