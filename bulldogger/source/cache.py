@@ -31,21 +31,47 @@ def user_cache_file(root: str, purpose: str) -> str:
     return real.join(platformdirs.user_cache_dir("bulldogger"), name)
 
 
+class Store:
+    """One value that `marshal` can hold, in the file `path` (nowhere, if None).
+
+    A file that is damaged, or was written under another `version`, holds nothing.
+    """
+
+    def __init__(self, path: str | None, version: str) -> None:
+        self._path = path
+        self._header = f"{version} {sys.version}\n".encode()
+
+    def read(self) -> Any:
+        try:
+            with open(self._path or os.devnull, "rb") as file:
+                data = file.read()
+        except OSError:
+            return None
+        body = memoryview(data)[len(self._header) + 4 :]
+        return marshal.loads(body) if data.startswith(self._header + _checksum(body)) else None
+
+    def write(self, value: Any) -> None:
+        """A cache that cannot be written only costs time."""
+        if self._path is not None:
+            body = marshal.dumps(value)
+            with contextlib.suppress(OSError):
+                make_folder(real.dirname(self._path))
+                write_atomically(self._path, [self._header, _checksum(body), body])
+
+
 class FileCache(Generic[T]):
     """Summaries of the files under `root`, stored in the file `store` (nowhere, if None).
 
     `summarise` takes a file's bytes and returns what `marshal` can hold, with no secret in it.
-    A store that is damaged, or was written under another `version`, counts as empty.
     """
 
     def __init__(
         self, root: str, store: str | None, version: str, summarise: Callable[[bytes], T]
     ) -> None:
         self._root = root
-        self._store = store
-        self._header = f"{version} {sys.version}\n".encode()
+        self._store = Store(store, version)
         self._summarise = summarise
-        self._stored = self._load()
+        self._stored: dict[str, _Entry] = self._store.read() or {}
         self._used: dict[str, _Entry] = {}
         self.misses = 0
 
@@ -60,7 +86,7 @@ class FileCache(Generic[T]):
             digest = hashlib.sha256(source).digest()
             if entry is None or entry[1] != digest:
                 self.misses += 1
-                packed = _pack(self._summarise(source))
+                packed = pack(self._summarise(source))
             else:
                 packed = entry[2]
             settled = now() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
@@ -70,28 +96,12 @@ class FileCache(Generic[T]):
         return summary
 
     def save(self) -> None:
-        """Keep what this run asked for. A cache that cannot be written only costs time."""
-        if self._store is None or self._used == self._stored:
-            return
-        body = marshal.dumps(self._used)
-        with contextlib.suppress(OSError):
-            make_folder(real.dirname(self._store))
-            write_atomically(self._store, [self._header, _checksum(body), body])
-
-    def _load(self) -> dict[str, _Entry]:
-        try:
-            with open(self._store or os.devnull, "rb") as file:
-                data = file.read()
-        except OSError:
-            return {}
-        body = memoryview(data)[len(self._header) + 4 :]
-        if not data.startswith(self._header + _checksum(body)):
-            return {}
-        entries: dict[str, _Entry] = marshal.loads(body)
-        return entries
+        """Keep what this run asked for."""
+        if self._used != self._stored:
+            self._store.write(self._used)
 
 
-def _pack(summary: Any) -> bytes:
+def pack(summary: Any) -> bytes:
     try:
         return marshal.dumps(summary)
     except ValueError:

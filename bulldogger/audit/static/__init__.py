@@ -1,4 +1,4 @@
-"""The static audit. `pipeline.py` runs the stages:
+"""The static audit. `pipeline` and `outcome` run the stages:
 
 1. `extract` (with `lower`, `effects`, `annotations`, `draft`) turns each file into a `summary`.
 2. `index` joins the summaries.

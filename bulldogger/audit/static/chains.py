@@ -5,6 +5,7 @@ import itertools
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bulldogger.audit.rules import UNHURRIED_CONTEXTS
 from bulldogger.audit.static import summary as s
@@ -15,10 +16,13 @@ from bulldogger.audit.static.walk import Hit, Step, Walk
 _CONFIDENCE_BY_DOUBTS = ("high", "medium", "medium", "low")
 
 
-@dataclass(frozen=True)
-class Chain:
-    hit: Hit
-    steps: list[Step]  # From the entry to the operation.
+class Trail(NamedTuple):
+    """A finding in the making, as plain data for the cache."""
+
+    operation: str
+    rule: str
+    replacement: str | None
+    steps: list[tuple[str, int, str]]  # From the entry to the operation: path, position, symbol.
     context: str
     confidence: str
     other_callers: int
@@ -41,19 +45,19 @@ class Chains:
         self._is_wanted = is_wanted
         self._contexts: dict[Frame, str | None] = {}
 
-    def __iter__(self) -> Iterator[Chain]:
+    def __iter__(self) -> Iterator[Trail]:
         hits = self._walk.hits
         begun = {(x.step.frame.scope, x.operation.rule) for x in hits if not x.operation.follows}
         by_site: dict[tuple[object, ...], list[Hit]] = defaultdict(list)
         for hit in hits:
             scope, rule = hit.step.frame.scope, hit.operation.rule
             if not (hit.operation.follows and (scope, rule) in begun):
-                by_site[scope, rule, hit.step.site[2:4]].append(hit)
+                by_site[scope, rule, hit.step.site[2]].append(hit)
         for same in by_site.values():
             if chain := self._best(same):
                 yield chain
 
-    def _best(self, hits: list[Hit]) -> Chain | None:
+    def _best(self, hits: list[Hit]) -> Trail | None:
         """The shortest of the surest chains, from code that serves someone if there is any."""
         path = hits[0].step.frame.scope.module.path
         ways = list(self._ways(hits))
@@ -70,10 +74,15 @@ class Chains:
         steps = []
         rest: _Way | None = way
         while rest is not None:
-            steps.append(rest.step)
+            scope = rest.step.frame.scope
+            steps.append((scope.module.path, rest.step.site[2], scope.body.name))
             rest = rest.rest
         others = len({each.step.frame.scope for _, each in ways}) - 1
-        return Chain(way.hit, steps, context, _CONFIDENCE_BY_DOUBTS[min(doubts, 3)], others)
+        _, name, operation = way.hit
+        confidence = _CONFIDENCE_BY_DOUBTS[min(doubts, 3)]
+        return Trail(
+            name, operation.rule, operation.replacement, steps, context, confidence, others
+        )
 
     def _ways(self, hits: list[Hit]) -> Iterator[tuple[int, _Way]]:
         """The best way from each entry, with its number of doubtful steps; best first."""

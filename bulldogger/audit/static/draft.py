@@ -26,8 +26,12 @@ class FileDraft:
         self.properties: list[tuple[str, int]] = []
         self.packages: set[str] = set()
         self.imported_as: dict[str, str] = {}
+        self.positions: dict[tuple[int, int], int] = {}
         self._names: dict[str, Expr] = {}
         self._attributes: dict[tuple[int, str], Expr] = {}
+
+    def position(self, line: int, offset: int) -> int:
+        return self.positions.setdefault((line, offset), len(self.positions))
 
     # Equal expressions are one object, which the cache stores and the analysis evaluates once.
 
@@ -174,12 +178,13 @@ class Draft:
         if type(node) is ast.Attribute and node.end_lineno != line:
             # In a chain over several lines, Python too names the line of the method.
             line, column = node.end_lineno or line, (node.end_col_offset or 0) - len(node.attr)
-        self.sites.append((action, expr, line, column, self.guard))
+        self.sites.append((action, expr, self.file.position(line, column), self.guard))
 
     def add_access(self, key: str, action: int, expr: Expr, node: ast.expr) -> None:
         sites = self.accesses.setdefault(key, [])
-        if not sites or sites[-1][1] is not expr or sites[-1][4] != self.guard:
-            sites.append((action, expr, node.lineno, node.col_offset, self.guard))
+        if not sites or sites[-1][1] is not expr or sites[-1][3] != self.guard:
+            position = self.file.position(node.lineno, node.col_offset)
+            sites.append((action, expr, position, self.guard))
 
     def mention(self, name: str) -> None:
         scopes = self.file.mentions.setdefault(self.file.imported_as.get(name, name), [])

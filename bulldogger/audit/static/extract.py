@@ -3,7 +3,10 @@
 Each statement's handler returns True if control never gets past the statement.
 """
 
+import array
 import ast
+import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +17,7 @@ from bulldogger.audit.static.effects import iterate
 from bulldogger.audit.static.lower import assign, declare_parameters, lower
 from bulldogger.audit.static.summary import Expr
 from bulldogger.audit.suppressions import may_hold_directives
+from bulldogger.source.cache import pack
 from bulldogger.source.modules import imports_in
 from bulldogger.source.parse import SourceError, parse
 
@@ -25,7 +29,7 @@ _ACCESSORS = {"__getitem__", "__setitem__", "__contains__"}
 
 
 def summarise(source: bytes) -> tuple[Any, ...]:
-    """The fields of a `summary.Summary`. Raises `SourceError`."""
+    """The fields of a `summary.Extract`. Raises `SourceError`."""
     file = FileDraft()
     try:
         _block(parse(source).body, Draft(file, None, s.MODULE, "<module>"))
@@ -33,13 +37,10 @@ def summarise(source: bytes) -> tuple[Any, ...]:
         raise SourceError("too_deep", "The code is nested too deeply to analyse.") from None
     bodies = [scope.finished() for scope in file.scopes]
     file.scopes.clear()  # Breaks the cycles, since the collector is off.
-    return (
-        bodies,
-        file.mentions,
-        file.properties,
-        sorted(file.packages),
-        may_hold_directives(source),
-    )
+    summary = pack((bodies, file.mentions, file.properties, sorted(file.packages)))
+    positions = array.array(s.POSITION_TYPE, itertools.chain.from_iterable(file.positions))
+    digest = hashlib.sha256(summary).digest()
+    return summary, digest, positions.tobytes(), may_hold_directives(source)
 
 
 def _block(statements: Sequence[ast.stmt], scope: Draft) -> bool:

@@ -1,7 +1,7 @@
 """The summaries of all files, joined."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.values import Class, Module, Scope
@@ -9,14 +9,14 @@ from bulldogger.source.modules import ModuleMap, stem_of
 
 
 class Index:
-    def __init__(self, summaries: Mapping[str, s.Summary], layout: ModuleMap) -> None:
+    def __init__(self, summaries: Iterable[tuple[str, s.Summary]], layout: ModuleMap) -> None:
         self.layout = layout
         self.modules: dict[str, Module] = {}
         self.classes: dict[Scope, Class] = {}
         self._mentions: dict[str, list[tuple[Module, list[int]]]] = defaultdict(list)
         self.properties: dict[str, list[Scope]] = defaultdict(list)  # The classes that have one.
         self._namespaces: dict[str, Module] = {}
-        for path, summary in summaries.items():
+        for path, summary in summaries:
             module = self.modules[path] = Module(stem_of(path), path, summary.packages)
             scopes = module.scopes = [Scope(s.Body._make(row), module) for row in summary.bodies]
             for scope in scopes:

@@ -24,6 +24,8 @@ from bulldogger.audit.static.effects import (
 )
 from bulldogger.audit.static.summary import Expr
 
+_LONGEST_KEY = 40
+
 
 def disguise(value: object) -> object:
     """A literal may be a secret. Sixteen bits of a checksum still tell keys and modes apart."""
@@ -48,6 +50,8 @@ def _name(node: ast.Name, scope: Draft) -> Expr:
 
 
 def _constant(node: ast.Constant, scope: Draft) -> Expr:
+    if type(node.value) is str and len(node.value) > _LONGEST_KEY:
+        return s.PLAIN
     return s.NONE if node.value is None else (s.CONSTANT, disguise(node.value))
 
 

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.values import ANYTHING, Class, Frame, Instance, Value, Values, tells, union
+from bulldogger.audit.static.values import (
+    ANYTHING,
+    Class,
+    Frame,
+    Instance,
+    Value,
+    Values,
+    tells,
+    union,
+)
 
 if TYPE_CHECKING:
     from bulldogger.audit.static.evaluate import Evaluator

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import gc
-import hashlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,29 +12,23 @@ from typing import Protocol
 from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
 from bulldogger.audit.findings import Finding, Grader, Place, printable
-from bulldogger.audit.operations import OperationTable
+from bulldogger.audit.operations import Operation
 from bulldogger.audit.report import Coverage, FileError, Report, build_report
 from bulldogger.audit.rules import RUNTIME_ONLY
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.chains import Chain, Chains
-from bulldogger.audit.static.evaluate import Evaluator
+from bulldogger.audit.static.chains import Trail
 from bulldogger.audit.static.extract import summarise
-from bulldogger.audit.static.index import Index
-from bulldogger.audit.static.library import Library
-from bulldogger.audit.static.walk import Walk
+from bulldogger.audit.static.outcome import code_version, solve
 from bulldogger.audit.suppressions import Suppression, read_directives, sift
 from bulldogger.errors import UserError
 from bulldogger.project import Project
 from bulldogger.settings import Settings
 from bulldogger.source.cache import FileCache, user_cache_file
 from bulldogger.source.files import Globs, files_under, python_files
-from bulldogger.source.modules import ModuleMap
 from bulldogger.source.parse import SourceError
-from bulldogger.unpatched import read_file
 from bulldogger.values.redact import Redactor
 
 _RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.
-_SUMMARY_MAKERS = ("summary", "draft", "annotations", "effects", "lower", "extract")
 
 
 class Progress(Protocol):
@@ -97,23 +90,19 @@ def analyse(
 ) -> Analysis:
     files, audited = _choose_files(project, paths, config)
     with _room_to_work():
-        summaries, errors = _summaries(project, files, use_cache, progress)
+        extracts, errors = _read(project, files, use_cache, progress)
         progress("following calls")
-        table = OperationTable(config.table)
-        library = Library(table)
-        layout = ModuleMap(files, os.path.basename(project.root), library.packages())
-        walk = Walk(Evaluator(Index(summaries, layout), library), table.added)
-        walk.run()
-        findings = [
-            _finding(chain, grader)
-            for chain in Chains(walk, audited.__contains__)
-            if chain.hit.operation.rule not in config.disabled
-        ]
+        outcome = solve(project.root, extracts, files, audited, config.table, use_cache)
+    findings = [
+        _finding(trail, extracts, grader)
+        for trail in outcome.trails
+        if trail.rule not in config.disabled
+    ]
     relevant = audited.union(finding.location.path for finding in findings)
     directives = [
         directive
-        for path, summary in summaries.items()
-        if summary.has_directives and path in relevant
+        for path, extract in extracts.items()
+        if extract.has_directives and path in relevant
         for directive in read_directives(project.root, path)
     ]
     failed = [
@@ -121,20 +110,8 @@ def analyse(
         for path, error in errors.items()
         if path in audited
     ]
-    coverage = _coverage(walk, audited - errors.keys(), len(failed))
+    coverage = Coverage(len(audited) - len(failed), len(failed), *outcome.counts)
     return Analysis(findings, directives, failed, coverage, audited)
-
-
-def _coverage(walk: Walk, analysed: set[str], failed: int) -> Coverage:
-    reached = [scope for scope in walk.reached if scope.module.path in analysed]
-    return Coverage(
-        files=len(analysed),
-        files_failed=failed,
-        coroutines=sum(scope.body.kind == s.COROUTINE for scope in reached),
-        functions_on_loop=len(reached),
-        calls_on_loop=sum(walk.reached[scope][0] for scope in reached),
-        calls_unresolved=sum(walk.reached[scope][1] for scope in reached),
-    )
 
 
 def _choose_files(
@@ -184,39 +161,32 @@ def _room_to_work() -> Iterator[None]:
             gc.enable()
 
 
-def _summaries(
+def _read(
     project: Project, files: list[str], use_cache: bool, progress: Progress
-) -> tuple[dict[str, s.Summary], dict[str, SourceError]]:
+) -> tuple[dict[str, s.Extract], dict[str, SourceError]]:
     store = user_cache_file(project.root, "audit") if use_cache else None
-    cache = FileCache(project.root, store, _summary_version(), summarise)
-    summaries, errors = {}, {}
+    cache = FileCache(project.root, store, code_version(), summarise)
+    extracts, errors = {}, {}
     for done, path in enumerate(files, 1):
         try:
-            summaries[path] = s.Summary._make(cache.get(path))
+            extracts[path] = s.Extract._make(cache.get(path))
         except SourceError as error:
             errors[path] = SourceError(*error.args)  # Without its traceback, which holds the tree.
         progress("reading file", done, len(files))
     cache.save()
-    return summaries, errors
+    return extracts, errors
 
 
-def _summary_version() -> str:
-    """A digest of the code that makes summaries, so that no change to it meets an old cache."""
-    folder = os.path.dirname(__file__)
-    code = b"".join(read_file(os.path.join(folder, f"{name}.py")) for name in _SUMMARY_MAKERS)
-    return hashlib.sha256(code).hexdigest()
-
-
-def _finding(chain: Chain, grader: Grader) -> Finding:
-    places = [
-        Place(frame.scope.module.path, site[2], site[3], frame.scope.body.name)
-        for frame, site, _ in chain.steps
-    ]
+def _finding(trail: Trail, extracts: dict[str, s.Extract], grader: Grader) -> Finding:
+    places = []
+    for path, position, symbol in trail.steps:
+        positions = memoryview(extracts[path].positions).cast(s.POSITION_TYPE)
+        places.append(Place(path, positions[2 * position], positions[2 * position + 1], symbol))
     return grader.finding(
-        chain.hit.name,
-        chain.hit.operation,
+        trail.operation,
+        Operation(trail.rule, trail.replacement),
         places,
-        context=chain.context,
-        confidence=chain.confidence,
-        other_callers=chain.other_callers,
+        context=trail.context,
+        confidence=trail.confidence,
+        other_callers=trail.other_callers,
     )

@@ -8,7 +8,7 @@ needed to tell what object it gives.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 Expr = tuple[Any, ...]
 
@@ -49,8 +49,8 @@ FORWARDED = "*"  # A call's last keyword, if it passes on its function's `*args`
 COMPUTED_NAME = "<any>"  # The attribute of `getattr(x, name)`.
 ENTRIES = "<entries>"  # The attribute that stands for the `[...]` of an aiohttp application.
 
-# A site is a place where code may run: action, expression, line, column, number of its guard.
-Site = tuple[int, Expr, int, int, int]
+# A site is a place where code may run: action, expression, numbers of its position and its guard.
+Site = tuple[int, Expr, int, int]
 
 CALLED = 0
 AWAITED = 1  # A call right after `await`.
@@ -106,4 +106,15 @@ class Summary(NamedTuple):
     mentions: dict[str, list[int]]  # The scopes that call `name`, or store `name=` on others.
     properties: list[tuple[str, int]]  # Attribute name, number of its class.
     packages: list[str]  # The top-level names that it imports from.
+
+
+class Extract(NamedTuple):
+    """What the cache holds of a file. Positions stand apart, so moving code leaves `digest` be."""
+
+    summary: bytes  # Marshalled.
+    digest: bytes
+    positions: bytes  # An array of POSITION_TYPE: the line, then the offset, of each.
     has_directives: bool
+
+
+POSITION_TYPE: Final = "I"

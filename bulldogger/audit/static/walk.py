@@ -158,7 +158,7 @@ class Walk:
         return self._wide_calls[key] > _WIDE
 
     def _is_live(self, step: Step) -> bool:
-        guard = step.site[4]
+        guard = step.site[3]
         return guard == s.UNGUARDED or self._evaluator.is_live(guard, step.frame)
 
     def _call_function(self, function: v.Function, call: Expr, step: Step) -> None:
@@ -268,7 +268,7 @@ class Walk:
                 self._run_implicit(value, Step(frame, site, len(found) > 1))
 
     def _hit(self, name: str, operation: Operation, call: Expr, step: Step) -> None:
-        site = describe(call, step.site[4], step.frame, self._evaluator)
+        site = describe(call, step.site[3], step.frame, self._evaluator)
         if operation.blocks(site) and self._is_live(step):
             self.hits.append(Hit(step, name, operation))
 
