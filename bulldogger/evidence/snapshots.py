@@ -108,9 +108,13 @@ class Snapshots:
     def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
         idle_in = self._idle.get
         consider = self._consider
+        last_idle: dict[int, CodeType] = {}  # By offset. Spares a hot loop the call of `id`.
 
         def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
-            if not code.co_exceptiontable or offset in idle_in(id(code), ()):
+            if not code.co_exceptiontable or (offset in last_idle and last_idle[offset] is code):
+                return
+            if offset in idle_in(id(code), ()):
+                last_idle[offset] = code
                 return
             try:
                 consider(code, offset, error)
