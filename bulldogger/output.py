@@ -92,6 +92,7 @@ class RunFolder:
         self.path = path
         self.output = real.dirname(path)
         self._owner = owner
+        self._claims = real.join(path, _CLAIMS, "")
         self._numbers: dict[str, int] = {}
 
     @classmethod
@@ -129,7 +130,7 @@ class RunFolder:
         while True:
             number += 1
             with contextlib.suppress(FileExistsError):
-                real.close(create(real.join(self.path, _CLAIMS, f"{series}-{number}"), os.O_EXCL))
+                real.close(create(f"{self._claims}{series}-{number}", os.O_EXCL))
                 self._numbers[series] = number
                 return number
 
@@ -155,7 +156,7 @@ class RunFolder:
             _remove_old_runs(self.output, keep_runs, spare=self.path)
 
     def _create(self) -> None:
-        if not exists(real.join(self.path, _CLAIMS)):
+        if not exists(self._claims):
             prepare_output(self.output)
             make_folder(self.path)
             make_folder(real.join(self.path, _CLAIMS))

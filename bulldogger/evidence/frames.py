@@ -67,7 +67,7 @@ class FrameReader:
         self.renderer = renderer
         self._redactor = renderer.redactor
         self._max_locals = max_locals
-        self._sources: dict[str, str] = {}
+        self._sources: dict[tuple[str, int, str | None], str] = {}
         self._sources_generation = 0
 
     def read(self, place: Place, moment: Moment, seen: dict[int, Any]) -> Frame:
@@ -109,7 +109,7 @@ class FrameReader:
             "path": printable(self._project.relative(frame.file)),
             "line": frame.line,
             "label": printable(frame.label),
-            "source": self._scrubbed(self.source_of(frame)),
+            "source": self._source_of(frame),
             "app": self._project.owns(frame.file),
         }
         variables = frame.variables
@@ -124,21 +124,16 @@ class FrameReader:
             found["locals_omitted"] = variables.omitted
         return found
 
-    def source_of(self, frame: Frame) -> str:
-        if frame.source is not None:
-            return frame.source
-        return statement_at(self._project.absolute(frame.file), frame.line)
-
-    def _scrubbed(self, source: str) -> str | None:
+    def _source_of(self, frame: Frame) -> str | None:
         if self._sources_generation != self._redactor.generation or len(self._sources) > 2000:
             self._sources.clear()
             self._sources_generation = self._redactor.generation
-        text = self._sources.get(source)
-        if text is None:
-            text = self._redactor.scrub_source(source, _LONGEST_SOURCE)
-            cut = "…" if len(source) > _LONGEST_SOURCE else ""
-            text = self._sources[source] = printable(text) + cut
-        return text or None
+        key = (frame.file, frame.line, frame.source)
+        if key not in self._sources:
+            source = frame.source or statement_at(self._project.absolute(frame.file), frame.line)
+            text = printable(self._redactor.scrub_source(source, _LONGEST_SOURCE))
+            self._sources[key] = text + "…" * (len(source) > _LONGEST_SOURCE)
+        return self._sources[key] or None
 
     def _render(self, variables: dict[Any, Any], moment: Moment, seen: dict[int, Any]) -> Variables:
         entry, secrecy = self.renderer.entry, self._redactor.names
@@ -152,7 +147,7 @@ class FrameReader:
             cls = type(value)
             if len(entries) >= room and name != "self":
                 unshown[name] = value
-            elif cls is int or cls is str or secrecy[name]:
+            elif cls is int or cls is str or cls is float or secrecy[name]:
                 entries[name] = entry(name, value)
             else:
                 known = seen.get(id(value))

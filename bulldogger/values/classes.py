@@ -85,6 +85,8 @@ def full_class_name(cls: type) -> str:
 
 def printable(text: str) -> str:
     """A plain `str` that UTF-8 can hold: lone surrogates become escapes."""
+    if type(text) is str and text.isascii():
+        return text
     return str.encode(text, errors="backslashreplace").decode()
 
 

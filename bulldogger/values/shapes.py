@@ -59,7 +59,8 @@ def secret_spans(text: str, names: Names, *, source: bool = False) -> Iterator[S
         yield from _spans(_USERINFO, text)
         yield from (span for span in _spans(_TOKEN_AS_USER, text) if _random(text, span))
     if len(text) >= _SHORTEST_PREFIXED_KEY:
-        yield from _spans(_PREFIXED_KEY, text)
+        if max(map(len, text.split(" "))) >= _SHORTEST_PREFIXED_KEY:
+            yield from _spans(_PREFIXED_KEY, text)
         if "eyJ" in text:
             yield from _spans(_JWT, text)
         if "PRIVATE KEY" in text:

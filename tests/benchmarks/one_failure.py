@@ -74,7 +74,7 @@ def sentry_reporter():
     from sentry_sdk.utils import event_from_exception
 
     options = sentry_sdk.Client(default_integrations=False).options  # No DSN: nothing is sent.
-    scrubber = EventScrubber(recursive=True)
+    scrubber = EventScrubber()
 
     def report(error):
         event, _ = event_from_exception(error, client_options=options)
