@@ -91,3 +91,4 @@ class Entries:
     def _forget(self) -> None:
         self._generation = self._redactor.generation
         self._strings.clear()
+        self._outliner.forget()

@@ -1,15 +1,154 @@
-"""A nested value in a long trace."""
+"""A value shown one level deep: `Order(id=7, rows=[…], buyer=Customer(…))`.
 
+An outline depends only on the value's own scalars and on the classes of the rest. Those make a key
+that is quick to read, so an object that has not changed is not rendered again.
+"""
+
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
 
-from bulldogger.values.render import Renderer
+from bulldogger.values.classes import Discretion, Layout, fields_of, layout_of
+from bulldogger.values.contents import Contents, Verbatim
+from bulldogger.values.describe import describe
+from bulldogger.values.redact import REDACTED
+from bulldogger.values.render import MAX_ITEMS, Entry, Renderer
+from bulldogger.values.screen import screened
+
+_name_of = type.__dict__["__name__"].__get__
+_FOLDED = {"list": "[…]", "tuple": "(…)", "dict": "{…}", "set": "{…}"}
+_SCALAR_ROOM = 60
+_MOST_FIELDS = 50
+_MOST_CACHED_CHARACTERS = 2_000_000
 
 
 class Outliner:
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
+        self._redactor = renderer.redactor
+        self._narrow = Renderer(renderer.redactor, min(renderer.max_length, _SCALAR_ROOM))
+        self._entries: dict[object, str] = {}
+        self._strings: dict[str, str] = {}
+        self._room = _MOST_CACHED_CHARACTERS
+        self._plain: set[Layout] = set()  # Classes whose instances read as just their fields.
+
+    def forget(self) -> None:
+        self._entries.clear()
+        self._strings.clear()
+        self._room = _MOST_CACHED_CHARACTERS
 
     def entry(self, value: Any) -> str:
-        return orjson.dumps(self._renderer.entry("", value)).decode()
+        """As JSON."""
+        layout = layout_of(type(value))
+        try:
+            key = _fields_key(value, layout) if layout in self._plain else None
+            if entry := self._entries.get(key):
+                return entry
+            found = None if _is_whole(value, layout) else describe(value, MAX_ITEMS)
+        except Exception:  # The renderer will mark it as unreadable.
+            found = None
+        if found is None:
+            return orjson.dumps(self._renderer.entry("", value)).decode()
+        if key is None:
+            key = found if isinstance(found, str) else _contents_key(found)
+            if entry := self._entries.get(key):
+                return entry
+        return self._new_entry(key, value, layout, found)
+
+    def _new_entry(self, key: object, value: Any, layout: Layout, found: str | Contents) -> str:
+        if self._room < 0:
+            self.forget()
+        if isinstance(found, str):
+            made = self._renderer.entry("", value)
+        else:
+            made = self._outline(found)
+            if layout not in self._plain and _is_plain(value, layout, found):
+                self._plain.add(layout)
+        entry = orjson.dumps(made).decode()
+        if REDACTED not in entry:  # What is hidden must be learnt each time.
+            self._entries[key] = entry
+            self._room -= 4 * len(entry)
+        return entry
+
+    def _outline(self, contents: Contents) -> Entry:
+        text, limit = self._opened(contents), self._renderer.max_length
+        if len(text) > limit:
+            text = text[: limit - 1] + "…"
+        if "…" not in text:
+            return {"value": text}
+        inner = next((each for each in contents.values if type(each) is Contents), contents)
+        return {"value": text, "truncated": True, "original_length": inner.total}
+
+    def _opened(self, contents: Contents) -> str:
+        texts = [*map(self._part, screened(self._redactor, contents)[:_MOST_FIELDS])]
+        if contents.unit == "entries":
+            texts = [f"{self._part(key)}: {text}" for key, text in zip(contents.keys, texts, strict=False)]
+        elif contents.unit == "fields":
+            texts = [
+                f"{self._part(name)[1:-1]}={text}" if name else text
+                for name, text in zip(contents.keys, texts, strict=False)
+            ]
+        if contents.total > len(texts):
+            texts.append(f"… ({contents.total} {'fields' if contents.unit == 'fields' else 'items'})")
+        return contents.opening + ", ".join(texts) + contents.closing
+
+    def _part(self, value: Any) -> str:
+        cls = type(value)
+        if cls is str:
+            text = self._strings.get(value)
+            if text is None:
+                text = self._strings[value] = self._narrow.text(value)
+                self._room -= len(value) + _SCALAR_ROOM
+            return text
+        if value is None or cls is bool or cls is float:
+            return f"{value}"
+        if cls is int or cls is Verbatim:
+            return self._narrow.text(value)
+        if cls is Contents:
+            return self._opened(value)
+        if cls is list or cls is dict or cls is tuple or cls is set:
+            return _FOLDED[cls.__name__] if value else repr(value)
+        layout = layout_of(cls)
+        return self._narrow.text(value) if layout.discretion is Discretion.ALL else f"{layout.name}(…)"
+
+
+def _is_whole(value: Any, layout: Layout) -> bool:
+    """Whether it has no parts to fold, or none that may be shown."""
+    cls = type(value)
+    return cls is bytes or cls is int or cls is bytearray or layout.discretion is Discretion.ALL
+
+
+def _is_plain(value: Any, layout: Layout, contents: Contents) -> bool:
+    names = [name for name, _ in fields_of(value, layout)]
+    is_builtin_inside = any(key.startswith("builtins.") for key in layout.lineage[:-1])
+    return contents.unit == "fields" and list(contents.keys) == names and not is_builtin_inside
+
+
+def _fields_key(value: Any, layout: Layout) -> object:
+    if not layout.slots:
+        fields = layout.dict_descriptor.__get__(value)
+        return (layout, *fields, *_marks(dict.values(fields))) if len(fields) < _MOST_FIELDS else None
+    names, values = zip(*fields_of(value, layout), strict=True)
+    return (layout, *names, *_marks(values))
+
+
+def _contents_key(contents: Contents) -> object:
+    marks = _marks((*contents.keys[:_MOST_FIELDS], *contents.values[:_MOST_FIELDS]))
+    return (contents.opening, contents.total, contents.concealed, *marks)
+
+
+def _marks(values: Iterable[Any]) -> list[object]:
+    """Equal marks mean equal parts. None of them holds an object, or runs its code when hashed."""
+    marks: list[object] = []
+    for value in values:
+        cls = type(value)
+        if cls is str or cls is int or value is None:
+            marks.append(value)
+        elif cls is bool or cls is float or cls is Verbatim:
+            marks.append((cls, repr(value)))
+        elif cls is list or cls is dict or cls is tuple or cls is set:
+            marks.append((cls, not value))
+        else:
+            marks.append(_contents_key(value) if cls is Contents else (_name_of(cls),))
+    return marks
