@@ -6,8 +6,9 @@ from inspect import CO_COROUTINE
 from types import CodeType, FrameType
 from weakref import WeakSet
 
+import orjson
+
 from bulldogger.trace.code import GENERATOR_FLAGS
-from bulldogger.trace.entries import to_json
 from bulldogger.trace.secrets import Learner, Secrets
 from bulldogger.unpatched import real
 
@@ -18,7 +19,7 @@ class TestScope:
     __slots__ = ("calls", "json")
 
     def __init__(self, test_id: str | None) -> None:
-        self.json = to_json(test_id)
+        self.json = orjson.dumps(test_id)
         self.calls: defaultdict[str, int] = defaultdict(int)  # By `path:function`.
 
 
@@ -38,22 +39,29 @@ class Lane:
 
     def __init__(self, thread: Thread, task: int | None) -> None:
         self.thread = thread
-        self.json = f'"thread":{thread.number}' + (f',"task":{task}' if task else "")
+        self.json = b'"thread":%d' % thread.number + (b',"task":%d' % task if task else b"")
 
 
 class Call:
     """A running call. One that is not in the trace has the `seq` and `depth` of its parent."""
 
-    __slots__ = ("code", "depth", "lane", "learn", "omitted", "seq")
+    __slots__ = ("code", "depth", "lane", "learn", "omitted", "roams", "seq")
 
     def __init__(
-        self, code: CodeType | None, lane: Lane, depth: int, seq: int | str, learn: Learner | None
+        self,
+        code: CodeType | None,
+        lane: Lane,
+        depth: int,
+        seq: int | None,
+        learn: Learner | None,
+        roams: bool = False,
     ) -> None:
         self.code = code
         self.lane = lane
         self.depth = depth
         self.seq = seq
         self.learn = learn
+        self.roams = roams  # A generator, which any thread or task may resume.
         self.omitted = 0
 
 
@@ -96,7 +104,7 @@ class Lanes:
             if call is not None and call.code is code:
                 if call.learn is not None:
                     call.learn(frame)
-                if not code.co_flags & GENERATOR_FLAGS:  # Those may be resumed from any lane.
+                if not call.roams:
                     return _in_lane(parent or call, call.lane)
                 parent = parent or call
             elif frame is not start:
@@ -105,7 +113,7 @@ class Lanes:
         lane = self._thread_lane()
         if coroutine is not None:
             lane = self._task_lane(id(coroutine), lane.thread, is_new=coroutine is start)
-        return _in_lane(parent, lane) if parent else Call(None, lane, 0, "null", None)
+        return _in_lane(parent, lane) if parent else Call(None, lane, 0, None, None)
 
     def _thread_lane(self) -> Lane:
         lane: Lane | None = getattr(self._local, "lane", None)

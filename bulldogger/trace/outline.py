@@ -4,14 +4,16 @@ An outline depends only on the value's own scalars and on the classes of the res
 that is quick to read, so an object that has not changed is not rendered again.
 """
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
 import orjson
 
-from bulldogger.values.classes import Discretion, Layout, fields_of, layout_of
+from bulldogger.values.atoms import by_fields, by_type
+from bulldogger.values.classes import Discretion, Layout, fields_of, instance_dict, layout_of
 from bulldogger.values.contents import Contents, Verbatim
-from bulldogger.values.describe import describe
+from bulldogger.values.describe import describe, describer_of
 from bulldogger.values.redact import REDACTED
 from bulldogger.values.render import MAX_ITEMS, Entry, Renderer
 from bulldogger.values.screen import screened
@@ -28,45 +30,39 @@ class Outliner:
         self._renderer = renderer
         self._redactor = renderer.redactor
         self._narrow = Renderer(renderer.redactor, min(renderer.max_length, _SCALAR_ROOM))
-        self._entries: dict[object, str] = {}
+        self._entries: dict[object, bytes] = {}
         self._strings: dict[str, str] = {}
         self._room = _MOST_CACHED_CHARACTERS
-        self._plain: set[Layout] = set()  # Classes whose instances read as just their fields.
 
     def forget(self) -> None:
         self._entries.clear()
         self._strings.clear()
         self._room = _MOST_CACHED_CHARACTERS
 
-    def entry(self, value: Any) -> str:
+    def entry(self, value: Any) -> bytes:
         """As JSON."""
         layout = layout_of(type(value))
         try:
-            key = _fields_key(value, layout) if layout in self._plain else None
+            key = _fields_key(value, layout) if _is_plain(layout) else None
             if entry := self._entries.get(key):
                 return entry
             found = None if _is_whole(value, layout) else describe(value, MAX_ITEMS)
         except Exception:  # The renderer will mark it as unreadable.
             found = None
         if found is None:
-            return orjson.dumps(self._renderer.entry("", value)).decode()
+            return orjson.dumps(self._renderer.entry("", value))
         if key is None:
             key = found if isinstance(found, str) else _contents_key(found)
             if entry := self._entries.get(key):
                 return entry
-        return self._new_entry(key, value, layout, found)
+        return self._new_entry(key, value, found)
 
-    def _new_entry(self, key: object, value: Any, layout: Layout, found: str | Contents) -> str:
+    def _new_entry(self, key: object, value: Any, found: str | Contents) -> bytes:
         if self._room < 0:
             self.forget()
-        if isinstance(found, str):
-            made = self._renderer.entry("", value)
-        else:
-            made = self._outline(found)
-            if layout not in self._plain and _is_plain(value, layout, found):
-                self._plain.add(layout)
-        entry = orjson.dumps(made).decode()
-        if REDACTED not in entry:  # What is hidden must be learnt each time.
+        made = self._renderer.entry("", value) if isinstance(found, str) else self._outline(found)
+        entry = orjson.dumps(made)
+        if REDACTED.encode() not in entry:  # What is hidden must be learnt each time.
             self._entries[key] = entry
             self._room -= 4 * len(entry)
         return entry
@@ -83,14 +79,19 @@ class Outliner:
     def _opened(self, contents: Contents) -> str:
         texts = [*map(self._part, screened(self._redactor, contents)[:_MOST_FIELDS])]
         if contents.unit == "entries":
-            texts = [f"{self._part(key)}: {text}" for key, text in zip(contents.keys, texts, strict=False)]
+            texts = [
+                f"{self._part(key)}: {text}"
+                for key, text in zip(contents.keys, texts, strict=False)
+            ]
         elif contents.unit == "fields":
             texts = [
                 f"{self._part(name)[1:-1]}={text}" if name else text
                 for name, text in zip(contents.keys, texts, strict=False)
             ]
         if contents.total > len(texts):
-            texts.append(f"… ({contents.total} {'fields' if contents.unit == 'fields' else 'items'})")
+            texts.append(
+                f"… ({contents.total} {'fields' if contents.unit == 'fields' else 'items'})"
+            )
         return contents.opening + ", ".join(texts) + contents.closing
 
     def _part(self, value: Any) -> str:
@@ -110,7 +111,9 @@ class Outliner:
         if cls is list or cls is dict or cls is tuple or cls is set:
             return _FOLDED[cls.__name__] if value else repr(value)
         layout = layout_of(cls)
-        return self._narrow.text(value) if layout.discretion is Discretion.ALL else f"{layout.name}(…)"
+        return (
+            self._narrow.text(value) if layout.discretion is Discretion.ALL else f"{layout.name}(…)"
+        )
 
 
 def _is_whole(value: Any, layout: Layout) -> bool:
@@ -119,18 +122,15 @@ def _is_whole(value: Any, layout: Layout) -> bool:
     return cls is bytes or cls is int or cls is bytearray or layout.discretion is Discretion.ALL
 
 
-def _is_plain(value: Any, layout: Layout, contents: Contents) -> bool:
-    names = [name for name, _ in fields_of(value, layout)]
-    is_builtin_inside = any(key.startswith("builtins.") for key in layout.lineage[:-1])
-    return contents.unit == "fields" and list(contents.keys) == names and not is_builtin_inside
+@functools.lru_cache(maxsize=2048)
+def _is_plain(layout: Layout) -> bool:
+    """Whether its instances read as just their fields, which are quicker to get than `Contents`."""
+    return describer_of(layout.lineage) in (by_fields, by_type)
 
 
 def _fields_key(value: Any, layout: Layout) -> object:
-    if not layout.slots:
-        fields = layout.dict_descriptor.__get__(value)
-        return (layout, *fields, *_marks(dict.values(fields))) if len(fields) < _MOST_FIELDS else None
-    names, values = zip(*fields_of(value, layout), strict=True)
-    return (layout, *names, *_marks(values))
+    fields = dict(fields_of(value, layout)) if layout.slots else instance_dict(value)
+    return (layout, *fields, *_marks(fields.values())) if len(fields) < _MOST_FIELDS else None
 
 
 def _contents_key(contents: Contents) -> object:

@@ -9,6 +9,7 @@ from typing import Any
 from bulldogger.monitor.frames import variables_while_tracing
 from bulldogger.project import Project
 from bulldogger.values.classes import instance_dict
+from bulldogger.values.names import Secrecy
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Entry
 from bulldogger.values.screen import is_secret
@@ -16,6 +17,7 @@ from bulldogger.values.screen import is_secret
 Learner = Callable[[FrameType], None]
 
 _USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
+_TEXT_OR_PAIR = (str, bytes, bytearray, tuple)
 _VALUE_NAMES = ("value", "val", "v")
 _namespace_of = type.__dict__["__dict__"].__get__
 
@@ -24,6 +26,13 @@ def label_of(name: str, parameters: Sequence[str]) -> str | None:
     """The parameter whose argument names this one, as in `set(key, value)`."""
     before = parameters[parameters.index(name) - 1] if name != parameters[0] else None
     return before if name in _VALUE_NAMES and before not in ("self", "cls") else None
+
+
+def may_be_secret(secrecy: Secrecy, value: Any) -> bool:
+    """A quick look that spares most values of a `key` or `token` the real one."""
+    if secrecy is Secrecy.ALWAYS:
+        return value is not None
+    return issubclass(type(value), _TEXT_OR_PAIR)
 
 
 def is_labelled_secret(redactor: Redactor, label: Any, value: Any) -> bool:
@@ -75,11 +84,17 @@ class Secrets:
         for name, value in list(namespace.items()):
             is_labelled_secret(self._redactor, name, value)
 
-    def _learner_for(self, code: CodeType) -> Learner | None:
+    def _learner_for(self, code: CodeType, *, is_recorded: bool = False) -> Learner | None:
         """None for most code: it names no secret, and leaves the environment alone."""
         redactor = self._redactor
         used = (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names)
-        names = [name for name in dict.fromkeys(used) if redactor.names[name]]
+        # `key` and `token` are common parameters, and a recorded call screens those at its start.
+        screened = code.co_varnames[: code.co_argcount] if is_recorded else ()
+        names = [
+            name
+            for name in dict.fromkeys(used)
+            if redactor.names[name] > (Secrecy.WHEN_TEXT if name in screened else Secrecy.NONE)
+        ]
         uses_environment = not _USES_ENVIRONMENT.isdisjoint(used)
 
         def learn(frame: FrameType) -> None:
@@ -89,7 +104,7 @@ class Secrets:
             variables = variables_while_tracing(frame) if names and not is_module else {}
             for name in names:
                 value = variables[name] if name in variables else dict.get(frame.f_globals, name)
-                if value is not None:
+                if may_be_secret(redactor.names[name], value):
                     is_secret(redactor, name, value)
 
         return learn if names or uses_environment else None

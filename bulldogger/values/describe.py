@@ -29,11 +29,11 @@ def describe(value: Any, limit: int) -> str | Contents:
     if cls is set:
         return contents.open_set(value, limit)
     layout = layout_of(cls)
-    return _describer(layout.lineage)(value, layout, limit)
+    return describer_of(layout.lineage)(value, layout, limit)
 
 
 @functools.lru_cache(maxsize=2048)
-def _describer(lineage: tuple[str, ...]) -> atoms.Describer:
+def describer_of(lineage: tuple[str, ...]) -> atoms.Describer:
     if "enum.Enum" in lineage:  # Ahead of the int or str that it may be mixed with.
         return _DESCRIBERS["enum.Enum"]
     known = next((_DESCRIBERS[key] for key in lineage if key in _DESCRIBERS), None)

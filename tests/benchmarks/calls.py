@@ -86,7 +86,9 @@ def profiled(python, folder, suite):
 
 
 def outcome(done):
-    return re.findall(r"\d+ (?:passed|failed|skipped|xfailed|errors?)|Ran \d+|^OK.*", done.output, re.M)
+    return re.findall(
+        r"\d+ (?:passed|failed|skipped|xfailed|errors?)|Ran \d+|^OK.*", done.output, re.M
+    )
 
 
 def plain_functions(folder, suite):
@@ -120,7 +122,9 @@ def counts(python, suite):
     folder = checkout(suite, python, "calls")
     measure([python, *suite.args], folder)  # Fills caches, so that all later runs do the same.
     expected, expected_outcome = profiled(python, folder, suite)
-    targets = {place: name for place, name in plain_functions(folder, suite).items() if place in expected}
+    targets = {
+        place: name for place, name in plain_functions(folder, suite).items() if place in expected
+    }
     switches = {"BULLDOGGER_PROBE": ",".join(targets.values()), "BULLDOGGER_RECORD": "1"}
     reports = []
     for label, prefix, variables in (
@@ -128,7 +132,9 @@ def counts(python, suite):
         ("alone", [], switches),
         ("beside coverage.py", ["-m", "coverage", "run", "--branch"], switches),
     ):
-        done = measure([python, *prefix, *suite.args], folder, BULLDOGGER_MAX_TRACE_MB="9000", **variables)
+        done = measure(
+            [python, *prefix, *suite.args], folder, BULLDOGGER_MAX_TRACE_MB="9000", **variables
+        )
         assert outcome(done) == expected_outcome, done.output
         if prefix:
             reports.append(measure([python, "-m", "coverage", "report", "-m"], folder).output)
@@ -140,7 +146,9 @@ def counts(python, suite):
                 if not expected[place] == probed.get(target) == traced[place]
             ]
             total = sum(expected[place] for place in targets)
-            print(f"{suite.name}, {label}: {len(targets)} functions, {total:,} calls; differ: {wrong}")
+            print(
+                f"{suite.name}, {label}: {len(targets)} functions, {total:,} calls; differ: {wrong}"
+            )
             shutil.rmtree(folder / "tmp/bulldogger")
     print(f"  outcomes unchanged; same coverage report: {reports[0] == reports[1]}")
 
