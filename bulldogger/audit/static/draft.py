@@ -180,6 +180,12 @@ class Draft:
             line, column = node.end_lineno or line, (node.end_col_offset or 0) - len(node.attr)
         self.sites.append((action, expr, self.file.position(line, column), self.guard))
 
+    def mark_awaited(self, call: Expr) -> None:
+        for at in reversed(range(len(self.sites))):
+            if self.sites[at][1] is call:
+                self.sites[at] = (s.AWAITED, *self.sites[at][1:])
+                return
+
     def add_access(self, key: str, action: int, expr: Expr, node: ast.expr) -> None:
         sites = self.accesses.setdefault(key, [])
         if not sites or sites[-1][1] is not expr or sites[-1][3] != self.guard:

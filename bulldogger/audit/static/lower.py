@@ -95,7 +95,10 @@ def _application_entry(node: ast.Subscript) -> str | None:
 def _await(node: ast.Await, scope: Draft) -> Expr:
     if type(node.value) is ast.Call:
         return _call(node.value, scope, s.AWAITED)
-    return lower(node.value, scope)
+    awaited = lower(node.value, scope)
+    if awaited[0] == s.CALL:  # `pending = f()`, and later `await pending`.
+        scope.mark_awaited(awaited)
+    return awaited
 
 
 def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
@@ -112,6 +115,8 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
         return container_of([(None, (s.CALL, arguments[0], (), ()))], True)
     if type(function) is ast.Attribute:
+        if name in ("get", "pop") and (option := _option(function.value, node.args, scope)):
+            return option
         if arguments:
             note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):
@@ -130,6 +135,18 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
         elif name == "wrap_future" and action == s.AWAITED and arguments:
             scope.require((s.CALL, scope.file.attribute(arguments[0], "done"), (), ()), True)
     return call if callee[0] != s.OTHER else s.UNKNOWN
+
+
+def _option(mapping: ast.expr, keys: list[ast.expr], scope: Draft) -> Expr | None:
+    """`kwargs.get("wait")`, as the parameter `*wait`."""
+    match mapping, keys:
+        case ast.Name(rest), [ast.Constant(str(key)), *_] if rest in scope.rest:
+            name = f"*{key}"
+            if key.isidentifier() and name not in scope.tested:
+                scope.tested.append(name)
+                scope.parameters.append((name, None, s.UNKNOWN, None))
+            return (s.PARAMETER, name) if key.isidentifier() else None
+    return None
 
 
 def _forwards(node: ast.Call, scope: Draft) -> bool:

@@ -103,7 +103,7 @@ class Parameters:
             if position == 0:
                 return (function.receiver,)
             position -= 1
-        given = argument(call, position, slot.name)
+        given = argument(call, position, slot.name.lstrip("*"))
         if given is None:
             return self._evaluator.evaluate(slot.default, function.outer) if slot.default else ()
         return () if given == s.SPREAD else self._evaluator.evaluate(given, caller)
@@ -146,7 +146,7 @@ class Parameters:
         declared = self._declared(scope, name, annotation)
         if bound:
             return union([declared, bound])
-        if name == scope.body.receiver or not self._evaluator.is_vague(declared):
+        if name == scope.body.receiver or name[0] == "*" or not self._evaluator.is_vague(declared):
             return declared
         found = [self._evaluator.evaluate(default, scope.parent.general())] if default else []
         if default and default[0] == s.CALL and tells(found[0]):

@@ -64,7 +64,8 @@ STORE = 6  # The expression is an ATTRIBUTE with the stored value as a fourth el
 Guard = tuple[Expr, bool, int]
 UNGUARDED = -1
 
-# name, position (None if keyword only), annotation, default. `*args` and `**kwargs` are left out.
+# name, position (None if keyword only), annotation, default. `*args` and `**kwargs` are left out,
+# but an option that the function takes from `kwargs` is listed, as `*name`.
 Parameter = tuple[str, int | None, Expr, Expr | None]
 
 MODULE = "module"

@@ -188,6 +188,19 @@ def settle(wait=True):
         time.sleep(1)  # safe
 
 
+@logged
+def ship(**options):
+    dry_run = options.get("dry_run", False)
+    if dry_run:
+        return
+    requests.post("/ship")  # safe
+
+
+async def either(client: httpx.Client | httpx.AsyncClient):
+    pending = client.get("/")  # safe
+    return await pending
+
+
 def heavy():
     time.sleep(1)  # safe
 
@@ -249,6 +262,7 @@ async def functions(runner: Runner):
     await asyncio.to_thread(list, lazy_lines())
     fetch(requests.Session())
     settle(wait=False)
+    ship(dry_run=True)
     await asyncio.wrap_future(POOL.submit(heavy))
     with contextlib.ExitStack() as stack:
         stack.enter_context(paced())
