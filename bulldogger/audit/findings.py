@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-import tokenize
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from bulldogger.audit.operations import Operation
 from bulldogger.audit.rules import RULES, UNHURRIED_CONTEXTS, shifted
+from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.values.redact import Redactor
 
 MAX_SOURCE_LENGTH = 200
@@ -136,9 +136,8 @@ class Grader:
     def _line(self, place: Place) -> str:
         if place.path not in self._lines:
             try:
-                with tokenize.open(os.path.join(self._root, place.path)) as file:
-                    self._lines[place.path] = file.readlines()
-            except (OSError, SyntaxError, ValueError):  # It has changed since it was analysed.
+                self._lines[place.path] = read_lines(os.path.join(self._root, place.path))
+            except (SourceError, SyntaxError):  # It has changed since it was analysed.
                 self._lines[place.path] = []
         return "".join(self._lines[place.path][place.line - 1 : place.line])
 

@@ -14,6 +14,7 @@ from bulldogger.audit.findings import Excuse, Finding, printable
 from bulldogger.audit.rules import rule_named
 from bulldogger.errors import UserError
 from bulldogger.source.files import Globs
+from bulldogger.source.parse import read_lines
 from bulldogger.values.redact import Redactor
 
 _DIRECTIVE = re.compile(r"#\s*bulldogger\s*:\s*(disable|enable)(?![\w-])[\s=:]*(.*)", re.IGNORECASE)
@@ -97,17 +98,16 @@ def _comments(path: str) -> Iterator[tuple[tokenize.TokenInfo, int]]:
     """
     brackets: list[int] = []
     closed_line = opened_line = 0
-    with tokenize.open(path) as file:
-        for token in tokenize.generate_tokens(file.readline):
-            line = token.start[0]
-            if token.type == tokenize.COMMENT:
-                yield token, opened_line if closed_line == line else line
-            elif token.type == tokenize.OP and token.string in ("(", "[", "{"):
-                brackets.append(line)
-            elif token.type == tokenize.OP and token.string in (")", "]", "}"):
-                start = brackets.pop()
-                if not token.line[: token.start[1]].strip():
-                    closed_line, opened_line = line, start
+    for token in tokenize.generate_tokens(iter(read_lines(path)).__next__):
+        line = token.start[0]
+        if token.type == tokenize.COMMENT:
+            yield token, opened_line if closed_line == line else line
+        elif token.type == tokenize.OP and token.string in ("(", "[", "{"):
+            brackets.append(line)
+        elif token.type == tokenize.OP and token.string in (")", "]", "}"):
+            start = brackets.pop()
+            if not token.line[: token.start[1]].strip():
+                closed_line, opened_line = line, start
 
 
 def _parse(text: str, place: str, *, needs_reason: bool) -> tuple[list[str], str]:

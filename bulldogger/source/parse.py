@@ -1,8 +1,10 @@
 """A file's bytes to its syntax tree, or the reason why not."""
 
 import ast
+import io
 import os
 import stat
+import tokenize
 import warnings
 
 from bulldogger.unpatched import read_file, real
@@ -37,6 +39,14 @@ def read_source(path: str) -> bytes:
         return read_file(path)
     except OSError as error:
         raise _unreadable(error.strerror) from None
+
+
+def read_lines(path: str) -> list[str]:
+    """The lines as Python numbers them. Some Pythons let a comment hold undecodable bytes."""
+    source = read_source(path)
+    readable = io.BytesIO(source.decode(errors="replace").encode())
+    encoding, _ = tokenize.detect_encoding(readable.readline)
+    return io.TextIOWrapper(io.BytesIO(source), encoding, errors="replace").readlines()
 
 
 def parse(source: bytes) -> ast.Module:

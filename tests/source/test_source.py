@@ -7,7 +7,7 @@ from bulldogger.project import Project
 from bulldogger.source.cache import FileCache
 from bulldogger.source.files import Globs, python_files
 from bulldogger.source.modules import Import, ModuleMap, imports_in
-from bulldogger.source.parse import MAX_FILE_BYTES, SourceError, parse, read_source
+from bulldogger.source.parse import MAX_FILE_BYTES, SourceError, parse, read_lines, read_source
 
 
 def files_of(project):
@@ -110,6 +110,11 @@ def test_bad_source_names_its_fault(source, kind):
     with pytest.raises(SourceError) as caught:
         parse(source)
     assert caught.value.kind == kind
+
+
+def test_lines_are_numbered_as_python_does(tmp_path):
+    (tmp_path / "a.py").write_bytes(b"a # \xe9\r\nb \x0c c\rd")
+    assert read_lines(str(tmp_path / "a.py")) == ["a # \ufffd\n", "b \x0c c\n", "d"]
 
 
 def test_a_huge_file_is_refused(project):
