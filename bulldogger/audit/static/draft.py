@@ -68,6 +68,7 @@ class Draft:
         self.runs_arguments: bool = False
         self.rest: list[str] = []  # The names of `*args` and `**kwargs`.
         self.forwards = False
+        self.changes_rest = False
         self.tested: list[str] = []
         self.annotation = s.UNKNOWN
         self.returns: list[Expr] = []
@@ -90,8 +91,8 @@ class Draft:
             self.kind, self.name, self.parent.number if self.parent else 0,
             _packed(self.names), tuple(self.guards), tuple(self.sites), _packed(self.accesses),
             tuple(self.decorators), self.receiver, self.receives_class, tuple(self.parameters),
-            self.runs_arguments, self.forwards, tuple(self.tested), self.annotation,
-            tuple(self.returns), tuple(self.yields), tuple(self.bases), _packed(self.fields),
+            self.runs_arguments, self.forwards, self.changes_rest, tuple(self.tested),
+            self.annotation, tuple(self.returns), tuple(self.yields), tuple(self.bases), _packed(self.fields),
         )  # fmt: skip
 
     def holder_of(self, name: str) -> "Draft | None":
@@ -104,6 +105,7 @@ class Draft:
         return scope
 
     def bind(self, name: str, value: Expr) -> None:
+        self.note_change(name)
         if name in self.owners:
             self.add_to(self.owners[name], name, value)
             return
@@ -116,6 +118,10 @@ class Draft:
             self.latest.pop(name, None)
         elif self.is_function or value[0] not in (s.ITEMS, s.DECLARED):
             self.assume(name, value)
+
+    def note_change(self, name: str) -> None:
+        if name in self.rest:
+            self.changes_rest = True
 
     def assume(self, name: str, value: Expr) -> None:
         """Take the name to have this value until the present branch ends."""

@@ -9,12 +9,13 @@ from bulldogger.audit.static.draft import Draft
 from bulldogger.audit.static.summary import Expr
 
 _INERT = {"isinstance", "issubclass", "str", "repr", "int", "float", "round", "abs", "range"}
-_REDUCERS = {"len", "bool", "sum", "any", "all", "dict"}
+_MEASURING = {"len", "bool"}
+_REDUCERS = {"sum", "any", "all", "dict"}
 _COLLECTORS = {"list", "tuple", "set", "frozenset", "sorted", "reversed"}
 _PICKERS = {"next", "min", "max"}
 _PAIRING = {"enumerate", "zip", "map", "filter"}
 _REFLECTING = {"getattr", "hasattr", "setattr", "property", "type"}
-BUILTINS = _INERT | _REDUCERS | _COLLECTORS | _PICKERS | _PAIRING | _REFLECTING
+BUILTINS = _INERT | _MEASURING | _REDUCERS | _COLLECTORS | _PICKERS | _PAIRING | _REFLECTING
 # Calls that take a function and its arguments: the function's position, if it is not `target`.
 DEFERRING = {"partial": 0, "to_thread": 0, "submit": 0, "run_in_executor": 1, "Thread": None}
 _ADDING = {"append", "appendleft", "add", "insert", "setdefault"}
@@ -91,6 +92,7 @@ def note_effect(
 
 
 def add_item(container: ast.expr, key: object, item: Expr, is_mapping: bool, scope: Draft) -> None:
+    scope.note_change(last_name(container))
     if item[0] not in (s.OTHER, s.CONSTANT):
         _add_value(container, (s.ITEMS, ((key, item),), is_mapping), scope)
 
@@ -104,6 +106,10 @@ def _add_value(target: ast.expr, value: Expr, scope: Draft) -> None:
 
 def builtin(name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, scope: Draft) -> Expr:
     if name in _INERT or not arguments:
+        return s.PLAIN
+    if name in _MEASURING:
+        if arguments[0][0] == s.CALL:  # A lazy query runs when it is measured.
+            scope.add_site(s.CALLED, (s.CALL, scope.file.attribute(arguments[0], "__len__"), (), ()), node)
         return s.PLAIN
     if name in _REFLECTING:
         return _reflection(name, node, arguments, scope)

@@ -117,6 +117,8 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     if type(function) is ast.Attribute:
         if name in ("get", "pop") and (option := _option(function.value, node.args, scope)):
             return option
+        if arguments or keywords:
+            scope.note_change(last_name(function.value))
         if arguments:
             note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MAX_CALLERS = 60  # A name that more functions call is too common to search for its arguments.
 
+_COMPLETE = ("", v.TRUE)  # Among bindings: `*args` and `**kwargs` hold nothing else.
+
 
 class Interest(Enum):
     """What an argument can add to the annotation."""
@@ -88,6 +90,9 @@ class Parameters:
         for keyword, given in call[3]:
             if keyword not in taken:
                 yield f"*{keyword}", evaluate(given, caller) or ANYTHING
+        is_spread = s.SPREAD in call[2] or any(keyword is None for keyword, _ in call[3])
+        if not (is_spread or function.scope.body.changes_rest):
+            yield _COMPLETE
 
     def passes_code(self, function: v.Function, call: Expr, caller: Frame) -> bool:
         return any(
@@ -204,13 +209,16 @@ class Parameters:
 
 
 def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
-    """`f(*args, **kwargs)`, spelt out. The spread stays, as the wrapper may have added to it."""
+    """`f(*args, **kwargs)`, spelt out. The spreads stay if they may hold more."""
     _, callee, arguments, keywords = call
-    surplus = [(name[1:], (s.GIVEN, values)) for name, values in bindings if name[0] == "*"]
+    surplus = [(name[1:], (s.GIVEN, values)) for name, values in bindings if name.startswith("*")]
+    is_complete = _COMPLETE in bindings
     if arguments and arguments[-1] == s.SPREAD:
-        arguments = (*arguments[:-1], *(given for name, given in surplus if not name), s.SPREAD)
+        positional = [given for name, given in surplus if not name]
+        arguments = (*arguments[:-1], *positional, *([] if is_complete else [s.SPREAD]))
     if any(name is None for name, _ in keywords):
-        keywords = (*keywords, *(pair for pair in surplus if pair[0]))
+        kept = [pair for pair in keywords if pair[0] is not None or not is_complete]
+        keywords = (*kept, *(pair for pair in surplus if pair[0]))
     return (s.CALL, callee, arguments, keywords)
 
 

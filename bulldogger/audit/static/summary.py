@@ -92,7 +92,8 @@ class Body(NamedTuple):
     receives_class: bool
     parameters: Sequence[Parameter]
     runs_arguments: bool  # It calls a parameter, or defines a function that may.
-    forwards: bool
+    forwards: bool  # It passes on its `*args` or `**kwargs`,
+    changes_rest: bool  # and may have added to them.
     tested: Sequence[str]  # Names that a guard looks at.
     annotation: Expr
     returns: Sequence[Expr]

@@ -201,6 +201,26 @@ async def either(client: httpx.Client | httpx.AsyncClient):
     return await pending
 
 
+@logged
+def linger(wait=False):
+    if wait:
+        time.sleep(1)  # safe
+
+
+def patient(function):
+    def wrapper(*args, **kwargs):
+        kwargs["wait"] = True
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+@patient
+def insist(wait=False):
+    if wait:
+        time.sleep(1)  # blocks: BD1008
+
+
 def heavy():
     time.sleep(1)  # safe
 
@@ -262,6 +282,9 @@ async def functions(runner: Runner):
     await asyncio.to_thread(list, lazy_lines())
     fetch(requests.Session())
     settle(wait=False)
+    linger()
+    insist()
+    bool(lazy_lines())
     ship(dry_run=True)
     await asyncio.wrap_future(POOL.submit(heavy))
     with contextlib.ExitStack() as stack:
