@@ -92,7 +92,8 @@ class Draft:
             _packed(self.names), tuple(self.guards), tuple(self.sites), _packed(self.accesses),
             tuple(self.decorators), self.receiver, self.receives_class, tuple(self.parameters),
             self.runs_arguments, self.forwards, self.changes_rest, tuple(self.tested),
-            self.annotation, tuple(self.returns), tuple(self.yields), tuple(self.bases), _packed(self.fields),
+            self.annotation, tuple(self.returns), tuple(self.yields), tuple(self.bases),
+            _packed(self.fields),
         )  # fmt: skip
 
     def holder_of(self, name: str) -> "Draft | None":

@@ -109,7 +109,9 @@ def builtin(name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, sco
         return s.PLAIN
     if name in _MEASURING:
         if arguments[0][0] == s.CALL:  # A lazy query runs when it is measured.
-            scope.add_site(s.CALLED, (s.CALL, scope.file.attribute(arguments[0], "__len__"), (), ()), node)
+            scope.add_site(
+                s.CALLED, (s.CALL, scope.file.attribute(arguments[0], "__len__"), (), ()), node
+            )
         return s.PLAIN
     if name in _REFLECTING:
         return _reflection(name, node, arguments, scope)
