@@ -9,7 +9,7 @@ from bulldogger.unpatched import exists, real
 ROOT_VARIABLE = "BULLDOGGER_ROOT"
 
 _ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _NEVER_OURS = (real.dirname(__file__) + os.sep, real.dirname(os.__file__) + os.sep)
 
@@ -82,7 +82,7 @@ class Project:
         path = self.root
         for folder in folders:
             path = real.join(path, folder)
-            if folder in _PACKAGE_FOLDERS or any(
+            if folder in PACKAGE_FOLDERS or any(
                 exists(real.join(path, marker)) for marker in _ENVIRONMENT_MARKERS
             ):
                 return True

@@ -33,6 +33,10 @@ class Session:
         self._traces: TraceListener | None = None
         if settings.probe or settings.record:
             self.trace_listener()
+        if settings.audit:
+            from bulldogger.audit.runtime.listener import AuditListener
+
+            self.hub.listen(AuditListener(self.hub, self.renderer))
         # Evidence comes last: it takes in what the others attach, and indexes what they wrote.
         self.hub.listen(self.evidence)
         self._hooked = False
@@ -86,5 +90,6 @@ def activate(folder: str | None, environ: Mapping[str, str] | None) -> None:
     session = current_session(folder, environ)
     if session.settings.switched_on:
         session.start()
-        if session.settings.probe or session.settings.record:  # These need no test runner.
+        settings = session.settings
+        if settings.probe or settings.record or settings.audit:  # These need no test runner.
             session.hub.start_run()

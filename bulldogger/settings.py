@@ -46,6 +46,26 @@ def _seconds(value: object) -> float | None:
     return float(word) or None
 
 
+def _count_or_off(value: object) -> int | None:
+    return None if _word(value) in _OFF else _count(value)
+
+
+def _at_least(least: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        if not _word(value).isdecimal() or _count(value) < least:
+            raise ValueError(f"a whole number from {least} to {_LARGEST_LIMIT}")
+        return _count(value)
+
+    return parse
+
+
+def _share(value: object) -> float:
+    word = _word(value)
+    if not (word.replace(".", "", 1).isdecimal() and float(word) <= 1):
+        raise ValueError("a number from 0 to 1, such as 0.1")
+    return float(word)
+
+
 def _text(value: object) -> str:
     if not isinstance(value, str) or "\0" in value:
         raise ValueError("a string")
@@ -116,6 +136,13 @@ class Settings:
     record_depth: int | None = _setting(None, _count)
     record_full: bool = _setting(False, _flag)
     max_trace_mb: int = _setting(1000, _count)
+
+    audit_stall_ms: int | None = _setting(100, _count_or_off)
+    audit_sample_rate: float = _setting(1.0, _share)
+    audit_events_per_second: int = _setting(500, _count)
+    audit_max_events: int = _setting(50_000, _count)
+    audit_max_record_bytes: int = _setting(16_384, _at_least(512))
+    audit_max_session_kb: int = _setting(32_768, _at_least(4))
 
     @property
     def forbidden(self) -> bool:

@@ -1,0 +1,58 @@
+"""How much of the time between two samples a step can be blamed for.
+
+A late sample has several causes. The loop's thread may have held the GIL in one long C call,
+which is a stall. Or another thread held it, or the process was stopped, or got no CPU. The
+clocks of the threads tell these apart, and so does the watchdog's own wait for the GIL: in a
+process that is running, that wakes it once in each switch interval.
+"""
+
+import sys
+import time
+from typing import NamedTuple
+
+from bulldogger.unpatched import real
+
+if sys.platform == "linux":
+    import resource
+
+_TICKS_OF_GRACE = 3
+_IDLE_SHARE = 0.05  # Of a core. The watchdog itself takes less.
+
+
+class Reading(NamedTuple):
+    wall: float
+    loop_cpu: float
+    process_cpu: float
+    wakeups: int
+
+
+class Meter:
+    """Make it on the loop's thread, and read it on the watchdog's."""
+
+    _process_time = time.process_time
+    if sys.platform == "linux":
+        _clock_gettime = time.clock_gettime
+
+    def __init__(self) -> None:
+        if sys.platform == "linux":
+            self._clock = time.pthread_getcpuclockid(real.get_ident())
+
+    def read(self) -> Reading:
+        """Raises `OSError` once the loop's thread has ended."""
+        process = Meter._process_time()
+        if sys.platform == "linux":
+            wakeups = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+            return Reading(real.monotonic(), Meter._clock_gettime(self._clock), process, wakeups)
+        return Reading(real.monotonic(), process, process, 0)
+
+
+def time_held(before: Reading, after: Reading, tick: float, *, is_stuck: bool) -> float:
+    """`is_stuck` says that both samples found the step at the same instruction."""
+    gap = after.wall - before.wall
+    computing = after.loop_cpu - before.loop_cpu
+    other_threads = after.process_cpu - before.process_cpu - computing
+    if other_threads < max(computing, gap * _IDLE_SHARE):  # Nobody else can have had the GIL.
+        waiting = tick + max(after.wakeups - before.wakeups, 1) * sys.getswitchinterval()
+    else:
+        waiting = 0
+    return min(gap, max(computing, waiting, _TICKS_OF_GRACE * tick if is_stuck else 0))

@@ -1,0 +1,235 @@
+"""The runtime audit of one process, from its start to its end, through forks and faults."""
+
+import contextlib
+import functools
+import os
+from collections import deque
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from bulldogger import notices
+from bulldogger.audit.runtime import contexts, thread_locals
+from bulldogger.audit.runtime.coroutines import Coroutines
+from bulldogger.audit.runtime.journal import BLOCKED, Journal, Json, saw_blocking
+from bulldogger.audit.runtime.loops import Loop, Loops
+from bulldogger.audit.runtime.patches import Fuse, Patches
+from bulldogger.audit.runtime.probes import Probes
+from bulldogger.audit.runtime.stacks import Stacks
+from bulldogger.audit.runtime.watchdog import Hooks, Watchdog
+from bulldogger.audit.runtime.witness import Witness
+from bulldogger.output import RunFolder
+from bulldogger.patching import FunctionWrapper
+from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
+from bulldogger.runners.hub import Hub
+from bulldogger.unpatched import real
+from bulldogger.values.classes import printable
+from bulldogger.values.render import Renderer
+
+_MOST_STALLS_IN_EVIDENCE = 20
+_LONGEST_TEST_ID = 500
+_SECONDS_BETWEEN_FLUSHES = 1.0
+
+
+class AuditListener(Listener):
+    def __init__(self, hub: Hub, renderer: Renderer) -> None:
+        self._hub = hub
+        self._renderer = renderer
+        self._audit: Audit | None = None
+
+    def run_started(self, run: RunFolder) -> None:
+        if self._hub.active:
+            self._audit = Audit(self._hub, run)
+            self._audit.start()
+
+    def test_started(self, test: Test) -> None:
+        if self._audit:
+            self._audit.begin_test(self._redacted_id(test))
+
+    def test_failed(self, failure: Failure, attachments: Attachments) -> None:
+        if self._audit:
+            attachments.update(self._audit.stalls_of_test())
+
+    def test_finished(self, test: Test, outcome: Outcome) -> None:
+        if self._audit:
+            self._audit.end_test()
+
+    def run_finished(self, run: RunFolder) -> None:
+        if self._audit:
+            self._audit.stop()
+            self._audit = None
+            if run.owned and saw_blocking(run.path):
+                notices.say(f"bulldogger: {BLOCKED}")
+
+    def _redacted_id(self, test: Test) -> str:
+        name = test.id or "<test>"
+        if name.endswith("]"):  # Made from the test's parameters, which may be secrets.
+            details = test.details()
+            for parameter, value in details.parameters.items():
+                self._renderer.entry(parameter, value)
+            suffix = self._renderer.redactor.scrub(details.id_suffix, _LONGEST_TEST_ID)
+            name = name.removesuffix(details.id_suffix) + suffix
+        return printable(name)
+
+
+class Audit:
+    def __init__(self, hub: Hub, run: RunFolder) -> None:
+        settings = hub.settings
+        self._hub = hub
+        self._threshold_ms = settings.audit_stall_ms
+        self._is_on = True
+        self._fuse = fuse = Fuse(self._switch_off)
+        self._patches = Patches(fuse)
+        self._journal = journal = Journal(run, settings)
+        stacks = Stacks(hub.project, settings.max_frames)
+        self._witness = witness = Witness(stacks)
+        self._loops = Loops(fuse, self._loop_started, self._loop_stopped)
+        self._probes = Probes(self._loops.by_thread, journal, witness, fuse)
+        self._coroutines = Coroutines(stacks, journal, fuse)
+        hooks = Hooks(self._keep_stall, self._tidy, self._loops.forget)
+        self._watchdog = Watchdog((self._threshold_ms or 0) / 1000, journal, witness, fuse, hooks)
+        self._states: dict[str, str] = {}  # Of the watchdog, by kind of loop.
+        self._stalls: deque[Json] = deque(maxlen=_MOST_STALLS_IN_EVIDENCE)
+        self._stalls_in_test = 0
+        self._flush_due = 0.0
+
+    def start(self) -> None:
+        with self._fuse:
+            self._journal.begin()
+            self._journal.flush()
+            self._loops.install(self._patches)
+            self._probes.install(self._patches)
+            thread_locals.install(self._patches, self._probes, self._witness.stacks)
+            contexts.install(self._patches)
+            self._coroutines.install()
+            self._watch_exits()
+            if hasattr(os, "register_at_fork"):
+                os.register_at_fork(
+                    before=self._while_on(self._watchdog.pause),
+                    after_in_parent=self._while_on(self._watchdog.resume),
+                    after_in_child=self._while_on(self._forked),
+                )
+
+    def stop(self) -> None:
+        if self._is_on:
+            with self._fuse:
+                self._watchdog.close()
+                self._tidy(is_last=True)
+                self._journal.end(self._state())
+                self._withdraw()
+
+    def begin_test(self, name: str) -> None:
+        self._witness.tests[real.get_ident()] = name
+        if len(self._witness.tests) == 1:
+            self._stalls.clear()
+            self._stalls_in_test = 0
+
+    def end_test(self) -> None:
+        self._witness.tests.pop(real.get_ident(), None)
+
+    def stalls_of_test(self) -> Json:
+        """Fields for the evidence of the running test. With no watchdog there are none."""
+        if not (self._is_on and self._threshold_ms):
+            return {}
+        test = self._witness.test_on(real.get_ident())
+        unfinished = self._watchdog.unfinished()
+        seen = {stall["id"]: stall for stall in [*unfinished, *self._stalls.copy()]}
+        fields: Json = {"stalls": [seen[id] for id in sorted(seen) if seen[id]["test"] == test]}
+        if (omitted := self._stalls_in_test - len(self._stalls)) > 0:
+            fields["stalls_omitted"] = omitted
+        return fields
+
+    def _keep_stall(self, stall: Json) -> None:
+        self._stalls.append(stall)
+        self._stalls_in_test += 1
+
+    def _loop_started(self, loop: Loop) -> None:
+        self._coroutines.start()
+        state = "active" if loop.is_watchable else "unsupported"
+        state = state if self._threshold_ms else "disabled"
+        if loop.kind not in self._states:
+            self._states[loop.kind] = state
+            fields = {"state": state, "loop": loop.kind, "threshold_ms": self._threshold_ms}
+            self._journal.state("watchdog", fields | {"counts_coroutines": self._coroutines.is_on})
+            self._journal.flush()
+        if state == "active":
+            self._watchdog.watch(loop)
+
+    def _loop_stopped(self, loop: Loop) -> None:
+        self._watchdog.release(loop)
+        self._tidy()
+        self._journal.flush()
+
+    def _state(self) -> str:
+        if not self._threshold_ms:
+            return "disabled"
+        return min(self._states.values(), default="absent")  # "active" beats "unsupported".
+
+    def _tidy(self, *, is_last: bool = False) -> None:
+        """Record the counts that wait in memory, so that a process that is killed loses little."""
+        is_due = is_last or real.monotonic() > self._flush_due
+        self._coroutines.flush(thorough=is_due and bool(self._states))
+        if is_due:
+            self._flush_due = real.monotonic() + _SECONDS_BETWEEN_FLUSHES
+            if is_last or self._journal.has_room_for_operations:
+                self._probes.flush()
+            if not is_last:
+                self._journal.note_drops()
+
+    def _watch_exits(self) -> None:
+        """Two common ways out skip `atexit`: a forked worker's, and uvicorn's after a SIGTERM."""
+
+        def on_exit(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
+            self.stop()
+            return wrapped(*args, **kwargs)
+
+        def hook(signal: ModuleType) -> None:
+            def on_raise(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
+                if args == (signal.SIGTERM,) and signal.getsignal(*args) == signal.SIG_DFL:
+                    with self._fuse:
+                        # A test that dies is for the evidence to report, from what it has left.
+                        self.stop() if self._hub.test else self._hub.finish_run()
+                return wrapped(*args, **kwargs)
+
+            if hasattr(signal, "raise_signal"):
+                wrapper = FunctionWrapper(signal.raise_signal, on_raise)
+                self._patches.replace(signal, "raise_signal", wrapper)
+
+        self._patches.replace(os, "_exit", FunctionWrapper(os._exit, on_exit))
+        self._patches.on_import("signal", hook)
+
+    def _while_on(self, act: Callable[[], None]) -> Callable[[], None]:
+        @functools.wraps(act)
+        def guarded() -> None:
+            if self._is_on:
+                with self._fuse:
+                    act()
+
+        return guarded
+
+    def _forked(self) -> None:
+        self._journal.reset()
+        self._watchdog.reset()
+        self._probes.reset()
+        self._states.clear()
+        self._loops.forked()
+
+    def _switch_off(self, error: Exception) -> None:
+        if not self._is_on:
+            return
+        self._is_on = False
+        notices.report_fault("audit this process, so its audit is off", error)
+        for step in (
+            self._watchdog.close,
+            self._watchdog.pause,
+            self._withdraw,
+            self._journal.abandon,
+        ):
+            with contextlib.suppress(Exception):  # The fault may well strike again.
+                step()
+
+    def _withdraw(self) -> None:
+        self._is_on = False
+        self._loops.close()
+        self._patches.undo()
+        self._coroutines.close()

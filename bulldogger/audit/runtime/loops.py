@@ -1,0 +1,362 @@
+"""Which event loop runs on each thread, and what it is doing, as seen from another thread.
+
+A *turn* is one round of a loop: it polls, then runs what is ready. A *step* is one callback, or
+one task up to its next suspension. Where we can, we schedule nothing on the loop: a heartbeat
+would wake it, and advance a virtual clock.
+"""
+
+import contextvars
+import functools
+import sys
+import time
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from bulldogger.audit.runtime.patches import Fuse, Patches, Replacements
+from bulldogger.audit.runtime.stacks import (
+    ASYNC_FLAGS,
+    Frames,
+    caller,
+    frames_from,
+    is_audit,
+    module_of,
+)
+from bulldogger.monitor.frames import variables_of
+from bulldogger.unpatched import real
+
+
+class _Clock:
+    calendar = time.time  # On a class, where freezegun does not look.
+
+
+class Loop:
+    """A loop of a kind that we cannot watch. The probes still work on it.
+
+    Make one on the loop's thread, as the loop starts.
+    """
+
+    kind = "other"
+    is_watchable = False
+
+    def __init__(self, host: Any) -> None:
+        self.host = host
+        self.thread = real.get_ident()
+        self.operation: Any = None  # What a probe is timing on this loop.
+        self.suspended: Loop | None = None  # What had the thread before.
+        below = frames_from(caller())
+        self._depth = len(below)
+        self._bottom = id(below[0]) if below else None
+        self._turned_at = real.monotonic()
+
+    def step(self, frames: Frames) -> Frames:
+        """The part of the thread's stack that is the present step. Empty while the loop polls."""
+        return frames[self._depth :] if self._is_own_stack(frames) else frames
+
+    def count_turns(self, tick: float) -> None:
+        """Make `turn` work, for a watchdog that looks once in each `tick`."""
+
+    def turn(self) -> object:
+        """Something that changes between any two steps of one task."""
+        return self._turned_at
+
+    def turn_began(self) -> float:
+        """By the monotonic clock."""
+        return self._turned_at
+
+    def variables(self, step: Frames) -> contextvars.Context | None:
+        """The step's context variables, where another thread can get at them."""
+        return None
+
+    def cooperates(self, module: str) -> bool:
+        """Whether that module's waits let the loop go on."""
+        return False
+
+    def close(self) -> None:
+        pass
+
+    def _is_own_stack(self, frames: Frames) -> bool:
+        """False inside a greenlet that a step has switched to, as SQLAlchemy's do."""
+        return not frames or id(frames[0]) == self._bottom
+
+
+class AsyncioLoop(Loop):
+    kind = "asyncio"
+    is_watchable = True
+
+    def __init__(self, host: Any) -> None:
+        super().__init__(host)
+        self._patches = Replacements()
+        # The loop's own poll goes straight past the probe on its selector's class.
+        selector = getattr(host, "_selector", None)
+        poll = getattr(getattr(type(selector), "select", None), "unprobed", None)
+        if poll is not None and "select" not in vars(selector):
+            self._patches.replace(selector, "select", poll.__get__(selector))
+
+    def count_turns(self, tick: float) -> None:
+        process_events, monotonic = self.host._process_events, real.monotonic
+        is_stock = str(getattr(process_events, "__module__", "")).startswith("asyncio.")
+
+        def after_poll(events: Any) -> None:
+            self._turned_at = monotonic()
+            if events or not is_stock:  # The call that we save pays for the one that we add.
+                process_events(events)
+
+        self._patches.replace(self.host, "_process_events", after_poll)
+
+    def step(self, frames: Frames) -> Frames:
+        if not self._is_own_stack(frames):
+            return frames
+        for at in range(max(self._depth - 2, 0), len(frames)):
+            if frames[at].f_code.co_qualname == "Handle._run":
+                return frames[at:]
+        return []
+
+    def variables(self, step: Frames) -> contextvars.Context | None:
+        if step[0].f_code.co_qualname != "Handle._run":
+            return None
+        return getattr(variables_of(step[0]).get("self"), "_context", None)
+
+    def close(self) -> None:
+        self._patches.undo()
+
+
+class UvLoop(Loop):
+    """It runs in C, so any frame above the one that started it is a step."""
+
+    kind = "uvloop"
+    is_watchable = True
+
+    def __init__(self, host: Any, base: Any) -> None:
+        super().__init__(host)
+        self._call_later = functools.partial(base.call_later, host, context=contextvars.Context())
+        self._timer: Any = None
+        self._tick = 0.0
+
+    def count_turns(self, tick: float) -> None:
+        """It offers no hook, but it has no virtual clock either, so here a timer does no harm."""
+        self._tick = tick
+        self._beat()
+
+    def turn_began(self) -> float:
+        return self._turned_at + self._tick / 2
+
+    def variables(self, step: Frames) -> contextvars.Context | None:
+        task = sys.modules["asyncio"].current_task(self.host)
+        return task.get_context() if hasattr(task, "get_context") else None  # From Python 3.12.
+
+    def close(self) -> None:
+        self._tick = 0.0
+        if self._timer is not None and self.thread == real.get_ident():
+            self._timer.cancel()
+
+    def _beat(self) -> None:
+        self._turned_at = real.monotonic()
+        self._timer = self._call_later(self._tick, self._beat) if self._tick else None
+
+
+class TrioLoop(Loop):
+    kind = "trio"
+    is_watchable = True
+
+    def __init__(self, host: Any, thread_state: dict[str, Any]) -> None:
+        super().__init__(host)
+        self._thread_state = thread_state
+
+    def step(self, frames: Frames) -> Frames:
+        for at in range(len(frames) - 1):
+            if frames[at].f_code.co_name == "unrolled_run":
+                return frames[at + 1 :] if frames[at + 1].f_code.co_flags & ASYNC_FLAGS else []
+        return [] if self._is_own_stack(frames) else frames
+
+    def variables(self, step: Frames) -> contextvars.Context | None:
+        return getattr(self._thread_state.get("task"), "context", None)
+
+    def after_io_wait(self, timeout: float) -> None:
+        self._turned_at = real.monotonic()
+
+
+class GeventLoop(Loop):
+    kind = "gevent"
+    is_watchable = True
+
+    def __init__(self, host: Any) -> None:
+        super().__init__(host)
+        self._greenlet = sys.modules["greenlet"]
+        self._turns = 0
+        self._not_seen = dict.fromkeys(("switch", "throw"))
+        self._tracer: Any = None
+
+    def count_turns(self, tick: float) -> None:
+        # greenlet calls its tracer with "switch" or "throw" and a pair. So `pop` is a tracer that
+        # leaves a trace of each switch, holds on to nothing, and runs at the speed of C.
+        if self._greenlet.gettrace() is None:
+            self._tracer = self._not_seen.pop
+            self._greenlet.settrace(self._tracer)
+
+    def step(self, frames: Frames) -> Frames:
+        main, core = self.host.parent, self.host.loop
+        if core is None:
+            return []
+        is_main_running = main.gr_frame is None
+        if is_main_running and not (core._callbacks or getattr(core, "activecnt", 1)):
+            return []  # Nothing waits for the hub, which is as near as gevent comes to stopping.
+        for at, frame in enumerate(frames):
+            if not (module_of(frame).startswith("gevent.") or is_audit(frame)):
+                return frames[at:]
+        return []
+
+    def turn(self) -> object:
+        if not self._tracer:
+            return self.host.loop.now()
+        if len(self._not_seen) < 2:
+            self._not_seen.update(switch=None, throw=None)
+            self._turns += 1
+        return self._turns
+
+    def turn_began(self) -> float:
+        core = self.host.loop
+        return _as_monotonic(core.now()) if core else real.monotonic()
+
+    def cooperates(self, module: str) -> bool:
+        return _is_monkey_patched(module)
+
+    def close(self) -> None:
+        if self._tracer and self._greenlet.gettrace() is self._tracer:
+            self._greenlet.settrace(None)
+
+
+def _as_monotonic(moment: float) -> float:
+    """libuv keeps time by the monotonic clock, and libev by the calendar."""
+    now = real.monotonic()
+    return now - min(abs(now - moment), abs(_Clock.calendar() - moment))
+
+
+def _is_monkey_patched(module: str) -> bool:
+    return module in getattr(sys.modules.get("gevent.monkey"), "saved", ())
+
+
+class Loops:
+    """Follows the loops as they start and stop."""
+
+    def __init__(
+        self, fuse: Fuse, started: Callable[[Loop], None], stopped: Callable[[Loop], None]
+    ) -> None:
+        self.by_thread: dict[int, Loop] = {}
+        self._fuse = fuse
+        self._started = started
+        self._stopped = stopped
+        self._is_closed = False
+
+    def install(self, patches: Patches) -> None:
+        def hook_asyncio(asyncio: ModuleType) -> None:
+            # Every loop announces itself through this. uvloop takes it from the package.
+            patches.watch(asyncio.events, "_set_running_loop", self._on_asyncio)
+            patches.replace(asyncio, "_set_running_loop", asyncio.events._set_running_loop)
+
+        def hook_trio(run: ModuleType) -> None:
+            def instrument(runner: Any, *_: object) -> None:
+                loop = TrioLoop(runner, vars(run.GLOBAL_RUN_CONTEXT))
+                runner.instruments.add_instrument(_TrioInstrument(self, loop, self._fuse))
+
+            patches.watch(run, "setup_runner", instrument)
+
+        def hook_gevent(hub: ModuleType) -> None:
+            patches.replace(hub.Hub, "run", self._around_hub(hub.Hub.run))
+
+        patches.on_import("asyncio", hook_asyncio)
+        patches.on_import("trio._core._run", hook_trio)
+        patches.on_import("gevent.hub", hook_gevent)
+
+    def start(self, make: Callable[[], Loop]) -> None:
+        """A loop inside a step of another is only part of that step."""
+        present = self.by_thread.get(real.get_ident())
+        # A hub never stops. Another loop may take its thread, unless that loop polls through it.
+        is_idle_hub = isinstance(present, GeventLoop) and not _is_monkey_patched("select")
+        if not self._is_closed and (present is None or is_idle_hub):
+            loop = make()
+            loop.suspended = present
+            self._put(loop)
+
+    def stop(self, host: Any) -> None:
+        loop = self.by_thread.get(real.get_ident())
+        if loop is not None and loop.host is host:
+            self._remove(loop)
+            if loop.suspended:
+                self._put(loop.suspended)
+
+    def forget(self, loop: Loop) -> None:
+        """Its thread has ended."""
+        if self.by_thread.get(loop.thread) is loop:
+            del self.by_thread[loop.thread]
+
+    def forked(self) -> None:
+        """Of all the loops, only the hub of the forking thread goes on in a child."""
+        survivor = self.by_thread.get(real.get_ident())
+        self.by_thread.clear()
+        if isinstance(survivor, GeventLoop):
+            self._put(survivor)
+
+    def close(self) -> None:
+        self._is_closed = True
+        while self.by_thread:
+            self.by_thread.popitem()[1].close()
+
+    def _put(self, loop: Loop) -> None:
+        self.by_thread[loop.thread] = loop
+        self._started(loop)
+
+    def _remove(self, loop: Loop) -> None:
+        self.forget(loop)
+        self._stopped(loop)
+        loop.close()
+
+    def _on_asyncio(self, _: None, host: Any) -> None:
+        present = self.by_thread.get(real.get_ident())
+        if present is not None and not isinstance(present, TrioLoop | GeventLoop):
+            self.stop(present.host)
+        if host is not None:
+            self.start(functools.partial(_asyncio_loop, host))
+
+    def _around_hub(self, run: Callable[[Any], None]) -> Callable[[Any], None]:
+        @functools.wraps(run)
+        def run_watched(hub: Any) -> None:
+            with self._fuse:
+                # Under monkey-patching, asyncio's first poll is what starts the hub.
+                if (present := self.by_thread.get(real.get_ident())) and (
+                    isinstance(present, GeventLoop) or _is_monkey_patched("select")
+                ):
+                    self._remove(present)
+                self.start(functools.partial(GeventLoop, hub))
+            try:
+                run(hub)
+            finally:
+                with self._fuse:
+                    self.stop(hub)
+
+        return run_watched
+
+
+def _asyncio_loop(host: Any) -> Loop:
+    for base in type(host).__mro__:
+        if base.__module__ in ("uvloop.loop", "winloop.loop"):
+            return UvLoop(host, base)
+    stock = sys.modules["asyncio"].BaseEventLoop
+    return AsyncioLoop(host) if issubclass(type(host), stock) else Loop(host)
+
+
+class _TrioInstrument:
+    def __init__(self, loops: Loops, loop: TrioLoop, fuse: Fuse) -> None:
+        self._loops = loops
+        self._loop = loop
+        self._fuse = fuse
+        self.after_io_wait = loop.after_io_wait
+
+    def before_run(self) -> None:
+        if not self._loop.host.is_guest:  # A guest's steps are those of its host's loop.
+            with self._fuse:
+                self._loops.start(lambda: self._loop)
+
+    def after_run(self) -> None:
+        with self._fuse:
+            self._loops.stop(self._loop.host)

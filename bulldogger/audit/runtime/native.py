@@ -1,0 +1,82 @@
+"""Name a wait inside a C type, such as a lock or a sqlite connection, which no probe can wrap.
+
+We follow the names and attributes on the line that a frame stands at, and run none of their code.
+"""
+
+import dis
+import inspect
+from types import FrameType, MemberDescriptorType
+from typing import Any
+
+from bulldogger.monitor.frames import variables_of
+from bulldogger.values.classes import layout_of
+
+_QUERIES = "execute executemany executescript fetchone fetchmany fetchall commit rollback backup"
+# By `Layout.lineage`: each type's name in the table of operations, and its methods that wait.
+_TYPES = {
+    "thread.lock": ("threading.Lock", "acquire __enter__"),
+    "thread.RLock": ("threading.RLock", "acquire __enter__"),
+    "multiprocessing.SemLock": ("multiprocessing.Lock", "acquire __enter__"),
+    "queue.SimpleQueue": ("queue.SimpleQueue", "get"),
+    "select.poll": ("select.poll", "poll"),
+    "select.epoll": ("select.poll", "poll"),
+    "sqlite3.Connection": ("sqlite3.Connection", _QUERIES),
+    "sqlite3.Cursor": ("sqlite3.Cursor", _QUERIES),
+    "psycopg2.connection": ("psycopg2.connection", _QUERIES),
+    "psycopg2.cursor": ("psycopg2.cursor", _QUERIES),
+    "pyodbc.Connection": ("pyodbc.Connection", _QUERIES),
+    "pyodbc.Cursor": ("pyodbc.Cursor", _QUERIES),
+    "io._IOBase": ("io.IOBase", "read readline readlines write writelines flush"),
+}
+_CURSORS = {
+    "sqlite3.Connection": "sqlite3.Cursor",
+    "psycopg2.connection": "psycopg2.cursor",
+    "pyodbc.Connection": "pyodbc.Cursor",
+}
+_LOADS_A_NAME = ("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME", "STORE_FAST_LOAD_FAST")
+_LOADS_AN_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_ENTERS = ("BEFORE_WITH", "LOAD_SPECIAL")
+_NEUTRAL = ("COPY", "SWAP", "EXTENDED_ARG", "NOP")
+
+
+def native_operation(frame: FrameType) -> str | None:
+    """The operation that the innermost frame of a stack is waiting in, if its line shows one."""
+    line, offset = frame.f_lineno, frame.f_lasti
+    local = variables_of(frame)
+    found = value = None
+    for instruction in dis.get_instructions(frame.f_code):
+        if instruction.offset > offset:
+            break
+        action, argument = instruction.opname, instruction.argval
+        is_here = instruction.positions is not None and instruction.positions.lineno == line
+        if action.startswith(_LOADS_A_NAME):
+            name = argument[-1] if type(argument) is tuple else argument  # Two loads in one.
+            value = local[name] if name in local else dict.get(frame.f_globals, name)
+        elif action in _ENTERS:
+            found = (is_here and _operation(value, "__enter__")) or found
+        elif action in _LOADS_AN_ATTRIBUTE:
+            found = (is_here and _operation(value, argument)) or found
+            value = _attribute(value, argument)
+        elif action not in _NEUTRAL:
+            value = None
+    return found
+
+
+def _operation(receiver: Any, method: str) -> str | None:
+    for cls in layout_of(type(receiver)).lineage:
+        name, methods = _TYPES.get(cls, ("", ""))
+        if method == "cursor" and name in _CURSORS:  # As in `db.cursor().execute(...)`.
+            return f"{_CURSORS[name]}.execute"
+        if method in methods.split():
+            return f"{name}.{method}"
+    return None
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    found = inspect.getattr_static(owner, name, None)
+    if type(found) is MemberDescriptorType and not issubclass(type(owner), type):  # A slot.
+        try:
+            return found.__get__(owner)
+        except AttributeError:
+            return None
+    return found

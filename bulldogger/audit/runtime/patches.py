@@ -1,0 +1,103 @@
+"""Changes to the host that can be taken back, and the boundary at which our faults stop."""
+
+import functools
+import sys
+from collections.abc import Callable
+from types import ModuleType, TracebackType
+from typing import Any
+
+from bulldogger.imports import when_imported
+
+_INHERITED = object()
+
+
+class Fuse:
+    """`with fuse:` keeps a fault of ours from the host, and hands it to `blow`."""
+
+    def __init__(self, blow: Callable[[Exception], None]) -> None:
+        self._blow = blow
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> bool:
+        if not isinstance(error, Exception):
+            return False
+        if kind is not RecursionError:  # The host has used up the stack, which is no fault of ours.
+            self._blow(error)
+        return True
+
+
+class Replacements:
+    def __init__(self) -> None:
+        self._made: list[tuple[Any, str, Any, Any]] = []
+
+    def replace(self, owner: Any, name: str, new: Any) -> None:
+        self._made.append((owner, name, vars(owner).get(name, _INHERITED), new))
+        setattr(owner, name, new)
+
+    def undo(self) -> None:
+        """What others have patched since is left in place, with ours idle beneath it."""
+        while self._made:
+            owner, name, original, new = self._made.pop()
+            if vars(owner).get(name) is not new:
+                continue
+            if original is _INHERITED:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)
+
+
+class Patches(Replacements):
+    """Replacements in modules, whenever those are loaded."""
+
+    def __init__(self, fuse: Fuse) -> None:
+        super().__init__()
+        self._fuse = fuse
+        self._undone = False
+
+    def on_import(self, name: str, patch: Callable[[ModuleType], None]) -> None:
+        """Patch the module now or once it is loaded, unless all has been undone by then."""
+
+        def apply(module: ModuleType) -> None:
+            if not self._undone:
+                with self._fuse:
+                    patch(module)
+
+        when_imported(name, apply)
+
+    def rebind(self, originals: dict[int, Any]) -> None:
+        """Replace what `from time import sleep` has already copied. The keys are `id`s."""
+        for module_name, module in list(sys.modules.items()):
+            package = module_name.partition(".")[0]
+            if package in sys.stdlib_module_names or package == "bulldogger":
+                continue
+            for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
+                if id(value) in originals:
+                    self.replace(module, name, originals[id(value)])
+
+    def watch(self, owner: Any, name: str, notice: Callable[..., None]) -> None:
+        """After each call of `owner.name`, call `notice` with the result and the arguments."""
+        original = getattr(owner, name, None)
+        if original is None:  # Another version of the library, or a module that shares its name.
+            return
+
+        @functools.wraps(original)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            result = original(*args, **kwargs)
+            if not self._undone:
+                with self._fuse:
+                    notice(result, *args)
+            return result
+
+        self.replace(owner, name, watched)
+
+    def undo(self) -> None:
+        self._undone = True
+        super().undo()

@@ -1,0 +1,235 @@
+"""Time the known blocking operations, when the project makes them on a loop's thread.
+
+Audit events would show only the start of a call, so each operation gets a wrapper. Arguments,
+results and exceptions pass through it and are never kept.
+"""
+
+import contextvars
+import functools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import BuiltinFunctionType, CodeType, ModuleType
+from typing import Any
+
+from bulldogger.audit.runtime.catalogue import PROBES, Probe
+from bulldogger.audit.runtime.journal import Journal, Json, milliseconds
+from bulldogger.audit.runtime.loops import Loop
+from bulldogger.audit.runtime.patches import Fuse, Patches
+from bulldogger.audit.runtime.stacks import (
+    ASYNC_FLAGS,
+    Frames,
+    Origin,
+    caller,
+    frames_from,
+    module_of,
+)
+from bulldogger.audit.runtime.witness import Witness
+from bulldogger.patching import FunctionWrapper
+from bulldogger.unpatched import real
+
+_MOST_SITES = 10_000
+# A frame of the audit is that of a probe further out, which has found its call harmless.
+_EXCUSED = (Origin.MACHINERY, Origin.OBSERVER, Origin.AUDIT)
+_IN_AN_ENDING = ("operation", "called", "site", "context", "test")
+
+
+@dataclass(slots=True)
+class _Unlisted:
+    """The calls at one site that got no events, so that its totals stay complete."""
+
+    account: Json
+    count: int = 0
+    total: float = 0.0
+    worst: float = 0.0
+
+
+@dataclass(slots=True)
+class Call:
+    name: str | None
+    ending: Json | None = None  # The fields of its last event, if it gets any.
+    unlisted: _Unlisted | None = None
+    began: float = 0.0
+
+
+_DECIDING = Call(None)  # Holds the loop's slot, so that our own calls meet no probe.
+
+
+class Probes:
+    def __init__(
+        self, loops: dict[int, Loop], journal: Journal, witness: Witness, fuse: Fuse
+    ) -> None:
+        self._loops = loops
+        self._journal = journal
+        self._witness = witness
+        self._stacks = witness.stacks
+        self._fuse = fuse
+        self._sites: dict[tuple[CodeType, int, str, bool], _Unlisted] = {}
+        self._stand_ins: dict[int, Any] = {}  # By the `id` of the function that each stands for.
+
+    def install(self, patches: Patches) -> None:
+        by_module = defaultdict(list)
+        for probe in PROBES:
+            by_module[probe.module].append(probe)
+        for module, probes in by_module.items():
+            patches.on_import(module, functools.partial(self._place, probes, patches))
+        patches.rebind(self._stand_ins)
+
+    def reset(self) -> None:
+        self._sites.clear()
+
+    def flush(self) -> None:
+        for site in list(self._sites.values()):
+            if site.count:
+                totals = {
+                    "total_ms": milliseconds(site.total),
+                    "worst_ms": milliseconds(site.worst),
+                }
+                fields = {**site.account, "count": site.count, **totals}
+                site.count, site.total, site.worst = 0, 0.0, 0.0
+                self._journal.write("operations_unlisted", fields)
+
+    def around(self, original: Callable[..., Any], probe: Probe) -> Callable[..., Any]:
+        """A plain function: the loops call some of these all the time, and wrapt costs more."""
+        loop_on, this_thread, on_socket = self._loops.get, real.get_ident, probe.on_socket
+
+        @functools.wraps(original)
+        def probed(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            if (
+                (on_socket and args and getattr(args[0], "timeout", None) == 0.0)
+                or (loop := loop_on(this_thread())) is None
+                or loop.operation is not None
+            ):
+                return original(*args, **kwargs)
+            call, ending = None, "operation_aborted"
+            try:
+                loop.operation = _DECIDING
+                with self._fuse:
+                    call = self._begin(probe, loop, args, kwargs)
+                loop.operation = call
+                result = original(*args, **kwargs)
+                ending = "operation_completed"
+                return result
+            finally:
+                if call is None:
+                    loop.operation = None
+                else:
+                    self._end(loop, call, ending)
+
+        probed.unprobed = original  # type: ignore[attr-defined]
+        return probed
+
+    def _place(self, probes: list[Probe], patches: Patches, module: ModuleType) -> None:
+        for probe in probes:
+            cls, _, name = probe.attribute.rpartition(".")
+            owner = getattr(module, cls, None) if cls else module
+            original = getattr(owner, name, None)
+            if original is None or hasattr(original, "unprobed"):
+                continue  # Not on this platform or in this version, or probed by another name.
+            stand_in = None if cls else self._stand_ins.get(id(original))
+            if stand_in is None:
+                stand_in = self.around(original, probe)
+                if type(original) is BuiltinFunctionType:
+                    stand_in = _Builtin(original, stand_in, f"{probe.module}:{name}")
+            if not cls:
+                self._stand_ins[id(original)] = stand_in
+            patches.replace(owner, name, stand_in)
+
+    def _begin(
+        self, probe: Probe, loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Call | None:
+        if probe.nonblocking and probe.nonblocking(args, kwargs):
+            return None
+        if probe.gevent and loop.cooperates(probe.gevent):
+            return None
+        step = loop.step(frames_from(caller()))
+        site = self._stacks.site_in(step)
+        if site is None or self._is_not_the_projects_doing(step, site):
+            return None
+        is_ready = bool(probe.ready and probe.ready(args, kwargs))
+        if is_ready and site != len(step) - 1:
+            return None
+
+        key = (step[site].f_code, step[site].f_lineno, probe.name, is_ready)
+        known = self._sites.get(key)
+        is_listed = self._journal.admit_operation(is_first_at_site=known is None)
+        call = Call(probe.name, unlisted=known)
+        if is_listed or known is None:
+            account = self._witness.account(
+                loop, step, site, probe.name, contextvars.copy_context()
+            )
+            if is_ready:
+                account["ready"] = True
+            if known is None and len(self._sites) < _MOST_SITES:
+                call.unlisted = self._sites[key] = _Unlisted(account)
+            if is_listed:
+                number = self._journal.next_id()
+                self._journal.write("operation_started", {"id": number, **account})
+                self._journal.flush()  # The call may never return.
+                call.ending = {"id": number, **{name: account[name] for name in _IN_AN_ENDING}}
+        call.began = real.monotonic()
+        return call
+
+    def _end(self, loop: Loop, call: Call, event: str) -> None:
+        seconds = real.monotonic() - call.began
+        try:
+            with self._fuse:
+                if call.ending is not None:
+                    self._journal.write(
+                        event, {**call.ending, "duration_ms": milliseconds(seconds)}
+                    )
+                    self._journal.flush()
+                elif (site := call.unlisted) is not None:
+                    site.count += 1
+                    site.total += seconds
+                    site.worst = max(site.worst, seconds)
+        finally:
+            loop.operation = None
+
+    def _is_not_the_projects_doing(self, step: Frames, site: int) -> bool:
+        """`to_thread` starts a thread and waits for it, and a traceback reads source files.
+
+        Only the calls since the last `await` count: `asyncio.wait_for` is not to blame for what
+        the coroutine inside it does.
+        """
+        for frame in reversed(step[site + 1 :]):
+            code = frame.f_code
+            if self._stacks.origin(frame) in _EXCUSED:
+                return True
+            if code.co_qualname == "Thread.start" and module_of(frame) == "threading":
+                return True
+            if code.co_flags & ASYNC_FLAGS:
+                break
+        return self._stacks.is_loading(step)
+
+
+class _Builtin(FunctionWrapper):  # type: ignore[misc]
+    """Stands for a C function, which compares, pickles and stays unbound as no `def` does."""
+
+    def __init__(self, original: Any, probed: Callable[..., Any], address: str) -> None:
+        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            return probed(*args, **kwargs)
+
+        super().__init__(original, call)
+        self._self_address = address
+
+    @property
+    def unprobed(self) -> Any:
+        return self.__wrapped__
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self
+
+    def __reduce_ex__(self, protocol: object) -> Any:
+        """`run_in_executor(process_pool, time.sleep, 1)` pickles it."""
+        import pkgutil
+
+        return pkgutil.resolve_name, (self._self_address,)
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self

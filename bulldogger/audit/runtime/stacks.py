@@ -1,0 +1,157 @@
+"""Whose code a frame runs, and which line of the project a stack is to be blamed on."""
+
+import enum
+import itertools
+import os
+import sys
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
+from types import FrameType
+from typing import Any
+
+from bulldogger.audit.runtime.journal import Json
+from bulldogger.project import PACKAGE_FOLDERS, Project
+from bulldogger.unpatched import real
+from bulldogger.values.classes import printable
+
+Frames = list[FrameType]  # Outermost first.
+
+ASYNC_FLAGS = CO_COROUTINE | CO_ASYNC_GENERATOR
+
+_INNERMOST_FRAMES = 5  # Shown whoever they belong to. Further out, only the project's are.
+_MOST_FILES = 50_000
+_AUDIT_FOLDER = real.join(real.dirname(__file__), "")
+_STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
+
+
+class Origin(enum.Enum):
+    PROJECT = enum.auto()
+    LIBRARY = enum.auto()
+    MACHINERY = enum.auto()  # The blocking calls that it makes are not the project's to avoid.
+    IMPORTER = enum.auto()
+    OBSERVER = enum.auto()  # The time that it takes is not the project's either.
+    AUDIT = enum.auto()
+
+
+_PACKAGES = {
+    **dict.fromkeys(
+        ("asyncio", "anyio", "trio", "uvloop", "gevent", "linecache", "_pytest", "coverage"),
+        Origin.MACHINERY,
+    ),
+    **dict.fromkeys(
+        ("bulldogger", "bdb", "pdb", "debugpy", "pydevd", "_pydevd_bundle", "pudb", "ipdb"),
+        Origin.OBSERVER,
+    ),
+}
+
+
+def frames_from(innermost: FrameType | None) -> Frames:
+    frames = []
+    while innermost is not None:
+        frames.append(innermost)
+        innermost = innermost.f_back
+    frames.reverse()
+    return frames
+
+
+def module_of(frame: FrameType) -> str:
+    name = dict.get(frame.f_globals, "__name__")
+    return name if type(name) is str else ""
+
+
+def is_audit(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith(_AUDIT_FOLDER)
+
+
+def caller() -> FrameType | None:
+    """The frame that called into the audit."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and is_audit(frame):
+        frame = frame.f_back
+    return frame
+
+
+class Stacks:
+    def __init__(self, project: Project, max_frames: int) -> None:
+        self._project = project
+        self._max_frames = max_frames
+        self._root = real.join(project.root, "")
+        environment = real.join(sys.prefix, "")
+        is_inside = environment.startswith(self._root) and environment != self._root
+        self._installed = (_STANDARD_LIBRARY, *[environment] * is_inside)
+        self._origins: dict[str, Origin] = {}
+
+    def origin(self, frame: FrameType) -> Origin:
+        file = frame.f_code.co_filename
+        found = self._origins.get(file)
+        if found is None:
+            if len(self._origins) > _MOST_FILES:
+                self._origins.clear()
+            found = self._origins[file] = self._classify(file, frame)
+        return found
+
+    def is_project(self, file: str) -> bool:
+        """As `Project.owns`, but off the disk where the path tells.
+
+        While a loop computes, each system call costs the watchdog a 5 ms wait for the GIL.
+        """
+        folders = file.removeprefix(self._root).split(os.sep)
+        if file.startswith(self._installed) or not PACKAGE_FOLDERS.isdisjoint(folders):
+            return False
+        return file.startswith(self._root) or self._project.owns(file)
+
+    def site_in(self, step: Frames) -> int | None:
+        """The position of the innermost frame of the project."""
+        for at in range(len(step) - 1, -1, -1):
+            if self.origin(step[at]) is Origin.PROJECT:
+                return at
+        return None
+
+    def is_loading(self, step: Frames) -> bool:
+        """Whether a server imports the application, as uvicorn does once its loop runs."""
+        for frame in step:
+            if (origin := self.origin(frame)) in (Origin.IMPORTER, Origin.PROJECT):
+                return origin is Origin.IMPORTER
+        return False
+
+    def library_call(self, step: Frames, site: int) -> str | None:
+        """The library function that the project called, as `module:name`."""
+        called = next((frame for frame in step[site + 1 :] if not is_audit(frame)), None)
+        if called is None or called.f_code.co_flags & ASYNC_FLAGS:  # That one was awaited.
+            return None
+        return printable(f"{module_of(called)}:{called.f_code.co_qualname}")
+
+    def describe(self, step: Frames, site: int) -> Json:
+        """The `site` and `stack` fields. The stack is innermost first, and always has the site."""
+        frames = [frame for frame in reversed(step) if not is_audit(frame)]
+        own = [frame for frame in frames if self.origin(frame) is Origin.PROJECT]
+        innermost = frames[: min(_INNERMOST_FRAMES, self._max_frames - 1)]
+        shown = list(dict.fromkeys([*innermost, step[site], *own]))[: self._max_frames]
+        fields: Json = {"site": self._place(step[site]), "stack": list(map(self._place, shown))}
+        if len(frames) > len(shown):
+            fields["stack_omitted"] = len(frames) - len(shown)
+        return fields
+
+    def path_of(self, file: str) -> str:
+        is_near = file.startswith(self._root) or self.is_project(file)
+        return printable(self._project.relative(file) if is_near else file)
+
+    def _place(self, frame: FrameType) -> dict[str, Any]:
+        code = frame.f_code
+        span = next(itertools.islice(code.co_positions(), max(frame.f_lasti, 0) // 2, None), None)
+        return {
+            "path": self.path_of(code.co_filename),
+            "line": frame.f_lineno or code.co_firstlineno,
+            "offset": (span and span[2]) or 0,
+            "function": printable(code.co_qualname),
+            "app": self.origin(frame) is Origin.PROJECT,
+        }
+
+    def _classify(self, file: str, frame: FrameType) -> Origin:
+        if file.startswith(_AUDIT_FOLDER):
+            return Origin.AUDIT
+        if file.startswith("<frozen importlib"):
+            return Origin.IMPORTER
+        package = module_of(frame).partition(".")[0]
+        if package != "bulldogger" and self.is_project(file):
+            return Origin.PROJECT
+        return _PACKAGES.get(package, Origin.LIBRARY)

@@ -1,0 +1,231 @@
+"""A thread that looks at each running loop ten times in a threshold, and reports the long steps.
+
+A C call that holds the GIL can be seen only in the moment after it returns, so this thread looks
+first whenever it gets the GIL. It lives only while a loop runs.
+"""
+
+import sys
+from _thread import RLock
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FrameType
+
+from bulldogger.audit.runtime.clocks import Meter, Reading, time_held
+from bulldogger.audit.runtime.journal import Journal, Json
+from bulldogger.audit.runtime.loops import Loop
+from bulldogger.audit.runtime.patches import Fuse
+from bulldogger.audit.runtime.stacks import frames_from
+from bulldogger.audit.runtime.stalls import Step
+from bulldogger.audit.runtime.ticker import Ticker
+from bulldogger.audit.runtime.tripwire import Tripwire, without_handler
+from bulldogger.audit.runtime.witness import Witness
+from bulldogger.unpatched import real
+
+_SHORTEST_TICK, _LONGEST_TICK = 0.001, 0.05
+_MOST_SECOND_LOOKS = 3
+
+
+@dataclass
+class _Watch:
+    loop: Loop
+    meter: Meter
+    last: Reading
+    step: Step | None = None
+
+
+@dataclass(frozen=True)
+class Hooks:
+    on_stall: Callable[[Json], None]
+    tidy: Callable[[], None]
+    on_thread_gone: Callable[[Loop], None]
+
+
+class Watchdog:
+    def __init__(
+        self, threshold: float, journal: Journal, witness: Witness, fuse: Fuse, hooks: Hooks
+    ) -> None:
+        self._threshold = threshold
+        self._tick = min(max(threshold / 10, _SHORTEST_TICK), _LONGEST_TICK)
+        self._journal = journal
+        self._witness = witness
+        self._fuse = fuse
+        self._hooks = hooks
+        self._looked_at = 0.0
+        self._tripwire = Tripwire(max(threshold / 2, 5 * self._tick))
+        self.reset()
+
+    def reset(self) -> None:
+        """Start afresh, as a forked child must."""
+        self._lock = RLock()
+        self._watches: dict[int, _Watch] = {}
+        self._ticker: Ticker | None = None
+        self._wakeups = 0
+        self._tripwire.reset()
+
+    def watch(self, loop: Loop) -> None:
+        """On the loop's thread."""
+        loop.count_turns(self._tick)
+        self._tripwire.lay()
+        meter = Meter()
+        with self._lock:
+            self._push_back_tripwire(loop)
+            self._start_ticker()
+            # The wake-ups that matter are the watchdog's, not those of this thread.
+            self._watches[loop.thread] = _Watch(
+                loop, meter, meter.read()._replace(wakeups=self._wakeups)
+            )
+
+    def release(self, loop: Loop) -> None:
+        with self._lock:
+            if loop.thread == self._tripwire.thread:
+                self._tripwire.slacken()
+            if (watch := self._watches.pop(loop.thread, None)) is not None:
+                self._finish(watch, real.monotonic())
+
+    def unfinished(self) -> list[Json]:
+        """The stalls that are under way, or have ended since the last sample."""
+        with self._lock:
+            now = real.monotonic()
+            steps = [watch.step for watch in self._watches.values() if watch.step]
+            return [
+                step.fields(min(now, step.seen + self._tick) - step.began, self._threshold)
+                for step in steps
+                if step.stall_id
+            ]
+
+    def resume(self) -> None:
+        with self._lock:
+            if self._watches:
+                self._start_ticker()
+
+    def pause(self) -> None:
+        """End the thread. Python warns of a fork while any other is alive."""
+        with self._lock:
+            if (ticker := self._ticker) is None:
+                return
+            ticker.dismiss()
+        ticker.join()
+
+    def close(self) -> None:
+        with self._lock:
+            for watch in list(self._watches.values()):
+                self.release(watch.loop)
+            self._tripwire.remove()
+        self.pause()
+
+    def _start_ticker(self) -> None:
+        if self._ticker is None or self._ticker.is_dismissed:
+            self._wakeups = 0
+            self._ticker = Ticker(self._work, self._tick)
+
+    def _work(self) -> None:
+        with self._fuse:
+            self._look()
+            self._hooks.tidy()
+            self._journal.flush(on_regaining_gil=self._look)
+            # The loop may also have taken the GIL from us, and have just given it back.
+            for _ in range(_MOST_SECOND_LOOKS):
+                if real.monotonic() - self._looked_at > self._tick:
+                    self._look()
+
+    def _look(self) -> None:
+        self._looked_at = real.monotonic()
+        with self._lock:
+            if self._ticker is None or self._ticker.is_dismissed:
+                return
+            if not self._watches:
+                self._ticker.dismiss()
+            for watch in list(self._watches.values()):
+                self._look_at(watch)
+
+    def _push_back_tripwire(self, loop: Loop) -> None:
+        if loop.thread == self._tripwire.thread:
+            self._tripwire.push_back()
+
+    def _look_at(self, watch: _Watch) -> None:
+        self._push_back_tripwire(watch.loop)
+        try:
+            reading = watch.meter.read()
+            seen = self._sample(watch, reading)
+        except (OSError, _ThreadGone):  # A hub does not stop before its thread ends.
+            self.release(watch.loop)
+            self._hooks.on_thread_gone(watch.loop)
+            return
+        if seen is not watch.step:
+            self._finish(watch, reading.wall)
+        watch.step, watch.last = seen, reading
+        self._wakeups = reading.wakeups
+        if seen and seen.held >= self._threshold:
+            self._announce(seen, seen.seen - seen.began)
+
+    def _sample(self, watch: _Watch, reading: Reading) -> Step | None:
+        loop, step = watch.loop, watch.step
+        innermost = sys._current_frames().get(loop.thread)
+        if innermost is None and loop.kind != "gevent":
+            raise _ThreadGone
+        frames = loop.step(frames_from(without_handler(innermost)))
+        if not frames:
+            return None
+        identity = (loop.turn(), id(frames[0]))
+        instruction = (id(frames[-1]), frames[-1].f_lasti)
+        was_marked = _mark(frames[0])
+        if step is not None and step.identity == identity and was_marked:
+            is_stuck = instruction == step.instruction
+            held = time_held(watch.last, reading, self._tick, is_stuck=is_stuck)
+            step.sample(loop, frames, reading.wall, held, self._witness)
+        else:
+            span, held = self._time_so_far(watch, reading)
+            step = Step(identity, reading.wall - span)
+            if held > 2 * self._tick:
+                step.sample(loop, frames, reading.wall, held, self._witness)
+            else:  # Nearly every step is gone by the next sample, and not worth a closer look.
+                step.held = held
+        step.instruction = instruction
+        return step
+
+    def _time_so_far(self, watch: _Watch, reading: Reading) -> tuple[float, float]:
+        """How long a step that we see for the first time has run, and how much of that counts."""
+        turn_began = watch.loop.turn_began()
+        span = max(reading.wall - max(turn_began, watch.last.wall), 0)
+        if turn_began < watch.last.wall:  # It began at some moment after the last sample.
+            span -= min(span, self._tick) / 2
+        held = min(span, time_held(watch.last, reading, self._tick, is_stuck=False))
+        return (span if held > span / 4 else held), held
+
+    def _finish(self, watch: _Watch, now: float) -> None:
+        step, watch.step = watch.step, None
+        if step is None or not step.is_placed:
+            return
+        # It ended at some moment before the next sample was due.
+        tail = min(now - step.seen, self._tick + sys.getswitchinterval()) / 2
+        if step.held + tail >= self._threshold:
+            duration = step.seen + tail - step.began
+            self._announce(step, duration)
+            fields = step.fields(duration, self._threshold)
+            self._journal.write("stall_completed", fields)
+            self._hooks.on_stall(fields)
+
+    def _announce(self, step: Step, so_far: float) -> None:
+        if step.stall_id is None and step.is_placed:
+            step.stall_id = self._journal.next_id()
+            self._journal.write("stall_started", step.fields(so_far, self._threshold))
+
+
+class _ThreadGone(Exception):
+    pass
+
+
+def _mark(frame: FrameType) -> bool:
+    """Returns whether the frame was marked before.
+
+    A new frame often gets the `id` of the last one, and to hold that one would keep the step's
+    variables alive. `f_trace` is the one slot of a frame that can be written to no effect.
+    """
+    if frame.f_trace is not None:
+        return True
+    frame.f_trace = _ignore
+    return False
+
+
+def _ignore(frame: FrameType, event: str, argument: object) -> None:
+    pass
