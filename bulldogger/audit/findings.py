@@ -12,6 +12,7 @@ from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.values.redact import Redactor
 
 MAX_SOURCE_LENGTH = 200
+UNEXPLAINED = "stall"  # The operation of a finding that has no other.
 _THREAD_STATE = {
     "threading.local.__setattr__": "writes",
     "threading.local.__getattribute__": "reads",
@@ -54,6 +55,18 @@ class Excuse:
 
 
 @dataclass(frozen=True)
+class Observed:
+    """What a runtime audit saw at a finding's line."""
+
+    count: int
+    total_ms: float
+    worst_ms: float
+    stalls: int
+    tests: list[str]
+    tests_omitted: int
+
+
+@dataclass(frozen=True)
 class Finding:
     rule_id: str
     title: str
@@ -71,6 +84,8 @@ class Finding:
     fingerprint: str
     baseline_state: str | None = None  # `new` or `unchanged`, when there is a baseline.
     suppression: Excuse | None = None
+    correlation: str | None = None  # `confirmed`, `static_only` or `runtime_only`, after a run.
+    observed: Observed | None = None
 
 
 def fingerprint(rule_id: str, path: str, symbol: str, operation: str) -> str:
@@ -148,7 +163,9 @@ def _message(name: str, chain: Sequence[Place]) -> str:
     if verb := _THREAD_STATE.get(name):
         return f"{symbol} {verb} a threading.local that all tasks of the loop share{reached}."
     what = name
-    if name.endswith(".__enter__"):
+    if name == UNEXPLAINED:
+        what = "A computation, or a call that is not a known operation,"
+    elif name.endswith(".__enter__"):
         what = f"`with` on a {name.removesuffix('.__enter__')}"
     elif name.endswith(".__iter__"):
         what = f"Iterating over {name.removesuffix('.__iter__')}"

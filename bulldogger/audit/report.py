@@ -34,6 +34,23 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Runtime:
+    """How much a runtime audit saw."""
+
+    watchdog: str
+    threshold_ms: int | None
+    loops: dict[str, str]
+    processes: int
+    stalls: int
+    longest_stall_ms: float
+    coroutines: int
+    coroutines_ran: int | None
+    coroutine_share: float | None
+    dropped: dict[str, int]
+    gaps: list[str]
+
+
+@dataclass(frozen=True)
 class Report:
     schema_version: int
     status: str
@@ -43,6 +60,7 @@ class Report:
     errors: list[FileError]
     coverage: Coverage
     disclaimer: str
+    runtime: Runtime | None = None
 
     def failing(self, min_severity: str) -> list[Finding]:
         """The findings that make the exit status 1."""

@@ -38,6 +38,7 @@ def to_sarif(report: Report, root: str) -> Json:
             "status": report.status,
             "coverage": dataclasses.asdict(report.coverage),
             "disclaimer": report.disclaimer,
+            "runtime": report.runtime and dataclasses.asdict(report.runtime),
         },
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -92,6 +93,8 @@ def _result(finding: Finding, occurrence: int) -> Json:
             "operation": finding.operation,
             "executionContext": finding.execution_context,
             "otherCallers": finding.other_callers,
+            "correlation": finding.correlation,
+            "observed": finding.observed and dataclasses.asdict(finding.observed),
         },
     }
     if finding.baseline_state:

@@ -4,8 +4,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from bulldogger.audit.findings import Finding
-from bulldogger.audit.report import Report
+from bulldogger.audit.findings import Finding, Observed
+from bulldogger.audit.report import Report, Runtime
 from bulldogger.audit.rules import SEVERITIES, Rule, at_least
 from bulldogger.terminal import Style, one_line
 
@@ -44,12 +44,40 @@ def _finding(finding: Finding, style: Style) -> Iterator[str]:
     notes = style.dim(f"({finding.execution_context} context, {finding.confidence} confidence)")
     yield f"{place}  {finding.rule_id} {_severity(finding.severity, style)}  {notes}"
     yield f"  {_line(finding.message)}"
+    if finding.correlation:
+        label = finding.correlation.replace("_", " ")
+        yield f"  {style.bold(f'{label}:')} {_observed(finding.observed)}"
     for link in finding.evidence:
         yield f"    {style.dim(_place(link.path, link.line))} in {_line(link.symbol)}"
         yield f"      {style.cyan(_line(link.source))}"
     if finding.other_callers:
         yield style.dim(f"    and from {_count(finding.other_callers, 'other caller')} on the loop")
     yield f"  {style.green('fix:')} {_line(finding.remediation)}"
+
+
+def _observed(seen: Observed | None) -> str:
+    if seen is None:
+        return "not seen to block in this run"
+    stalls = f", {_count(seen.stalls, 'stall')}" if seen.stalls else ""
+    others = len(seen.tests) + seen.tests_omitted - 1
+    tests = f", in {_line(seen.tests[0])}" if seen.tests else ""
+    return (
+        f"{_count(seen.count, 'time')}, {seen.total_ms:,.1f} ms in all, "
+        f"worst {seen.worst_ms:,.1f} ms{stalls}{tests}{f' and {others:,} more' * (others > 0)}"
+    )
+
+
+def _runtime(seen: Runtime) -> str:
+    watchdog = f"watchdog {seen.watchdog}"
+    if seen.watchdog == "active":
+        loops = ", ".join(kind for kind, state in seen.loops.items() if state == "active")
+        stalls = f"{_count(seen.stalls, 'stall')} of {seen.threshold_ms} ms or more"
+        watchdog += f" on {_line(loops)}, {stalls}"
+    ran = "coroutines not counted"
+    if seen.coroutines_ran is not None:
+        share = "" if seen.coroutine_share is None else f" ({seen.coroutine_share:.0%})"
+        ran = f"{seen.coroutines_ran:,} of {_count(seen.coroutines, 'coroutine')} ran{share}"
+    return f"{_count(seen.processes, 'session')}, {watchdog}; {ran}\n"
 
 
 def _remarks(report: Report, style: Style) -> Iterator[str]:
@@ -86,6 +114,7 @@ def summary_text(report: Report, min_severity: str, style: Style) -> str:
         f"{paint(report.status)}: {headline}\n"
         f"{_count(seen.files, 'file')}{failed}, {_count(seen.coroutines, 'coroutine')}, "
         f"{_count(seen.calls_on_loop, 'call')} on the loop, {seen.calls_unresolved:,} unresolved\n"
+        f"{_runtime(report.runtime) if report.runtime else ''}"
         f"{style.dim(textwrap.fill(report.disclaimer, _WIDTH))}"
     )
 

@@ -1,4 +1,4 @@
-"""`audit static`, `audit rules` and `audit explain`."""
+"""`audit static`, `audit runtime`, `audit report`, `audit rules` and `audit explain`."""
 
 import argparse
 import dataclasses
@@ -6,12 +6,15 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bulldogger.audit.rules import RULES, SEVERITIES, Rule, rule_named
-from bulldogger.cli.reply import Reply, envelope
+from bulldogger.cli.child import run_child, takes_command
+from bulldogger.cli.reply import Reply, envelope, error_reply
 from bulldogger.cli.workspace import Workspace, open_workspace
 from bulldogger.errors import UserError
+from bulldogger.output import last_run
 from bulldogger.project import find_root
 from bulldogger.settings import read_config
 from bulldogger.terminal import Style
@@ -37,6 +40,18 @@ def add_audit(parser: argparse.ArgumentParser) -> None:
     static.add_argument("--no-cache", action="store_true", help="neither read nor write the cache")
     add_report_options(static)
     static.set_defaults(handle=_static)
+
+    runtime = add(
+        "runtime", "run a command, and catch what blocks its loops", "-- python -m pytest"
+    )
+    takes_command(runtime, "[options]")
+    add_report_options(runtime)
+    runtime.set_defaults(handle=_runtime)
+
+    report = add("report", "report on a run made with BULLDOGGER_AUDIT=1", "--format text")
+    report.add_argument("run", nargs="?", metavar="RUN", help="its folder (default: the last run)")
+    add_report_options(report)
+    report.set_defaults(handle=_report)
 
     add("rules", "list the rules", "").set_defaults(handle=_rules)
 
@@ -82,6 +97,53 @@ def _static(args: argparse.Namespace) -> Reply:
         progress=_Progress().show,
     )
     return report_reply(report, args, workspace.project.root, started)
+
+
+def _runtime(args: argparse.Namespace) -> Reply:
+    settle_format(args)
+    workspace = open_workspace()
+    report_on = _runtime_reporter(args, workspace)
+    done = run_child(args, workspace, {"AUDIT": "1"})
+    try:
+        reply = report_on(done.run.path)
+    except UserError as error:
+        remedy = f"{error.remediation} Then `bulldogger audit report` reports on this run."
+        reply = error_reply(UserError(error.code, error.message, remedy))
+    return dataclasses.replace(reply, exit_code=done.status or reply.exit_code)
+
+
+def _report(args: argparse.Namespace) -> Reply:
+    from bulldogger.audit.runtime.journal import session_files
+
+    settle_format(args)
+    workspace = open_workspace()
+    report_on = _runtime_reporter(args, workspace)
+    folder = args.run or last_run(workspace.output)
+    if not (folder and os.path.isdir(folder) and session_files(folder)):
+        raise UserError(
+            "no_sessions",
+            f"{args.run or 'The last run'} holds no audit session.",
+            "Run a command with BULLDOGGER_AUDIT=1 first, or name such a run's folder.",
+        )
+    return report_on(folder)
+
+
+def _runtime_reporter(args: argparse.Namespace, workspace: Workspace) -> Callable[[str], Reply]:
+    """Checks the options at once, since the command to be run may take hours."""
+    from bulldogger.audit.baseline import read_baseline
+
+    started = time.monotonic()
+    project, config = workspace.project, _config(workspace)
+    baseline = read_baseline(args.baseline) if args.baseline else None
+
+    def report_on(folder: str) -> Reply:
+        from bulldogger.audit.runtime.correlate import correlate
+        from bulldogger.audit.runtime.sessions import read_sessions
+
+        report = correlate(project, workspace.settings, config, read_sessions(folder), baseline)
+        return report_reply(report, args, project.root, started)
+
+    return report_on
 
 
 def _start(paths: list[str]) -> str:
@@ -130,12 +192,12 @@ def report_reply(report: "Report", args: argparse.Namespace, root: str, started:
     from bulldogger.audit.text import report_text, summary_text
 
     failing = report.failing(args.min_severity)
+    warnings = [f"{len(report.errors)} of the files could not be analysed."] * bool(report.errors)
     reply = Reply(
         "check",
         report,
         lambda style: report_text(report, args.min_severity, style),
-        warnings=[f"{len(report.errors)} of the files could not be analysed."]
-        * bool(report.errors),
+        warnings=warnings + (report.runtime.gaps if report.runtime else []),
         hints=[f"bulldogger audit explain {finding.rule_id}" for finding in failing[:1]],
         exit_code=1 if failing else 0,
     )

@@ -2,10 +2,13 @@
 
 import argparse
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from bulldogger.cli.workspace import Workspace
 from bulldogger.errors import UserError
-from bulldogger.supervisor import Supervised, run_supervised
+
+if TYPE_CHECKING:
+    from bulldogger.supervisor import Supervised
 
 
 def takes_command(parser: argparse.ArgumentParser, usage: str) -> None:
@@ -16,7 +19,9 @@ def takes_command(parser: argparse.ArgumentParser, usage: str) -> None:
 
 def run_child(
     args: argparse.Namespace, workspace: Workspace, switches: Mapping[str, str]
-) -> Supervised:
+) -> "Supervised":
+    from bulldogger.supervisor import run_supervised  # Slow, and `audit static` does without.
+
     if not args.child:
         raise UserError(
             "usage", "No command to run.", "Put it after `--`, as in `-- python -m pytest`."

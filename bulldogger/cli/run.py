@@ -13,13 +13,16 @@ from bulldogger.terminal import plain
 
 def add_run(parser: argparse.ArgumentParser) -> None:
     takes_command(parser, "[options]")
+    parser.add_argument(
+        "--audit", action="store_true", help="also observe what blocks the event loop"
+    )
     parser.epilog = "example:\n  bulldogger run -- python -m pytest -x tests"
     parser.set_defaults(handle=_run)
 
 
 def _run(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
-    done = run_child(args, workspace, {"ENABLE": "1"})
+    done = run_child(args, workspace, {"ENABLE": "1"} | ({"AUDIT": "1"} if args.audit else {}))
     files = len(evidence_paths(done.run.path)) if done.run.exists() else 0
     warnings = []
     if workspace.settings.forbidden:
@@ -39,4 +42,10 @@ def _run(args: argparse.Namespace) -> Reply:
         "evidence_files": files,
     }
     hints = ["bulldogger show"] if files else []
+    if args.audit or workspace.settings.audit:
+        from bulldogger.audit.runtime.journal import BLOCKED, saw_blocking
+
+        if saw_blocking(done.run.path):
+            warnings.append(BLOCKED)
+            hints.append("bulldogger audit report")
     return Reply("ok", data, None, warnings, hints, done.status)

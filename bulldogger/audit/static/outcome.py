@@ -22,6 +22,7 @@ from bulldogger.unpatched import read_file
 class Outcome(NamedTuple):
     trails: list[Trail]
     counts: tuple[int, int, int, int]  # On the loop: coroutines, functions, calls, unresolved ones.
+    coroutines: list[tuple[str, str]]  # Path and qualified name.
 
 
 @functools.cache
@@ -49,15 +50,20 @@ def solve(
     path = user_cache_file(root, "audit-outcome") if use_cache else None
     store = Store(path, hashlib.sha256(inputs.encode()).hexdigest())
     if stored := store.read():
-        return Outcome([Trail._make(trail) for trail in stored[0]], stored[1])
+        return Outcome([Trail._make(trail) for trail in stored[0]], *stored[1:])
 
     table = OperationTable(extension)
     library = Library(table)
     layout = ModuleMap(files, os.path.basename(root), library.packages())
     walk = Walk(Evaluator(Index(_summaries(extracts), layout), library), table.added)
     walk.run()
-    outcome = Outcome(list(Chains(walk, audited.__contains__)), _counts(walk, audited))
-    store.write(([tuple(trail) for trail in outcome.trails], outcome.counts))
+    coroutines = [
+        (scope.module.path, scope.body.name)
+        for scope in walk.reached
+        if scope.body.kind == s.COROUTINE and scope.module.path in audited
+    ]
+    outcome = Outcome(list(Chains(walk, audited.__contains__)), _counts(walk, audited), coroutines)
+    store.write(([tuple(trail) for trail in outcome.trails], *outcome[1:]))
     return outcome
 
 

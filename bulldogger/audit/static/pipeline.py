@@ -48,6 +48,7 @@ class Analysis:
     errors: list[FileError]
     coverage: Coverage
     audited: set[str]
+    coroutines: list[tuple[str, str]]  # Path and qualified name.
 
 
 def audit(
@@ -111,7 +112,7 @@ def analyse(
         if path in audited
     ]
     coverage = Coverage(len(audited) - len(failed), len(failed), *outcome.counts)
-    return Analysis(findings, directives, failed, coverage, audited)
+    return Analysis(findings, directives, failed, coverage, audited, outcome.coroutines)
 
 
 def _choose_files(

@@ -1,0 +1,210 @@
+"""Join what a run has shown with what the code shows, as one report."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bulldogger.audit.baseline import Baseline
+from bulldogger.audit.config import AuditConfig
+from bulldogger.audit.findings import UNEXPLAINED, Finding, Grader, Observed
+from bulldogger.audit.operations import Operation, OperationTable
+from bulldogger.audit.report import Coverage, Report, Runtime, build_report
+from bulldogger.audit.rules import RUNTIME_ONLY, UNHURRIED_CONTEXTS
+from bulldogger.audit.runtime.sessions import Observations, Site, Tally
+from bulldogger.audit.static.pipeline import Analysis, analyse
+from bulldogger.audit.suppressions import sift
+from bulldogger.errors import UserError
+from bulldogger.project import Project
+from bulldogger.settings import Settings
+from bulldogger.source.files import Globs
+from bulldogger.values.redact import Redactor
+
+DISCLAIMER = (
+    "Only the code that ran was observed, and static analysis cannot prove safety, so there is "
+    "never a PASS: a run without stalls says nothing of other inputs, other loads or other code."
+)
+
+_THREAD_STATE = "BD1004"
+_MOST_TESTS = 10
+
+
+class _Event(NamedTuple):
+    """What was seen at one site, as an operation of the table."""
+
+    name: str
+    operation: Operation
+    site: Site
+    tally: Tally
+
+
+def correlate(
+    project: Project,
+    settings: Settings,
+    config: AuditConfig,
+    seen: Observations,
+    baseline: Baseline | None = None,
+) -> Report:
+    redactor = Redactor(settings.redact)
+    grader = Grader(project.root, config.severities, redactor)
+    static = _analysis(project, config, grader)
+    on_line = defaultdict(list)
+    for at, finding in enumerate(static.findings):
+        on_line[finding.location.path, finding.location.line].append(at)
+
+    confirming: dict[int, list[_Event]] = defaultdict(list)
+    unforeseen: dict[tuple[object, ...], list[_Event]] = defaultdict(list)
+    for event in _events(seen, config):
+        place, rule = event.site.place, event.operation.rule
+        if (met := _match(event, on_line[place.path, place.line], static.findings)) is not None:
+            confirming[met].append(event)
+        elif not event.site.is_ready:
+            # The samples of a computation fall now on one of its lines, now on another.
+            spot = place.symbol if rule == RUNTIME_ONLY else place.line
+            unforeseen[place.path, spot, rule].append(event)
+
+    findings = [_judged(each, confirming[at]) for at, each in enumerate(static.findings)]
+    findings += (_runtime_only(events, grader) for events in unforeseen.values())
+    sifted = sift(findings, static.directives + config.suppressions, redactor)
+    # The code that a suppression is for may simply not have stalled this time.
+    unused = [each for each in sifted.unused if each.rule_id != RUNTIME_ONLY]
+    sifted = dataclasses.replace(sifted, unused=unused)
+    report = build_report(sifted, static.errors, static.coverage, baseline, DISCLAIMER)
+    return dataclasses.replace(report, runtime=_runtime(seen, static))
+
+
+def _analysis(project: Project, config: AuditConfig, grader: Grader) -> Analysis:
+    try:
+        return analyse(project, config, grader)
+    except UserError as error:
+        if error.code != "no_python_files":  # An installed program is still worth watching.
+            raise
+        return Analysis([], [], [], Coverage(0, 0, 0, 0, 0, 0), set(), [])
+
+
+def _events(seen: Observations, config: AuditConfig) -> Iterator[_Event]:
+    table = OperationTable(config.table)
+    included, excluded = Globs(config.include or ["**"]), Globs(config.exclude)
+    for site, tally in seen.sites.items():
+        name, operation = _operation(site, tally, table)
+        is_declared_safe = name == UNEXPLAINED and not tally.stalls
+        is_audited = included.match(site.place.path) and not excluded.match(site.place.path)
+        if is_audited and not is_declared_safe and operation.rule not in config.disabled:
+            yield _Event(name, operation, site, tally)
+
+
+def _operation(site: Site, tally: Tally, table: OperationTable) -> tuple[str, Operation]:
+    """By choice, under the name of the library function that the project called."""
+    own = table.operations.get(site.operation or "")
+    for name in _spellings(site.called):
+        called = table.operations.get(name)
+        # Under gevent, `requests.get` is not to blame for a file that it reads on its way.
+        if called and (tally.loop != "gevent" or (own and own.rule == called.rule)):
+            return name, called
+    return (site.operation or "", own) if own else (UNEXPLAINED, Operation(RUNTIME_ONLY))
+
+
+def _spellings(called: str | None) -> Iterator[str]:
+    """`requests.api:get` is better known as `requests.get`."""
+    module, _, function = (called or "").partition(":")
+    while module:
+        yield f"{module}.{function}"
+        module = module.rpartition(".")[0]
+
+
+def _match(event: _Event, positions: list[int], findings: Sequence[Finding]) -> int | None:
+    """The likeliest of the findings on the event's line. Reading a thread's state is no wait."""
+    rule = event.operation.rule
+    return min(
+        (x for x in positions if (findings[x].rule_id == _THREAD_STATE) == (rule == _THREAD_STATE)),
+        key=lambda x: (
+            findings[x].rule_id != rule,
+            findings[x].operation != event.name,
+            abs(findings[x].location.column - 1 - event.site.place.offset),
+        ),
+        default=None,
+    )
+
+
+def _judged(finding: Finding, events: list[_Event]) -> Finding:
+    if not events:
+        return dataclasses.replace(finding, correlation="static_only")
+    context = finding.execution_context
+    return dataclasses.replace(
+        finding,
+        correlation="confirmed",
+        confidence="confirmed",
+        execution_context=_context(events) if context == "unknown" else context,
+        observed=_observed(events),
+    )
+
+
+def _runtime_only(events: list[_Event], grader: Grader) -> Finding:
+    main = max(events, key=lambda event: event.tally.total_ms)
+    finding = grader.finding(
+        main.name,
+        main.operation,
+        main.tally.chain,
+        context=_context(events),
+        confidence="confirmed",
+    )
+    return dataclasses.replace(finding, correlation="runtime_only", observed=_observed(events))
+
+
+def _context(events: list[_Event]) -> str:
+    """The one in which it matters most, and of those the commonest."""
+    counts = sum((event.tally.contexts for event in events), Counter[str]())
+    return min(counts, key=lambda x: (x in UNHURRIED_CONTEXTS, x == "unknown", -counts[x], x))
+
+
+def _observed(events: list[_Event]) -> Observed:
+    tallies = [event.tally for event in events]
+    tests = sorted({test for tally in tallies for test in tally.tests})
+    return Observed(
+        count=sum(tally.count for tally in tallies),
+        total_ms=round(sum(tally.total_ms for tally in tallies), 3),
+        worst_ms=round(max(tally.worst_ms for tally in tallies), 3),
+        stalls=sum(tally.stalls for tally in tallies),
+        tests=tests[:_MOST_TESTS],
+        tests_omitted=max(len(tests) - _MOST_TESTS, 0),
+    )
+
+
+def _runtime(seen: Observations, static: Analysis) -> Runtime:
+    total = len(static.coroutines)
+    ran = None if seen.coroutines is None else sum(x in seen.coroutines for x in static.coroutines)
+    return Runtime(
+        watchdog=seen.watchdog,
+        threshold_ms=seen.threshold_ms,
+        loops=dict(sorted(seen.loops.items())),
+        processes=seen.processes,
+        stalls=seen.stalls,
+        longest_stall_ms=seen.longest_stall_ms,
+        coroutines=total,
+        coroutines_ran=ran,
+        coroutine_share=round(ran / total, 4) if ran is not None and total else None,
+        dropped=dict(sorted(seen.dropped.items())),
+        gaps=list(_gaps(seen)),
+    )
+
+
+def _gaps(seen: Observations) -> Iterator[str]:
+    """Why silence may mean less than it seems to."""
+    if not seen.processes:
+        yield (
+            "No process was observed. Is bulldogger installed for the command's Python, and "
+            "BULLDOGGER_DISABLE unset? `bulldogger doctor` checks."
+        )
+    elif seen.watchdog == "absent":
+        yield "No asyncio, uvloop, trio or gevent loop ran, so nothing could be observed."
+    elif seen.watchdog == "disabled" and not seen.faults:
+        yield "The watchdog was disabled, so no stall could be seen."
+    if "unsupported" in seen.states:
+        yield "The watchdog does not support a loop that ran, so its stalls could not be seen."
+    if seen.faults:
+        yield f"The audit switched itself off after a fault in {seen.faults} of the processes."
+    if seen.unfinished:
+        yield f"{seen.unfinished} of the processes did not end their session: killed, or running."
+    lost = sum(seen.dropped[why] for why in ("session_size", "record_size", "unreadable"))
+    if lost:
+        yield f"{lost:,} events were past a size limit or unreadable; see docs/audit-runtime.md."
