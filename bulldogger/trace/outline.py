@@ -20,6 +20,7 @@ from bulldogger.values.screen import screened
 
 _name_of = type.__dict__["__name__"].__get__
 _FOLDED = {"list": "[…]", "tuple": "(…)", "dict": "{…}", "set": "{…}"}
+_TRUE, _FALSE = object(), object()  # As keys, `True` and `1` would be the same.
 _SCALAR_ROOM = 60
 _MOST_FIELDS = 50
 _MOST_CACHED_CHARACTERS = 2_000_000
@@ -41,31 +42,30 @@ class Outliner:
 
     def entry(self, value: Any) -> bytes:
         """As JSON."""
-        layout = layout_of(type(value))
         try:
-            key = _fields_key(value, layout) if _is_plain(layout) else None
-            if entry := self._entries.get(key):
-                return entry
-            found = None if _is_whole(value, layout) else describe(value, MAX_ITEMS)
-        except Exception:  # The renderer will mark it as unreadable.
-            found = None
-        if found is None:
+            key = _key_of(value)
+            return self._entries.get(key) or self._new_entry(key, value)
+        except Exception:  # A half-built object, which the renderer marks as unreadable.
             return orjson.dumps(self._renderer.entry("", value))
-        if key is None:
-            key = found if isinstance(found, str) else _contents_key(found)
-            if entry := self._entries.get(key):
-                return entry
-        return self._new_entry(key, value, found)
 
-    def _new_entry(self, key: object, value: Any, found: str | Contents) -> bytes:
+    def _new_entry(self, key: object, value: Any) -> bytes:
         if self._room < 0:
             self.forget()
+        found = "" if key is None else describe(value, MAX_ITEMS)
         made = self._renderer.entry("", value) if isinstance(found, str) else self._outline(found)
         entry = orjson.dumps(made)
-        if REDACTED.encode() not in entry:  # What is hidden must be learnt each time.
+        if key is not None and not self._hides_more_than_text(found, entry):
             self._entries[key] = entry
             self._room -= 4 * len(entry)
         return entry
+
+    def _hides_more_than_text(self, found: str | Contents, entry: bytes) -> bool:
+        """A hidden object is not in the key, and may hold another secret next time."""
+        hidden = entry.count(REDACTED.encode())
+        if not hidden or isinstance(found, str):
+            return False
+        pairs = zip(found.values, screened(self._redactor, found), strict=True)
+        return hidden > sum(type(value) is str and shown is not value for value, shown in pairs)
 
     def _outline(self, contents: Contents) -> Entry:
         text, limit = self._opened(contents), self._renderer.max_length
@@ -116,21 +116,28 @@ class Outliner:
         )
 
 
-def _is_whole(value: Any, layout: Layout) -> bool:
-    """Whether it has no parts to fold, or none that may be shown."""
+def _key_of(value: Any) -> object:
+    """None for a value that has no parts to fold, or none that may be shown."""
     cls = type(value)
-    return cls is bytes or cls is int or cls is bytearray or layout.discretion is Discretion.ALL
+    if cls is list or cls is tuple:
+        return (cls, len(value), *_marks(value[:MAX_ITEMS]))
+    if cls is dict and len(value) <= MAX_ITEMS:
+        return (cls, *_marks((*value, *value.values())))
+    layout = layout_of(cls)
+    if cls is bytes or cls is bytearray or layout.discretion is Discretion.ALL:
+        return None
+    if _is_plain(layout):
+        fields = dict(fields_of(value, layout)) if layout.slots else instance_dict(value)
+        if len(fields) <= _MOST_FIELDS:
+            return (layout, *fields, *_marks(tuple(fields.values())))
+    found = describe(value, MAX_ITEMS)
+    return found if isinstance(found, str) else _contents_key(found)
 
 
 @functools.lru_cache(maxsize=2048)
 def _is_plain(layout: Layout) -> bool:
     """Whether its instances read as just their fields, which are quicker to get than `Contents`."""
     return describer_of(layout.lineage) in (by_fields, by_type)
-
-
-def _fields_key(value: Any, layout: Layout) -> object:
-    fields = dict(fields_of(value, layout)) if layout.slots else instance_dict(value)
-    return (layout, *fields, *_marks(fields.values())) if len(fields) < _MOST_FIELDS else None
 
 
 def _contents_key(contents: Contents) -> object:
@@ -145,7 +152,9 @@ def _marks(values: Iterable[Any]) -> list[object]:
         cls = type(value)
         if cls is str or cls is int or value is None:
             marks.append(value)
-        elif cls is bool or cls is float or cls is Verbatim:
+        elif cls is bool:
+            marks.append(_TRUE if value else _FALSE)
+        elif cls is float or cls is Verbatim:
             marks.append((cls, repr(value)))
         elif cls is list or cls is dict or cls is tuple or cls is set:
             marks.append((cls, not value))

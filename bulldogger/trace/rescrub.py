@@ -15,10 +15,10 @@ from bulldogger.values.redact import Redactor
 
 _BLOCK = 1 << 20
 _CLUE_LENGTH = 6  # A value that was cut holds only an end of the secret.
-_MOST_CLUES = 60  # Past this, reading every value is quicker than searching for each clue.
+_MOST_CLUES = 16  # Past this, reading every value is quicker than searching for each clue.
 # Inside a JSON string every quote is escaped, so these match only real fields.
 _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
-_USERS_TEXT = re.compile(rb'\{"value":%b[^{}]*\}|"(?:message|test)":%b' % (_STRING, _STRING))
+_USERS_TEXT = re.compile(rb'(\{"value":%b[^{}]*\}|"(?:message|test)":%b)' % (_STRING, _STRING))
 
 
 def rescrub_trace(path: str, learnt: Collection[str], secrets: Secrets, redactor: Redactor) -> None:
@@ -39,8 +39,9 @@ def rescrub_trace(path: str, learnt: Collection[str], secrets: Secrets, redactor
         pieces = []
         done = 0
         for start, end in _lines_with(clues, block):
-            lines = _USERS_TEXT.sub(lambda match: cleaned(match[0]), block[start:end])
-            pieces += [block[done:start], lines]
+            parts = _USERS_TEXT.split(block[start:end])
+            parts[1::2] = map(cleaned, parts[1::2])
+            pieces += [block[done:start], *parts]
             done = end
         return b"".join([*pieces, block[done:]])
 

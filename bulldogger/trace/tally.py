@@ -1,6 +1,6 @@
 """Count the calls of one probed function."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from dis import opmap
@@ -10,12 +10,14 @@ from typing import Any
 from bulldogger.monitor.observers import Observer
 from bulldogger.project import Project
 from bulldogger.trace.code import function_name
-from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of
+from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, may_be_secret
 from bulldogger.values.classes import class_name, full_class_name, printable
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret
 
 Json = dict[str, Any]
+
+_name_of = type.__dict__["__name__"].__get__
 
 
 @dataclass(frozen=True)
@@ -33,34 +35,45 @@ class Bucket:
     Once the samples are taken, values of the `usual` class need not be added: they are the rest.
     """
 
-    __slots__ = ("_classes", "_most", "_name", "_renderer", "_samples", "label", "usual")
+    __slots__ = (
+        "_classes",
+        "_most",
+        "_name",
+        "_renderer",
+        "_samples",
+        "_secrecy",
+        "label",
+        "usual",
+    )
 
     def __init__(self, name: str, renderer: Renderer, most: int, label: str | None = None) -> None:
         self.usual: type | None = None
         self.label = label
         self._name = name
+        self._secrecy = renderer.redactor.names[name]
         self._renderer = renderer
         self._most = most
-        self._classes: Counter[str] = Counter()
+        self._classes: defaultdict[str, int] = defaultdict(int)
         self._samples: list[Entry] = []
 
     def add(self, value: Any, label: Any = None) -> None:
         cls = type(value)
         redactor = self._renderer.redactor
-        self._classes[class_name(cls)] += 1
-        is_hidden = is_labelled_secret(redactor, label, value)
+        self._classes[_name_of(cls)] += 1
+        is_hidden = label is not None and is_labelled_secret(redactor, label, value)
         if len(self._samples) < self._most:
             entry = self._renderer.entry(self._name, value)
             self._samples.append({"redacted": True, "reason": "name"} if is_hidden else entry)
-        elif redactor.names[self._name]:  # It may be in a sample under another name.
-            is_secret(redactor, self._name, value)
+        elif self._secrecy:
+            if may_be_secret(self._secrecy, value):  # It may be in a sample under another name.
+                is_secret(redactor, self._name, value)
         elif self.usual is None and "<locals>" not in full_class_name(cls):  # Those may die.
             self.usual = cls
 
     def document(self, total: int, secrets: Secrets) -> Json:
-        classes = self._classes.copy()
+        classes = Counter(self._classes)
         if self.usual is not None:
-            classes[class_name(self.usual)] += total - classes.total()
+            classes[_name_of(self.usual)] += total - classes.total()
         return {
             "classes": dict(classes),
             "samples": [secrets.rescrubbed(sample) for sample in self._samples],
