@@ -1,5 +1,6 @@
 """Check a target whose module is not loaded, without running that module."""
 
+import functools
 import importlib
 import os
 import sys
@@ -88,8 +89,7 @@ def _neighbours(module: str) -> Sequence[str]:
 
 def _check_source(target: Target, path: str) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = compile(read_source(path), path, "exec", dont_inherit=True)
+        module = _compiled(read_source(path))
     except (SourceError, SyntaxError, ValueError):
         return  # Importing it will say what is wrong.
     codes = {code.co_qualname: code for code in targets.codes_in(module)}
@@ -107,6 +107,12 @@ def _check_source(target: Target, path: str) -> None:
     is_closed = _is_closed_class(codes.get(owner), path)
     if is_closed and member not in (*codes[owner].co_names, *module.co_names):
         raise targets.unknown(target, functions)
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(source: bytes) -> CodeType:
+    with warnings.catch_warnings(action="ignore"):
+        return compile(source, "<target>", "exec", dont_inherit=True)
 
 
 def _may_bind(module: CodeType, name: str) -> bool:

@@ -11,14 +11,20 @@ from typing import Any
 import orjson
 
 from bulldogger.values.atoms import by_fields, by_type
-from bulldogger.values.classes import Discretion, Layout, fields_of, instance_dict, layout_of
+from bulldogger.values.classes import (
+    Discretion,
+    Layout,
+    fields_of,
+    instance_dict,
+    layout_of,
+    name_of,
+)
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe, describer_of
 from bulldogger.values.redact import REDACTED
 from bulldogger.values.render import MAX_ITEMS, Entry, Renderer
 from bulldogger.values.screen import screened
 
-_name_of = type.__dict__["__name__"].__get__
 _FOLDED = {"list": "[…]", "tuple": "(…)", "dict": "{…}", "set": "{…}"}
 _TRUE, _FALSE = object(), object()  # As keys, `True` and `1` would be the same.
 _SCALAR_ROOM = 60
@@ -159,5 +165,5 @@ def _marks(values: Iterable[Any]) -> list[object]:
         elif cls is list or cls is dict or cls is tuple or cls is set:
             marks.append((cls, not value))
         else:
-            marks.append(_contents_key(value) if cls is Contents else (_name_of(cls),))
+            marks.append(_contents_key(value) if cls is Contents else (name_of(cls),))
     return marks

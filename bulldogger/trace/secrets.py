@@ -8,7 +8,7 @@ from typing import Any
 
 from bulldogger.monitor.frames import variables_while_tracing
 from bulldogger.project import Project
-from bulldogger.values.classes import instance_dict
+from bulldogger.values.classes import instance_dict, namespace_of
 from bulldogger.values.names import Secrecy
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Entry
@@ -19,7 +19,6 @@ Learner = Callable[[FrameType], None]
 _USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
 _TEXT_OR_PAIR = (str, bytes, bytearray, tuple)
 _VALUE_NAMES = ("value", "val", "v")
-_namespace_of = type.__dict__["__dict__"].__get__
 
 
 def label_of(name: str, parameters: Sequence[str]) -> str | None:
@@ -69,7 +68,7 @@ class Secrets:
                 self._learn_all(namespace)
                 for value in list(namespace.values()):
                     if issubclass(type(value), type):
-                        self._learn_all(_namespace_of(value))
+                        self._learn_all(namespace_of(value))
 
     def rescrubbed(self, entry: Entry) -> Entry:
         """An entry made earlier, less the secrets learnt since."""

@@ -11,13 +11,11 @@ from bulldogger.monitor.observers import Observer
 from bulldogger.project import Project
 from bulldogger.trace.code import function_name
 from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, may_be_secret
-from bulldogger.values.classes import class_name, full_class_name, printable
+from bulldogger.values.classes import class_name, full_class_name, name_of, printable
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret
 
 Json = dict[str, Any]
-
-_name_of = type.__dict__["__name__"].__get__
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Bucket:
     def add(self, value: Any, label: Any = None) -> None:
         cls = type(value)
         redactor = self._renderer.redactor
-        self._classes[_name_of(cls)] += 1
+        self._classes[name_of(cls)] += 1
         is_hidden = label is not None and is_labelled_secret(redactor, label, value)
         if len(self._samples) < self._most:
             entry = self._renderer.entry(self._name, value)
@@ -73,7 +71,7 @@ class Bucket:
     def document(self, total: int, secrets: Secrets) -> Json:
         classes = Counter(self._classes)
         if self.usual is not None:
-            classes[_name_of(self.usual)] += total - classes.total()
+            classes[name_of(self.usual)] += total - classes.total()
         return {
             "classes": dict(classes),
             "samples": [secrets.rescrubbed(sample) for sample in self._samples],

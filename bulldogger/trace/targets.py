@@ -10,7 +10,14 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from bulldogger.errors import UserError
-from bulldogger.values.classes import class_name, field, instance_dict, layout_of
+from bulldogger.values.classes import (
+    class_name,
+    field,
+    instance_dict,
+    layout_of,
+    mro_of,
+    namespace_of,
+)
 
 _EXAMPLE = (
     "Write it as module:function or module:Class.method, such as shop.billing:Invoice.amount."
@@ -22,8 +29,6 @@ _C_FUNCTIONS = {
 }
 _ACCESSORS = {"fget": "fget", "getter": "fget", "fset": "fset", "setter": "fset"}
 _ACCESSORS |= {"fdel": "fdel", "deleter": "fdel"}
-_mro_of = type.__dict__["__mro__"].__get__
-_namespace_of = type.__dict__["__dict__"].__get__
 
 Namespace = Mapping[Any, Any]
 
@@ -156,8 +161,8 @@ def _members(value: Any) -> Namespace:
         return {name: vars(property)[slot].__get__(value) for name, slot in _ACCESSORS.items()}
     is_class = issubclass(cls, type)
     members: dict[Any, Any] = {}
-    for base in reversed(_mro_of(value if is_class else cls)):
-        members.update(_namespace_of(base))
+    for base in reversed(mro_of(value if is_class else cls)):
+        members.update(namespace_of(base))
     return members if is_class else members | instance_dict(value)
 
 
@@ -228,7 +233,7 @@ def _is_c_function(value: Any) -> bool:
 def _not_a_function(target: Target, value: Any) -> UserError:
     if issubclass(type(value), type):
         methods = _methods(value)
-        is_builtin = not methods and "__new__" in _namespace_of(value)
+        is_builtin = not methods and "__new__" in namespace_of(value)
         return written_in_c(target) if is_builtin else is_a_class(target, methods)
     if any(map(_is_c_function, (value, field(value, "__func__"), field(value, "__wrapped__")))):
         return written_in_c(target)

@@ -16,11 +16,11 @@ from typing import Any
 from bulldogger.values.names import Secrecy, looks_random, secrecy_of, words_of
 from bulldogger.values.redact import as_text
 
-_name_of = type.__dict__["__name__"].__get__
+name_of = type.__dict__["__name__"].__get__
 _qualname_of = type.__dict__["__qualname__"].__get__
 _module_of = type.__dict__["__module__"].__get__
-_mro_of = type.__dict__["__mro__"].__get__
-_namespace_of = type.__dict__["__dict__"].__get__
+mro_of = type.__dict__["__mro__"].__get__
+namespace_of = type.__dict__["__dict__"].__get__
 
 _MOST_FIELDS = 200
 _SECRET_WRAPPERS = r"_?(Secret|Sensitive)(Str|String|Bytes|Text|Value|Base|Field)?"
@@ -69,11 +69,11 @@ def layout_of(cls: type) -> Layout:
 
 def base_of(value: object, layout: Layout, key: str) -> Any:
     """The class that `key` names in the value's lineage."""
-    return _mro_of(type(value))[layout.lineage.index(key)]
+    return mro_of(type(value))[layout.lineage.index(key)]
 
 
 def class_name(cls: type) -> str:
-    return printable(_name_of(cls))
+    return printable(name_of(cls))
 
 
 def full_class_name(cls: type) -> str:
@@ -91,7 +91,7 @@ def printable(text: str) -> str:
 
 
 def _read(value: object, owner: int, name: str) -> Any:
-    return _namespace_of(_mro_of(type(value))[owner])[name].__get__(value)
+    return namespace_of(mro_of(type(value))[owner])[name].__get__(value)
 
 
 def instance_dict(value: object) -> dict[Any, Any]:
@@ -161,8 +161,8 @@ def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset
 
 
 def _study(cls: type) -> Layout:
-    bases = _mro_of(cls)
-    namespaces = [_namespace_of(base) for base in bases]
+    bases = mro_of(cls)
+    namespaces = [namespace_of(base) for base in bases]
     lineage = tuple(_lineage_key(base) for base in bases)
     own_repr = _own_repr(namespaces)
     tuple_fields: Any = _class_attribute(namespaces, "_fields") if issubclass(cls, tuple) else None
