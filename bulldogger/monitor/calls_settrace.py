@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.monitor import cpython311, observers, tracing
-from bulldogger.monitor.observers import Observer, by_code, report
+from bulldogger.monitor.observers import by_code, report
 
 _STARTS = bytes((opmap["RESUME"], 0))
 _RETURNS = opmap["RETURN_VALUE"]
@@ -44,46 +44,33 @@ def disarm() -> None:
     """Nothing is armed."""
 
 
-def _observer_of(frame: FrameType) -> Observer | None:
-    try:
-        return by_code[id(frame.f_code)]
-    except KeyError:
-        return observers.decide(frame)
-
-
-def _instruction(frame: FrameType) -> bytes:
-    return frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-
-
 def _on_call(frame: FrameType, event: str, argument: None) -> tracing.Tracer | None:
     try:
-        observer = _observer_of(frame)
+        code = frame.f_code  # Read once: this and `id` each run the audit hooks.
+        key = id(code)
+        observer = by_code[key] if key in by_code else observers.decide(frame)
         if observer is None:
             return None
-        if _instruction(frame) == _STARTS:
-            _start(observer, frame)
+        bytecode = code.co_code
+        if bytecode.startswith(_STARTS, frame.f_lasti):
+            if code.co_flags & CO_OPTIMIZED:
+                variables = frame.f_locals
+                observer.started(frame, variables)
+                cpython311.drop_locals(frame, variables)
+            else:
+                observer.started(frame, {})
         frame.f_trace_lines = False
         if sys.exception() is not None:
             frame.f_trace_opcodes = True
-        return _follower()
+        return _follower(key, bytecode)
+    except RecursionError:  # No room even to call `report`, and a tracer that raises is removed.
+        return None
     except Exception as fault:
         report(fault)
         return None
 
 
-def _start(observer: Observer, frame: FrameType) -> None:
-    if not frame.f_code.co_flags & CO_OPTIMIZED:
-        observer.started(frame, {})
-        return
-    variables = frame.f_locals
-    try:
-        observer.started(frame, variables)
-    finally:
-        variables.clear()
-        cpython311.skip_write_back(frame)
-
-
-def _follower() -> tracing.Tracer:
+def _follower(key: int, bytecode: bytes) -> tracing.Tracer:
     """A local tracer, for one frame until it yields or ends."""
     leaving: BaseException | None = None
 
@@ -93,8 +80,8 @@ def _follower() -> tracing.Tracer:
             return
         try:
             if event == "opcode":
-                leaving = _still_leaving(frame, leaving)
-            elif (observer := _observer_of(frame)) is None:
+                leaving = _still_leaving(frame, bytecode, leaving)
+            elif (observer := by_code[key] if key in by_code else observers.decide(frame)) is None:
                 leaving = None
             elif event == "exception":
                 leaving = argument[1]
@@ -102,19 +89,23 @@ def _follower() -> tracing.Tracer:
                 observer.raised(frame, argument[1], argument[2])
             else:
                 error, leaving = leaving, None
-                if _instruction(frame)[0] == _RETURNS:
+                if bytecode[frame.f_lasti] == _RETURNS:
                     observer.returned(frame, argument)
                 elif error is not None:
                     observer.unwound(frame, error)
+        except RecursionError:
+            return
         except Exception as fault:
             report(fault)
 
     return follow
 
 
-def _still_leaving(frame: FrameType, leaving: BaseException | None) -> BaseException | None:
+def _still_leaving(
+    frame: FrameType, bytecode: bytes, leaving: BaseException | None
+) -> BaseException | None:
     """The exception that would leave the frame if this instruction were its last."""
-    instruction = _instruction(frame)
+    instruction = bytecode[frame.f_lasti : frame.f_lasti + 2]
     handled = sys.exception()
     if instruction in _RAISES_AGAIN:
         return leaving if handled is None else handled

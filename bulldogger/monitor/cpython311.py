@@ -35,7 +35,8 @@ def _function(name: str, result: Any, *parameters: Any) -> Any:
 _this_thread = _function("PyThreadState_Get", POINTER(_ThreadState))
 _first_thread = _function("PyInterpreterState_ThreadHead", c_void_p, c_void_p)
 _set_profile = _function("_PyEval_SetProfile", c_int, c_void_p, c_void_p, py_object)
-_locals_to_fast = _function("PyFrame_LocalsToFast", None, py_object, c_int)
+_locals_to_fast = _function("PyFrame_LocalsToFast", None)
+_locals_to_fast.argtypes = None  # Converting arguments is slow, and needs room on the stack.
 
 
 class InstalledTracer:
@@ -49,7 +50,10 @@ class InstalledTracer:
         self._function = _TraceFunction(_this_thread().contents.trace_function)
 
     def announce(self, frame: FrameType) -> None:
-        self._function(self.tracer, frame, _CALL, None)
+        try:
+            self._function(self.tracer, frame, _CALL, None)
+        except ctypes.ArgumentError:  # How ctypes reports the recursion limit.
+            raise RecursionError from None
 
 
 def profile_other_threads(profiler: Callable[[FrameType, str, Any], None]) -> None:
@@ -75,6 +79,15 @@ def profile_other_threads(profiler: Callable[[FrameType, str, Any], None]) -> No
         sys.setswitchinterval(interval)
 
 
-def skip_write_back(frame: FrameType) -> None:
-    """Call it after taking names out of `f_locals`, or the end of a tracer would unbind them."""
-    _locals_to_fast(frame, 0)
+def drop_locals(frame: FrameType, live: dict[str, Any]) -> None:
+    """Empty the frame's `f_locals`, which would keep its values alive, from within a tracer.
+
+    When a tracer ends, the interpreter unbinds each variable that is missing there. Having the
+    empty dict written back first, with that turned off, leaves it nothing to do.
+    """
+    try:
+        live.clear()
+        _locals_to_fast(py_object(frame), 0)
+    except BaseException:  # Ctrl-C, or the recursion limit.
+        _ = frame.f_locals  # Fills it again.
+        raise

@@ -23,13 +23,16 @@ def variables_of(frame: FrameType) -> dict[Any, Any]:
 
 
 def variables_while_tracing(frame: FrameType) -> dict[Any, Any]:
-    """`variables_of`, for a frame that a tracer follows."""
-    variables = variables_of(frame)
-    if sys.version_info < (3, 12):
-        from bulldogger.monitor.cpython311 import skip_write_back
+    """`variables_of`, for a frame that a tracer may be following."""
+    if sys.version_info < (3, 12) and frame.f_code.co_flags & CO_OPTIMIZED:
+        from bulldogger.monitor.cpython311 import drop_locals
 
-        skip_write_back(frame)
-    return variables
+        live = frame.f_locals
+        variables = live.copy()
+        if sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
+            drop_locals(frame, live)
+        return variables
+    return variables_of(frame)
 
 
 def _proxied(live: Any) -> dict[Any, Any]:

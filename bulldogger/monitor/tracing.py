@@ -56,10 +56,14 @@ def _notice_settrace(event: str, arguments: tuple[Any, ...]) -> None:
 
 
 def _at_next_event(frame: FrameType, event: str, argument: Any) -> None:
-    with notices.guard("follow calls"):
+    try:
         served = _fill_slot()
         if event == "call":  # The slot has had this event already.
             _offer(frame, [each for each in _State.tracers if each not in served], frame.f_trace)
+    except RecursionError:  # We stay, and try again when the stack has unwound.
+        return
+    except Exception as fault:
+        notices.report_fault("follow calls", fault)
 
 
 def _fill_slot() -> Sequence[Tracer]:
@@ -95,12 +99,15 @@ class _Chain:
         if event != "call":  # Someone has made us a frame's local tracer.
             return
         frame.f_trace = None
-        if self.guest is not None:
-            frame.f_trace_lines = True
-            self.guest.announce(frame)
-            if sys.gettrace() is not self:  # The guest has put itself back, or left.
-                _fill_slot()
-        _offer(frame, self.tracers, frame.f_trace)
+        try:
+            if self.guest is not None:
+                frame.f_trace_lines = True
+                self.guest.announce(frame)
+                if sys.gettrace() is not self:  # The guest has put itself back, or left.
+                    _fill_slot()
+            _offer(frame, self.tracers, frame.f_trace)
+        except RecursionError:  # A tracer that raises is removed.
+            return
 
 
 def _offer(frame: FrameType, tracers: Sequence[Tracer], local: Tracer | None) -> None:
@@ -118,8 +125,11 @@ def _offer(frame: FrameType, tracers: Sequence[Tracer], local: Tracer | None) ->
 def _both(first: Tracer, second: Tracer) -> Tracer:
     def both(frame: FrameType, event: str, argument: Any) -> Tracer:
         nonlocal first, second
-        first = first(frame, event, argument) or first
-        second = second(frame, event, argument) or second
+        try:
+            first = first(frame, event, argument) or first
+            second = second(frame, event, argument) or second
+        except RecursionError:
+            return both
         return both
 
     return both

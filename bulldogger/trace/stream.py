@@ -33,6 +33,8 @@ def _discard(line: bytes) -> None:
 class Stream:
     """The file is made at the first line, at the path that `claim_path` then gives."""
 
+    _map = mmap.mmap  # Bound early, like `unpatched.real`.
+
     def __init__(
         self,
         claim_path: Callable[[], str],
@@ -63,16 +65,22 @@ class Stream:
         except ValueError:
             self._write = self._waiting.append
             self._waiting.append(line)
-            self._make_room()
+            try:
+                self._make_room()
+            except BaseException:  # Ctrl-C, or the recursion limit: try again at the next line.
+                self._write = _discard if self._write is _discard else _no_room
+                raise
         return seq
 
     def create(self) -> None:
         if self.path is None:
             self.path = self._claim_path()
+        if self._window is None and not self._offset:
             self._put(self._header)
 
     def settle(self, revise: Callable[[str, int], None], *, for_good: bool) -> None:
         """End the file properly, and let `revise` replace it, given its path and size."""
+        self._make_room()
         with self._lock:
             self._write = _discard if for_good or self._write is _discard else _no_room
             self._unmap()
@@ -87,16 +95,12 @@ class Stream:
 
     def _make_room(self) -> None:
         with self._lock:
-            if self._write is _discard or not self._waiting:
-                return
-            try:
-                self._write_waiting()
-            except OSError:
-                self._end()
-                raise
-            except BaseException:  # Ctrl-C, or the recursion limit: try again at the next line.
-                self._write = _no_room
-                raise
+            if self._write is not _discard and self._waiting:
+                try:
+                    self._write_waiting()
+                except OSError:
+                    self._end()
+                    raise
 
     def _write_waiting(self) -> None:
         waiting = self._waiting
@@ -128,7 +132,7 @@ class Stream:
         descriptor = self._open()
         try:
             write_all(descriptor, b" " * room)  # A full disk fails here, not as a signal later.
-            window = mmap.mmap(descriptor, end + room - start, offset=start)
+            window = self._map(descriptor, end + room - start, offset=start)
         finally:
             real.close(descriptor)
         window.seek(end - start)

@@ -82,10 +82,11 @@ def resolve(target: Target, namespace: Namespace) -> Found:
     parts = path.split(".")
     members, value = namespace, None
     for position, part in enumerate(parts):
-        if part not in members:
+        mangled = f"_{parts[position - 1].lstrip('_')}{part}"
+        if part not in members and not (position and part.startswith("__") and mangled in members):
             prefix = "".join(f"{each}." for each in parts[:position])
             raise unknown(target, _names_in(members, prefix))
-        value = members[part]
+        value = members[part if part in members else mangled]
         members = _members(value) if position < len(parts) - 1 else {}
     function = _function_in(value, parts[-1])
     if function is None:

@@ -43,6 +43,7 @@ SHOP = """
 
     class Invoice:
         def amount(self): return 3
+        def __private(self): pass
         @classmethod
         def make(cls): return cls()
         @staticmethod
@@ -107,6 +108,7 @@ CALLS = {
     "shop.billing:never": 0,
     "shop.billing:double": 1,
     "shop.billing:Invoice.amount": 20_000,
+    "shop.billing:Invoice.__private": 0,
     "shop.billing:Reminder.make": 1,
     "shop.billing:Invoice.rate": 1,
     "shop.billing:Invoice.due": 2,

@@ -157,3 +157,27 @@ def test_each_task_has_its_own_depth(events):
 def test_a_return_names_its_call_and_its_line(events):
     call, _, end = (event for event in events if event["method"] == "swallows")
     assert (call["line"], end["line"], end["call"]) == (6, 10, call["seq"])
+
+
+def test_recording_goes_on_after_the_recursion_limit_and_under_mocks(project):
+    project.write(
+        "program.py",
+        """
+        import contextlib
+        from unittest import mock
+
+        def descend(n): descend(n + 1)
+        def after(): pass
+
+        with contextlib.suppress(RecursionError):
+            descend(0)
+        with mock.patch("os.write"), mock.patch("os.open"), mock.patch("mmap.mmap"):
+            for _ in range(3000):
+                after()
+        """,
+    )
+    done = project.python("program.py", RECORD=1)
+    path = project.runs()[0] / "trace-001.jsonl"
+    assert done.err == f"bulldogger trace: {path}\n"
+    lines = [json.loads(line) for line in path.read_bytes().splitlines()]
+    assert [line["depth"] for line in lines if line.get("method") == "after"] == [1] * 6000

@@ -148,11 +148,13 @@ def test_counts_agree_with_cprofile_beside_coverage(project, last_probe, events_
     project.write(
         "program.py",
         """
-        import cProfile, difflib, json, pstats, threading
+        import contextlib, cProfile, difflib, json, pstats, threading
 
         def work():
             return list(difflib.ndiff(["one two", "three"] * 4, ["one too", "tree"] * 3))
 
+        def descend(n): descend(n + 1)
+        with contextlib.suppress(RecursionError): descend(0)
         with cProfile.Profile() as profile:
             work()
         thread = threading.Thread(target=work)
@@ -167,11 +169,11 @@ def test_counts_agree_with_cprofile_beside_coverage(project, last_probe, events_
     names = ("find_longest_match", "set_seq2", "quick_ratio")
     targets = ",".join(f"difflib:SequenceMatcher.{name}" for name in names)
     coverage = ("-m", "coverage", "run", "--branch", "program.py")
-    done = project.python(*coverage, PROBE=targets, RECORD=1, RECORD_INCLUDE="difflib")
+    done = project.python(*coverage, PROBE=targets, RECORD=1, RECORD_INCLUDE="difflib,descend")
     expected = [json.loads(done.out)[name] for name in names]
     assert [each["calls"] for each in last_probe()["methods"].values()] == expected
     events = events_of(project.output / "latest/trace-001.jsonl")
     called = [event["method"] for event in events if event["event"] == "call"]
     assert [called.count(f"SequenceMatcher.{name}") for name in names] == expected
     report = project.python("-m", "coverage", "report", "-m", "program.py", ENABLE=0).out
-    assert report.splitlines()[2].split()[-1] == "12", report
+    assert report.splitlines()[2].split()[-1] == "14", report
