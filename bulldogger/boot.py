@@ -19,7 +19,8 @@ else:
     ModuleType = type(sys)
 
 _OFF = ("", "0", "false", "no", "off")
-_WAIT_FOR_A_RUNNER = ("ENABLE", "IMPACT", "SELECT")
+_RECORD_DEPENDENCIES = ("IMPACT", "SELECT")  # The project's code may load before its runner.
+_WAIT_FOR_A_RUNNER = ("ENABLE", *_RECORD_DEPENDENCIES)
 _START_AT_ONCE = ("PROBE", "RECORD", "AUDIT")  # These observe any program.
 
 
@@ -40,6 +41,11 @@ def boot() -> None:
         Launch.folder = os.getcwd()
     except OSError:
         return  # Started in a deleted folder, which is no project.
+    if _any_set(_RECORD_DEPENDENCIES) and not _is_our_command():
+        with _Reporting():
+            from bulldogger.impact.startup import start_recording
+
+            start_recording(Launch.folder, Launch.environ)
     if _any_set(_START_AT_ONCE) and not _is_our_command():
         _activate()
     else:
@@ -63,13 +69,23 @@ def _activate(runner: ModuleType | None = None) -> None:
     if Launch.activated:
         return
     Launch.activated = True
-    try:
+    with _Reporting():
         from bulldogger.session import activate
 
         activate(Launch.folder, Launch.environ)
-    except Exception as error:  # A broken install must not break the host's import.
-        line = f"bulldogger: could not start: {type(error).__name__}: {error} (cannot-start)\n"
-        os.write(2, line.encode(errors="backslashreplace"))
+
+
+class _Reporting:
+    """A broken install must not break the host's import."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        if isinstance(error, Exception):
+            line = f"bulldogger: could not start: {type(error).__name__}: {error} (cannot-start)\n"
+            os.write(2, line.encode(errors="backslashreplace"))
+        return isinstance(error, Exception)
 
 
 class _CallableModule(ModuleType):

@@ -54,12 +54,23 @@ class Session:
         self.hub.active = True
         if not self._hooked:
             self._hooked = True
+            if self.settings.records_dependencies and not self.hub.nested:
+                with notices.guard("record dependencies"):
+                    self._record_dependencies()
             for runner, adapter in (ADAPTERS | COMPANIONS).items():
                 when_imported(runner, functools.partial(self._hook, adapter))
 
     def stop(self) -> None:
         self.hub.finish_run()
         self.hub.active = False
+
+    def _record_dependencies(self) -> None:
+        from bulldogger.impact.listener import ImpactListener
+        from bulldogger.impact.startup import Recorder
+
+        if Recorder.current is not None:
+            self.hub.listen(ImpactListener(self.hub, self.renderer, Recorder.current))
+            when_imported("unittest", functools.partial(self._hook, "unittest_selection:install"))
 
     def _hook(self, adapter: str, runner: ModuleType) -> None:
         module, _, function = adapter.partition(":")

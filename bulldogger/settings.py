@@ -17,7 +17,7 @@ _OFF = ("0", "false", "no", "off", "")
 _LARGEST_LIMIT = 1_000_000
 
 # Tables under [tool.bulldogger] that a feature reads for itself, through `read_config`.
-_FEATURE_TABLES = ("audit",)
+_FEATURE_TABLES = ("audit", "depends")
 
 
 def _word(value: object) -> str:
@@ -131,6 +131,9 @@ class Settings:
     trust_repr: tuple[str, ...] = _setting((), _names)
     hang_seconds: float | None = _setting(None, _seconds)
 
+    select_base: str | None = _setting(None, _text)
+    must_run: tuple[str, ...] = _setting((), _names)
+
     record_include: tuple[str, ...] = _setting((), _names)
     record_exclude: tuple[str, ...] = _setting((), _names)
     record_depth: int | None = _setting(None, _count)
@@ -147,6 +150,10 @@ class Settings:
     @property
     def forbidden(self) -> bool:
         return self.disable or self.disabled
+
+    @property
+    def records_dependencies(self) -> bool:
+        return (self.impact or self.select) and not self.forbidden
 
     @property
     def switched_on(self) -> bool:

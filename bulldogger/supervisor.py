@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bulldogger import notices
 from bulldogger.errors import UserError
 from bulldogger.evidence.deaths import WATCH_VARIABLE
+from bulldogger.impact.journal import SPOOL_VARIABLE
 from bulldogger.output import RUN_VARIABLE, RunFolder
 from bulldogger.process import exit_status, supervise
 from bulldogger.project import Project
@@ -28,7 +29,7 @@ def run_supervised(
 ) -> Supervised:
     """`switches` are settings for the child, by their names without the prefix."""
     os.environ.update({PREFIX + name: value for name, value in switches.items()})
-    for inherited in (RUN_VARIABLE, IN_TEST_VARIABLE, WATCH_VARIABLE):
+    for inherited in (RUN_VARIABLE, IN_TEST_VARIABLE, WATCH_VARIABLE, SPOOL_VARIABLE):
         os.environ.pop(inherited, None)  # Asked for by name, this is a run of its own.
     environ = dict(os.environ)
     # Never started, this session observes nothing. Its features only open and close the run.

@@ -19,7 +19,9 @@ class real:
     close = os.close
     dup = os.dup
     ftruncate = os.ftruncate
+    getcwd = os.getcwd
     getpid = os.getpid
+    kill = os.kill
     listdir = os.listdir
     lseek = os.lseek
     lstat = os.lstat
@@ -40,6 +42,7 @@ class real:
 
     basename: Callable[[str], str] = os.path.basename
     dirname: Callable[[str], str] = os.path.dirname
+    isabs: Callable[[str], bool] = os.path.isabs
     join: Callable[..., str] = os.path.join
     normcase: Callable[[str], str] = os.path.normcase
     normpath: Callable[[str], str] = os.path.normpath

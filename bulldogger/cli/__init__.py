@@ -21,11 +21,17 @@ from bulldogger.errors import UserError
 from bulldogger.version import VERSION
 
 INTERRUPTED = 130
+_IMPLY_JSON = ("--json", "--agent", "--pre-edit")
 
 # command -> (module, summary)
 COMMANDS = {
     "run": ("run", "run a test command with evidence on"),
     "show": ("show", "show the last run grouped by cause, or one failure"),
+    "select": ("select", "list the tests that the changes since the last run can affect"),
+    "explain": ("select", "say why a test is or is not selected"),
+    "graph": ("graph", "export what each test depends on, as JSON or DOT"),
+    "metrics": ("metrics", "say how well selection is working"),
+    "merge": ("merge", "join the stores and evidence of CI shards"),
     "probe": ("probe", "count the calls of some functions, with their arguments and results"),
     "compare": ("probe", "say what differs between two probe files"),
     "record": ("record", "write every call of the project's functions to a trace"),
@@ -58,7 +64,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     started = time.monotonic()
     words = list(sys.argv[1:] if argv is None else argv)
     ours = words[: words.index("--")] if "--" in words else words
-    args = argparse.Namespace(json="--json" in ours, command=None, child=words[len(ours) + 1 :])
+    wants_json = any(word.partition("=")[0] in _IMPLY_JSON for word in ours)
+    args = argparse.Namespace(json=wants_json, command=None, child=words[len(ours) + 1 :])
     try:
         reply = _answer(ours, args)
     except UserError as error:

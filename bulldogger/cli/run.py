@@ -1,6 +1,7 @@
 """`bulldogger run`"""
 
 import argparse
+import os
 import sys
 
 from bulldogger.cli.child import run_child, takes_command
@@ -16,13 +17,27 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--audit", action="store_true", help="also observe what blocks the event loop"
     )
-    parser.epilog = "example:\n  bulldogger run -- python -m pytest -x tests"
+    parser.add_argument(
+        "--select", action="store_true", help="skip the tests that no change can affect"
+    )
+    parser.add_argument(
+        "--base", metavar="REF", help="with --select, also count what differs from this revision"
+    )
+    parser.epilog = (
+        "examples:\n  bulldogger run -- python -m pytest -x tests\n"
+        "  bulldogger run --select -- python -m unittest"
+    )
     parser.set_defaults(handle=_run)
 
 
 def _run(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
-    done = run_child(args, workspace, {"ENABLE": "1"} | ({"AUDIT": "1"} if args.audit else {}))
+    switches = {"ENABLE": "1", "IMPACT": os.environ.get("BULLDOGGER_IMPACT") or "1"}
+    if args.select or args.base:
+        switches |= {"SELECT": "1"} | ({"SELECT_BASE": args.base} if args.base else {})
+    if args.audit:
+        switches["AUDIT"] = "1"
+    done = run_child(args, workspace, switches)
     files = len(evidence_paths(done.run.path)) if done.run.exists() else 0
     warnings = []
     if workspace.settings.forbidden:

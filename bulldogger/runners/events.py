@@ -86,6 +86,19 @@ class Listener:
     def workers_starting(self) -> None:
         """This process is about to start others that run the tests."""
 
+    def should_run(self, test_id: str, file: str | None) -> bool:
+        """Asked for each test that the runner has found and means to run; for some, twice."""
+        return True
+
+    def fixture_started(self, key: str) -> None:
+        """Set-up or tear-down that serves many tests begins. It may be during one of them."""
+
+    def fixture_finished(self, key: str) -> None:
+        pass
+
+    def fixture_used(self, key: str) -> None:
+        """By the running test, or else by the next."""
+
     def test_started(self, test: Test) -> None:
         pass
 
@@ -104,6 +117,9 @@ class Listener:
     def failure_reported(self, attachments: Attachments, *, retried: bool) -> Sequence[str]:
         """In the process that owns the runner's output. Returns lines to print with it."""
         return ()
+
+    def test_retried(self, test_id: str) -> None:
+        """In the process that runs it: an attempt failed, and another follows."""
 
     def passed_on_retry(self, test_id: str) -> None:
         """The failures reported as `retried` for this test were flaky."""

@@ -1,6 +1,7 @@
 """Pass runners' events on to the features, and keep track of the run and the running test."""
 
 import atexit
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -31,6 +32,7 @@ class Hub:
         self.run: RunFolder | None = None
         # The runner that has the process to itself, so that other adapters keep out.
         self.host: str | None = None
+        self.arguments = list(sys.argv)  # The runner's command line.
         self._running: dict[int, Test] = {}  # By thread.
         self._main_thread = real.get_ident()
         self._handlers: dict[str, list[Callable[..., Any]]] = {name: [] for name in _EVENTS}
@@ -103,6 +105,9 @@ class Hub:
             real.environ[IN_TEST_VARIABLE] = "1"
         else:
             real.environ.pop(IN_TEST_VARIABLE, None)
+
+    def should_run(self, test_id: str, file: str | None) -> bool:
+        return all(self.emit("should_run", test_id, file))
 
     def start_test(self, test: Test) -> None:
         self.start_run()

@@ -23,6 +23,10 @@ def install(config_module: ModuleType, hub: Hub) -> None:
 
             notices.keep_stderr()
             plugins.register(Plugin(hub, config), PLUGIN_NAME)
+            if hub.settings.records_dependencies:
+                from bulldogger.runners.pytest_selection import SelectionPlugin
+
+                plugins.register(SelectionPlugin(hub, config), f"{PLUGIN_NAME}-selection")
 
     def on_get_config(wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         config = wrapped(*args, **kwargs)

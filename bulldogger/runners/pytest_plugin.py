@@ -143,6 +143,11 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._deliver(report)
+        if report.outcome == "rerun":
+            self._outcome = "passed"  # So far, for the next attempt.
+            self.hub.emit("test_retried", report.nodeid)
+        elif report.failed:  # Also a test that fails only because its subtests did.
+            self._outcome = "failed"
         if self._retried and report.nodeid in self._retried and report.when == "call":
             if report.outcome != "rerun":
                 self._retried.discard(report.nodeid)

@@ -26,7 +26,7 @@ from bulldogger.values.exceptions import arguments_of
 __unittest = True
 __tracebackhide__ = True
 
-_REPORTING_METHODS = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess")
+_REPORTING_METHODS = ("addError", "addFailure", "addSubTest", "addUnexpectedSuccess", "addSkip")
 # Some results are told of skips through addError, and of workers' failures as bare text.
 _NOT_FAILURES = ("SkipTest", "DeprecatedTest", "_StringException", "WorkerException")
 
@@ -43,6 +43,7 @@ class UnittestAdapter:
         self._results: dict[int, Any] = {}  # The outermost result, by thread.
         self._reporting: set[int] = set()
         self._failed: set[int] = set()
+        self._skipped: set[int] = set()
         self._import_failures: dict[str, Attachments] = {}
 
     def describe(self, case: Any) -> Test:
@@ -118,10 +119,12 @@ class UnittestAdapter:
             self.hub.start_test(test := self.describe(case))
         self._cases[thread] = case
         self._failed.discard(thread)
+        self._skipped.discard(thread)
         outcome: Outcome = "interrupted"
         try:
             returned = wrapped(*args, **kwargs)
-            outcome = "failed" if thread in self._failed else "passed"
+            outcome = "skipped" if thread in self._skipped else "passed"
+            outcome = "failed" if thread in self._failed else outcome
             return returned
         finally:
             del self._cases[thread]
@@ -195,6 +198,10 @@ class UnittestAdapter:
 
     def _read_report(self, method: str, args: Args, kwargs: Kwargs) -> None:
         case = argument(args, kwargs, 0, "test")
+        if method == "addSkip":
+            if self.is_running(case):  # Not one of its subtests.
+                self._skipped.add(real.get_ident())
+            return
         if method == "addUnexpectedSuccess":
             # With no exception to carry a note, the lines go straight to stderr.
             success = UnexpectedSuccess("The test was expected to fail, and passed.")

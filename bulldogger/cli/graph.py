@@ -1,0 +1,43 @@
+"""`bulldogger graph`"""
+
+import argparse
+import os
+
+import orjson
+
+from bulldogger.cli.reply import Reply
+from bulldogger.cli.workspace import open_workspace
+from bulldogger.errors import UserError
+from bulldogger.impact import store
+from bulldogger.impact.graph import export
+from bulldogger.impact.states import World
+from bulldogger.report.selection import dot_lines
+from bulldogger.terminal import Style
+
+
+def add_graph(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("test", nargs="?", metavar="TEST", help="only the tests that this names")
+    parser.add_argument("--format", type=str.lower, choices=("json", "dot"), default="json")
+    parser.epilog = (
+        "examples:\n  bulldogger graph > graph.json\n"
+        "  bulldogger graph test_total --format dot | dot -Tsvg > graph.svg"
+    )
+    parser.set_defaults(handle=_graph)
+
+
+def _graph(args: argparse.Namespace) -> Reply:
+    workspace = open_workspace()
+    try:
+        with store.reading(workspace.output) as opened:
+            graph = export(
+                opened, World(workspace.project, workspace.output, os.environ), args.test
+            )
+    except store.Unusable as problem:
+        remedy = "Record a run with `bulldogger run -- python -m pytest`."
+        raise UserError("no_store", f"There is no graph: {problem}.", remedy) from None
+
+    def text(style: Style) -> str:
+        return "\n".join(dot_lines(graph)) if args.format == "dot" else orjson.dumps(graph).decode()
+
+    wants_both = args.json and args.format == "dot"
+    return Reply("ok", {"dot": text(Style(colour=False))} if wants_both else graph, text)

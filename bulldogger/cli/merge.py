@@ -1,0 +1,26 @@
+"""`bulldogger merge`"""
+
+import argparse
+
+from bulldogger.cli.reply import Reply
+from bulldogger.cli.workspace import open_workspace
+from bulldogger.diagnose.shards import merge_shards
+from bulldogger.report.failures import count
+
+
+def add_merge(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", metavar="DIR", help="a shard's output folder")
+    parser.epilog = "example:\n  bulldogger merge artifacts/shard-1 artifacts/shard-2"
+    parser.set_defaults(handle=_merge)
+
+
+def _merge(args: argparse.Namespace) -> Reply:
+    workspace = open_workspace()
+    merged = merge_shards(args.folders, workspace.project, workspace.output, workspace.settings)
+    data = {"shards": merged.shards, "tests": merged.tests, "evidence_files": merged.evidence_files}
+    line = (
+        f"Merged {count(merged.shards, 'shard')}: {count(merged.tests, 'test')} on record, "
+        f"{count(merged.evidence_files, 'evidence file')}."
+    )
+    hints = ["bulldogger show"] if merged.evidence_files else []
+    return Reply("ok", data, lambda style: line, merged.warnings, hints)

@@ -1,0 +1,140 @@
+"""Recognise a function that fills long-lived state, so that later tests need not run it all."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+
+from bulldogger.impact.syntax import Chain, Def, Scan, chain_of
+
+# Where a filler keeps its result. An instance or a closure may or may not outlive the test.
+CACHED = "cached"  # In its decorator.
+SHARED = "shared"  # In a module, a class or a default argument.
+SUBCLASSING = "subclassing"  # The same, and it runs when a class is defined.
+INSTANCE = "instance"
+CLOSURE = "closure"
+
+ITEM = "[]"
+CALL = "()"
+
+_CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
+_MUTATORS = {
+    *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "remove"),
+    *("update", "setdefault", "set", "put", "register", "read", "load", "configure"),
+}
+_BRANCHES = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
+_RUNS_FOR_EACH_TEST = re.compile(r"test|set_?up|tear_?down|async(SetUp|TearDown)", re.IGNORECASE)
+
+
+def is_caching(decorator: str) -> bool:
+    return _CACHING.search(decorator) is not None
+
+
+def stores_in(scan: Scan) -> Iterator[Chain]:
+    """What the code changes in place, such as `a.b`. For an item of it, `a.b.[]`."""
+    for node in scan.noted:
+        if isinstance(node, ast.Assign | ast.Delete):
+            targets = list(node.targets)
+        elif isinstance(node, ast.AugAssign | ast.AnnAssign):
+            targets = [node.target]
+        else:
+            continue
+        for target in targets:
+            if isinstance(target, ast.Tuple | ast.List):
+                targets += target.elts
+            elif not isinstance(target, ast.Name) and (chain := chain_of(target)):
+                yield chain if isinstance(target, ast.Attribute) else (*chain, ITEM)
+    for call in scan.calls:
+        if type(call.func) is ast.Attribute and call.func.attr in _MUTATORS:
+            if chain := chain_of(call.func.value):
+                yield (*chain, ITEM)
+        elif type(call.func) is ast.Name and call.func.id == "setattr":
+            match call.args:
+                case [owner, ast.Constant(str(name)), _] if chain := chain_of(owner):
+                    yield (*chain, name)
+                case [owner, _, _] if chain := chain_of(owner):
+                    yield chain
+
+
+class Writes:
+    """What one function changes, by where it lives."""
+
+    def __init__(self, qualname: str, node: Def, body: Scan, module_names: set[str]) -> None:
+        self._node = node
+        self._body = body
+        self.shared: set[Chain] = set()
+        self.on_self: set[str] = set()
+        self._in_closure = self._in_default = False
+        makes_class = node.name in ("__new__", "__init__") and any(
+            each.arg == "bases" for each in node.args.args
+        )
+        self._on_new_class = makes_class or node.name == "__init_subclass__"
+        if not _RUNS_FOR_EACH_TEST.match(node.name):
+            self._sort(qualname, module_names)
+
+    def _sort(self, qualname: str, module_names: set[str]) -> None:
+        arguments, body = self._node.args, self._body
+        positional = [each.arg for each in arguments.posonlyargs + arguments.args]
+        owner = qualname.rpartition(".")[0]
+        first = positional[0] if positional and owner and not owner.endswith(">") else None
+        others = (*arguments.kwonlyargs, arguments.vararg, arguments.kwarg)
+        local = {*body.bound, *positional, *(each.arg for each in others if each)}
+        defaults = zip(reversed(positional), reversed(arguments.defaults), strict=False)
+        mutable = {name for name, value in defaults if not isinstance(value, ast.Constant)}
+        aliases: dict[str, Chain] = {}
+        for node in body.noted:
+            match node:
+                case ast.Global(names):
+                    local.difference_update(names)
+                    self.shared.update((name,) for name in names if name in body.bound)
+                case ast.Nonlocal():
+                    self._in_closure = True
+                case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
+                    aliases[name] = chain_of(value)
+        for chain in stores_in(body):
+            root, *rest = (*(aliases.get(chain[0]) or chain[:1]), *chain[1:])
+            if root == first and self._on_new_class and ITEM not in rest:
+                continue  # An attribute of the class that is being defined.
+            if root == "type" or (root == first and (root != "self" or "__class__" in rest)):
+                self.shared.add((owner, *[part for part in rest if part != "__class__"][:1]))
+            elif root == first:
+                self.on_self.update(rest[:1])
+            elif root in local:
+                self._in_default |= root in mutable
+            elif root in module_names or root == "globals":
+                self.shared.add((root, *rest))
+            else:
+                self._in_closure |= "<locals>" in qualname
+
+    def kind(self, siblings: Mapping[str, "Writes"]) -> str | None:
+        """Where the function keeps a result, if it does. `siblings` are its class's methods."""
+        if any(is_caching(".".join(chain_of(each))) for each in self._node.decorator_list):
+            return CACHED
+        if self.shared or self._in_default:
+            return SUBCLASSING if self._on_new_class else SHARED
+        if not any(isinstance(node, _BRANCHES) for node in self._body.noted):
+            return None
+        if self._in_closure:
+            return CLOSURE
+        is_lazy = self._node.name != "__init__" and self._sets_what_it_tests(siblings)
+        return INSTANCE if is_lazy else None
+
+    def _sets_what_it_tests(self, siblings: Mapping[str, "Writes"]) -> bool:
+        """As in `if self.x is None: self.x = ...`, also through one other method."""
+        stored = set(self.on_self)
+        for chain in self._body.callees:
+            if len(chain) == 2 and chain[0] == "self" and chain[1] in siblings:
+                stored |= siblings[chain[1]].on_self
+        if not stored:
+            return False
+        tested: list[object] = []
+        for node in self._body.noted:
+            match node:
+                case ast.If(test) | ast.IfExp(test) | ast.BoolOp(_, [test, *_]):
+                    tested.append(test)
+                case ast.Try([first, *_], [_, *_]):
+                    tested.append(first)
+                case ast.Assign([ast.Name()], value):
+                    tested.append(value)
+        scan = Scan(tested)
+        read = {chain[1] for chain in scan.values | scan.callees if chain[1:]} | scan.strings
+        return not stored.isdisjoint(read)

@@ -1,0 +1,104 @@
+"""What only the leading process of a run does: choose its tests, and store its recording."""
+
+import contextlib
+from collections.abc import Iterable
+
+from bulldogger import notices
+from bulldogger.errors import UserError
+from bulldogger.impact import history, nodes, store
+from bulldogger.impact.invocation import covered_paths, telling_options
+from bulldogger.impact.journal import Record
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.recording import Recording
+from bulldogger.impact.rules import load_rules
+from bulldogger.impact.selection import Selection, select
+from bulldogger.impact.states import ALWAYS_READ, World
+from bulldogger.impact.update import Report, Update
+from bulldogger.runners.hub import Hub
+from bulldogger.terminal import plain
+
+
+class Leader:
+    def __init__(self, hub: Hub, started: float) -> None:
+        self._hub = hub
+        self._started = started
+        self._selection: Selection | None = None
+        self.runner = "unittest"  # Also for the runners built on it, whose ids are the same.
+
+    def stored_fillers(self) -> dict[tuple[str, str], dict[str, str]]:
+        with contextlib.suppress(store.Unusable, OSError), store.reading(self._hub.output) as found:
+            return found.fillers()
+        return {}
+
+    def unaffected(self) -> frozenset[str]:
+        """The keys of the tests that need not run."""
+        hub = self._hub
+        try:
+            rules = load_rules(hub.project, hub.settings)
+            self._selection = select(
+                self._world(), hub.output, rules, base=hub.settings.select_base
+            )
+        except UserError as problem:
+            self._selection = Selection(run_all=problem.message.rstrip("."))
+        return frozenset(test.key for test in self._selection.skipped)
+
+    def finish(self, journals: Iterable[list[Record]]) -> None:
+        run = Recording(self._started)
+        for records in journals:
+            run.take(records)
+        if not (run.tests or run.collected or run.unloadable):
+            return
+        run.take_children()
+        world = self._world()
+        self._add_surroundings(run)
+        if self._selection is not None:
+            self._tell_selection(self._selection, run)
+        try:
+            report = self._store(run, world, afresh=False)
+        except store.Unusable as problem:
+            notices.warn_once("store-unusable", f"{problem}; it is kept, and a new one is begun")
+            report = self._store(run, world, afresh=True)
+        history.log_recording(self._hub.output, run, report.missed, report.flaky)
+        if report.missed:
+            notices.say(
+                f"bulldogger: selection would have skipped {len(report.missed)} of the failed "
+                "tests, and will not again; see `bulldogger metrics`"
+            )
+
+    def _world(self) -> World:
+        hub = self._hub
+        options = (self.runner, telling_options(hub.arguments, hub.project))
+        return World(hub.project, hub.output, hub.launch_environ, options)
+
+    def _add_surroundings(self, run: Recording) -> None:
+        shared = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
+        shared += [Node(nodes.OPTIONS, "", self.runner)]
+        shared += [Node(nodes.ENV, "", name) for name in ALWAYS_READ]
+        run.serves[run.position(nodes.WHOLE_PROCESS)].update(map(run.position, shared))
+        try:
+            rules = load_rules(self._hub.project, self._hub.settings)
+        except UserError as problem:  # Mending it changes the configuration, so all will run.
+            notices.warn_once("bad-setting", str(problem))
+            return
+        for test in run.tests.values():
+            test.needs.extend(map(run.position, rules.needs_of(test.id, test.file)))
+
+    def _store(self, run: Recording, world: World, *, afresh: bool) -> Report:
+        found = run.found()
+        ids, files = {test.id for test in found}, {test.file for test in found}
+        covered = covered_paths(self._hub.arguments, self._hub.project, ids, files)
+        with store.writing(self._hub.output, afresh=afresh) as opened:
+            return Update(opened, world, run, self.runner, covered).apply()
+
+    def _tell_selection(self, selection: Selection, run: Recording) -> None:
+        skipped = {key for key, test in run.collected.items() if test.is_skipped}
+        total = len(run.collected.keys() | run.tests.keys())
+        saved = sum(test.duration for test in selection.skipped if test.key in skipped)
+        name = history.keep_selection(self._hub.output, selection)
+        counts = (total - len(skipped), total)
+        history.log_selection(self._hub.output, name, "runner", selection.run_all, counts, saved)
+        if selection.run_all:
+            line = f"skipped 0 of {total} tests, because {selection.run_all}"
+        else:
+            line = f"skipped {len(skipped)} of {total} tests as unaffected, saving {saved:.1f} s"
+        notices.say(f"bulldogger: {plain(line)} (selection {name})")

@@ -1,0 +1,146 @@
+"""Note what runs beneath code that runs once: a statement of a module, or a filler.
+
+Both are found by walking up the stack. That is slow, so a thread does it only while it is
+*watchful*: from the start of a module or a filler until a walk finds neither.
+"""
+
+import weakref
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from bulldogger.impact import fillers, journal, nodes
+from bulldogger.impact.journal import Journal
+from bulldogger.impact.loaded import LoadedSources
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.sites import ModuleSite, Site
+from bulldogger.monitor.first_calls import FirstCalls
+from bulldogger.project import Project
+from bulldogger.unpatched import real
+
+# Each start of a filler re-arms all functions, to see those that the test has already run.
+# After this many in one test we stop that, and stay watchful instead.
+_STARTS_FOLLOWED = 4
+# While a module is imported every call reports, so that each statement gets its own. After
+# this many, a function counts for the whole of each module that is being imported.
+_CALLS_PER_IMPORT = 5000
+_OWNERS_REMEMBERED = 64
+_SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
+
+
+class RunOnce:
+    def __init__(self, project: Project, records: Journal, calls: FirstCalls[Site]) -> None:
+        self._journal = records
+        self._calls = calls
+        self.watchful: set[int] = set()  # Threads.
+        self._stays_watchful = False
+        self.scope = 0
+        self._starts: dict[int, int] = {}
+        self._import_calls: dict[int, int] = {}
+        self._served: dict[int, set[int]] = {}
+        self._modules: set[object] = set()  # The names of the project's.
+        # For each filler whose state may be short-lived: the objects that it ran on, and in
+        # which scope. It is taken out once its state is seen to outlive a scope.
+        self._owners: dict[Site, list[tuple[weakref.ref[Any], int]]] = {}
+        self.sources = LoadedSources(project, records)
+
+    def new_scope(self) -> None:
+        self.scope += 1
+        self._stays_watchful = False
+        self._starts.clear()
+
+    def serve(self, consumer: int, needs: Iterable[int]) -> None:
+        served = self._served.setdefault(consumer, set())
+        if fresh := set(needs) - served:
+            served |= fresh
+            self._journal.add(journal.SERVES, consumer, list(fresh))
+
+    def on_module(self, site: ModuleSite, path: str, module: str) -> None:
+        self._modules.add(module)
+        if module != "__main__":  # The main module's statements are the whole process.
+            site.node = Node(nodes.IMPORT, path)
+            self._import_calls.clear()
+            self.watchful.add(real.get_ident())
+            self._calls.rearm()
+
+    def on_call(self, site: Site, frame: FrameType, log: list[int]) -> tuple[bool, bool]:
+        """Whether an import made the call, and whether the next call should report too."""
+        if site.number < 0:
+            self._get_to_know(site)
+        is_import = again = False
+        if real.get_ident() in self.watchful:
+            calls = self._import_calls.get(site.number, 0)
+            again = calls < _CALLS_PER_IMPORT
+            is_import = self.attribute(site.number, frame.f_back, whole_modules=not again)
+            again &= is_import
+            if is_import:
+                self._import_calls[site.number] = calls + 1
+        if site.filler is not None:
+            again |= self._on_filler(site, frame, log)
+        return is_import, again
+
+    def attribute(
+        self, number: int, frame: FrameType | None, *, whole_modules: bool = False
+    ) -> bool:
+        """Charge a node to the fillers and the statement above it. True if there is a statement."""
+        thread = real.get_ident()
+        if thread not in self.watchful:
+            return False
+        in_filler = in_module = in_library_module = False
+        while frame is not None:
+            module = frame.f_globals.get("__name__")
+            if module in self._modules:
+                site = self._calls.tag_of(frame.f_code)
+                if site is not None and site.filler is not None:
+                    in_filler = True
+                    self.serve(site.number, (number,))
+                elif isinstance(site, ModuleSite) and site.node.path:
+                    in_module = True
+                    line = "" if whole_modules else str(frame.f_lineno)
+                    statement = Node(nodes.STATEMENT, site.node.path, line)
+                    self.serve(self._journal.number(statement), (number,))
+                    if not whole_modules:
+                        break
+            elif module == "importlib._bootstrap" and not in_module:
+                in_library_module = True  # It serves all who import it, not this statement alone.
+            frame = frame.f_back
+        if not (in_filler or in_module or self._stays_watchful):
+            self.watchful.discard(thread)
+        return in_module and (whole_modules or not in_library_module)
+
+    def _get_to_know(self, site: Site) -> None:
+        site.number = self._journal.number(site.node)
+        if site.node.kind == nodes.FUNCTION:
+            site.filler = self.sources.fillers(site.node.path).get(site.node.name)
+        if site.filler in (fillers.INSTANCE, fillers.CLOSURE):
+            self._owners[site] = []
+            self._journal.add(journal.SHORT_LIVED, site.number, True)
+        site.is_plain = site.filler is None
+
+    def _on_filler(self, site: Site, frame: FrameType, log: list[int]) -> bool:
+        starts = self._starts[site.number] = self._starts.get(site.number, 0) + 1
+        self.watchful.add(real.get_ident())
+        if starts > _STARTS_FOLLOWED or frame.f_code.co_flags & _SUSPENDS:
+            self._stays_watchful = True
+        if starts > _STARTS_FOLLOWED:
+            return False
+        if site in self._owners and self._outlives_scope(site, frame, log):
+            self._owners.pop(site, None)
+            self._journal.add(journal.SHORT_LIVED, site.number, False)
+        self._calls.rearm()
+        return True
+
+    def _outlives_scope(self, site: Site, frame: FrameType, log: list[int]) -> bool:
+        if site.filler == fillers.CLOSURE:  # It is older than this scope unless its maker ran here.
+            return site.outer is None or site.outer.number not in log
+        owner = frame.f_locals.get("self")
+        owners = self._owners.get(site, [])
+        owners[:] = [each for each in owners[-_OWNERS_REMEMBERED:] if each[0]() is not None]
+        for reference, scope in owners:
+            if reference() is owner:
+                return scope != self.scope
+        try:
+            owners.append((weakref.ref(owner), self.scope))
+        except TypeError:
+            return True
+        return False

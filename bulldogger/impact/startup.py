@@ -1,0 +1,69 @@
+"""Begin recording as the interpreter starts, since project code may load before the runner."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping
+
+from bulldogger.impact.children import ChildSink
+from bulldogger.impact.inputs import Inputs
+from bulldogger.impact.journal import SPOOL_VARIABLE
+from bulldogger.impact.tracer import Tracer
+from bulldogger.project import Project
+from bulldogger.unpatched import now, real
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from bulldogger.impact.scopes import Scopes
+
+
+class Recorder:
+    """A process that inherits a spool folder is a child, until it turns out to be a worker."""
+
+    current: "Recorder | None" = None
+
+    def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
+        self.started = now()
+        self.inherited_spool = environ.get(SPOOL_VARIABLE)
+        self.own_spool: str | None = None  # Where this process's children report.
+        self._tracer = Tracer(Project.locate(folder, environ))
+        self._scopes: Scopes | None = None
+        if self.inherited_spool:
+            self._tracer.send_to(ChildSink(self.inherited_spool))
+        else:
+            self.run_tests()
+        self._inputs = Inputs(self._tracer)
+        self._inputs.install()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def run_tests(self) -> "Scopes":
+        """Record for this process's own tests from now on."""
+        if self._scopes is None:
+            from bulldogger.impact.scopes import Scopes  # Too much for a child to import.
+
+            self._scopes = Scopes(self._tracer.project, self._tracer.calls)
+        self._tracer.send_to(self._scopes)
+        return self._scopes
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """For our own work on the store, which reads much that no test relies on."""
+        self._inputs.busy.add(real.get_ident())
+        try:
+            yield
+        finally:
+            self._inputs.busy.discard(real.get_ident())
+
+    def _after_fork(self) -> None:
+        self.inherited_spool = self.own_spool or self.inherited_spool
+        if self.inherited_spool:
+            self._tracer.send_to(ChildSink(self.inherited_spool))
+
+
+def start_recording(folder: str, environ: Mapping[str, str]) -> None:
+    try:
+        Recorder.current = Recorder(folder, environ)
+    except ValueError:
+        from bulldogger import notices
+
+        notices.warn_once("tool-id-taken", "sys.monitoring id 3 is in use, so nothing is recorded")

@@ -1,0 +1,106 @@
+"""Hear of the first call of each watched function, and of no other until it is armed again.
+
+From 3.12 the interpreter switches each event off for us, so later calls cost nothing. Arming is
+done code by code, because `restart_events` would disturb coverage.py. That works only while the
+tool has no global events, which is why this has a tool id to itself.
+"""
+
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any, Generic, TypeVar
+
+Tag = TypeVar("Tag")
+
+_TOOL = 3
+_HAS_MONITORING = sys.version_info >= (3, 12)
+
+
+class FirstCalls(Generic[Tag]):
+    """`notify(tag)` returns true to hear of the next call too. It must not raise.
+
+    It runs two frames below the function that was called. Raises `ValueError` if another tool
+    has our id.
+    """
+
+    def __init__(self, notify: Callable[[Tag], bool]) -> None:
+        # By id, since equal code objects can come from different files.
+        self._watched: dict[int, tuple[CodeType, Tag]] = {}
+        self._fired: list[CodeType] = []
+        # For 3.11, which tells us of every call: module name -> first line -> armed entries.
+        self._armed: dict[object, dict[int, list[tuple[CodeType, Tag]]]] = {}
+        self._spent: list[tuple[dict[int, Any], int, tuple[CodeType, Tag]]] = []
+        self._starting: dict[int, tuple[CodeType, Tag]] = {}
+        if _HAS_MONITORING:
+            self._monitor(notify)
+        else:
+            self._trace(notify)
+
+    def watch(self, code: CodeType, tag: Tag, module: object) -> None:
+        """`module` is the `__name__` among the code's globals."""
+        if id(code) in self._watched:
+            return
+        entry = self._watched[id(code)] = (code, tag)
+        if _HAS_MONITORING:
+            sys.monitoring.set_local_events(_TOOL, code, self._events)
+        else:
+            self._armed.setdefault(module, {}).setdefault(code.co_firstlineno, []).append(entry)
+
+    def watch_module(self, code: CodeType, tag: Tag) -> None:
+        """For a module's code that is about to run, whose globals we do not know yet."""
+        entry = self._watched[id(code)] = (code, tag)
+        if _HAS_MONITORING:
+            sys.monitoring.set_local_events(_TOOL, code, self._events)
+        else:
+            self._starting[id(code)] = entry
+
+    def tag_of(self, code: CodeType) -> Tag | None:
+        entry = self._watched.get(id(code))
+        return entry[1] if entry else None
+
+    def rearm(self) -> None:
+        fired, spent = self._fired, self._spent
+        while fired:  # Other threads may add to it meanwhile.
+            code = fired.pop()
+            sys.monitoring.set_local_events(_TOOL, code, 0)
+            sys.monitoring.set_local_events(_TOOL, code, self._events)
+        while spent:
+            armed, line, entry = spent.pop()
+            armed.setdefault(line, []).append(entry)
+
+    def _monitor(self, notify: Callable[[Tag], bool]) -> None:
+        watched, fired, disable = self._watched, self._fired.append, sys.monitoring.DISABLE
+
+        def on_start(code: CodeType, offset: int) -> object:
+            if notify(watched[id(code)][1]):
+                return None
+            fired(code)
+            return disable
+
+        events = sys.monitoring.events
+        self._events = events.PY_START | events.PY_RESUME
+        sys.monitoring.use_tool_id(_TOOL, "bulldogger impact")
+        sys.monitoring.register_callback(_TOOL, events.PY_START, on_start)
+        sys.monitoring.register_callback(_TOOL, events.PY_RESUME, on_start)
+
+    def _trace(self, notify: Callable[[Tag], bool]) -> None:
+        from bulldogger.monitor import tracing
+
+        modules, spend = self._armed, self._spent.append
+        starting = self._starting
+
+        def on_call(frame: FrameType, event: str, argument: Any) -> None:
+            # Reading `f_code` raises an audit event, so libraries are told by their globals.
+            if starting and (start := starting.pop(id(frame.f_code), None)):
+                notify(start[1])
+                return
+            armed = modules.get(frame.f_globals.get("__name__"))
+            if armed:
+                code = frame.f_code
+                for entry in armed.get(code.co_firstlineno, ()):
+                    if entry[0] is code and not notify(entry[1]):
+                        line = code.co_firstlineno
+                        armed[line] = [each for each in armed[line] if each is not entry]
+                        spend((armed, line, entry))
+
+        tracing.add(on_call)
