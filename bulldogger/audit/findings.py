@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bulldogger.audit.operations import Operation
 from bulldogger.audit.rules import RULES, UNHURRIED_CONTEXTS, shifted
 from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.values.classes import printable
 from bulldogger.values.redact import Redactor
 
 MAX_SOURCE_LENGTH = 200
@@ -90,11 +91,6 @@ class Finding:
 
 def fingerprint(rule_id: str, path: str, symbol: str, operation: str) -> str:
     return hashlib.sha256(f"{rule_id}:{path}:{symbol}:{operation}".encode()).hexdigest()
-
-
-def printable(path: str) -> str:
-    """A file name need not be valid UTF-8, but a report must."""
-    return path.encode(errors="backslashreplace").decode()
 
 
 class Grader:

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bulldogger.audit.findings import Excuse, Finding, printable
+from bulldogger.audit.findings import Excuse, Finding
 from bulldogger.audit.rules import rule_named
 from bulldogger.errors import UserError
 from bulldogger.source.files import Globs
 from bulldogger.source.parse import read_lines
+from bulldogger.values.classes import printable
 from bulldogger.values.redact import Redactor
 
 _DIRECTIVE = re.compile(r"#\s*bulldogger\s*:\s*(disable|enable)(?![\w-])[\s=:]*(.*)", re.IGNORECASE)

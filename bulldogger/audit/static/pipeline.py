@@ -11,7 +11,7 @@ from typing import Protocol
 
 from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
-from bulldogger.audit.findings import Finding, Grader, Place, printable
+from bulldogger.audit.findings import Finding, Grader, Place
 from bulldogger.audit.operations import Operation
 from bulldogger.audit.report import Coverage, FileError, Report, build_report
 from bulldogger.audit.rules import RUNTIME_ONLY
@@ -26,6 +26,7 @@ from bulldogger.settings import Settings
 from bulldogger.source.cache import FileCache, user_cache_file
 from bulldogger.source.files import Globs, files_under, python_files
 from bulldogger.source.parse import SourceError
+from bulldogger.values.classes import printable
 from bulldogger.values.redact import Redactor
 
 _RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.
