@@ -173,6 +173,8 @@ class Calls:
         first = argument(call, 0, library.providers.get(name, "maxsize"))
         if name == frameworks.IS_RUNNING:
             return v.TRUE
+        if name in frameworks.THIS_THREAD:
+            return (frameworks.LOOP_THREAD if _needs_loop(frame.scope.body) else v.PLAIN,)
         if first is None or first == (s.CONSTANT, 0):
             bound = (v.FACTS["unbounded"],) if name in library.unbounded_by_default else ()
             return (library.result(name), *bound)
@@ -190,7 +192,7 @@ class Calls:
             return evaluate(first, frame)
         if name in library.transparent:
             wrapped = evaluate(first, frame)
-            if any(isinstance(each, Function | str) for each in wrapped):
+            if any(isinstance(each, Function | v.Instance | str) for each in wrapped):
                 return wrapped
         return (library.result(name),)
 
@@ -213,6 +215,12 @@ def _given(expr: Expr, values: Values) -> Expr:
 
 def _sequence(key: int | None, items: Values, frame: Frame) -> Values:
     return (v.Container((s.ITEMS, ((key, (s.GIVEN, items)),), False), frame),)
+
+
+def _needs_loop(body: s.Body) -> bool:
+    """Whether the function can run nowhere but on a loop."""
+    callees = (site[1][1] for site in body.sites if site[0] == s.CALLED)
+    return body.kind == s.COROUTINE or any("get_running_loop" in callee for callee in callees)
 
 
 def _holds_code(bindings: v.Bindings) -> bool:

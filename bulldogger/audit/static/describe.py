@@ -29,10 +29,14 @@ def describe(call: Expr, guard: int, frame: v.Frame, evaluator: Evaluator) -> Ca
 
 def _checks(receiver: Expr, test: Expr, truth: bool) -> Iterator[str]:
     """The receiver's methods whose answer the test settles: `done`, `not empty`."""
-    if test[0] == s.NOT or (test[0] == s.EQUALS and not test[2][1]):
+    if test[0] == s.NOT or (test[0] == s.EQUALS and test[2] in (s.NONE, (s.CONSTANT, False))):
         yield from _checks(receiver, test[1], not truth)
     elif test[0] == s.SHORT_CIRCUIT and truth is not test[2]:
         for operand in test[1]:
             yield from _checks(receiver, operand, truth)
-    elif test[0] == s.CALL and test[1][0] == s.ATTRIBUTE and test[1][1] is receiver:
-        yield test[1][2] if truth else f"not {test[1][2]}"
+    elif test[0] == s.CALL and test[1][0] == s.ATTRIBUTE:
+        _, checked, method = test[1]
+        # Two calls that are spelt alike give two objects, so equality would not do.
+        all_done = method == "done" and checked[0] == receiver[0] == s.EACH
+        if checked is receiver or (all_done and checked[1] is receiver[1]):
+            yield method if truth else f"not {method}"

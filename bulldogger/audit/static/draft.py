@@ -68,7 +68,7 @@ class Draft:
         self.runs_arguments: bool = False
         self.rest: list[str] = []  # The names of `*args` and `**kwargs`.
         self.forwards = False
-        self.changes_rest = False
+        self.rest_changes: list[Expr] = []
         self.tested: list[str] = []
         self.annotation = s.UNKNOWN
         self.returns: list[Expr] = []
@@ -77,10 +77,12 @@ class Draft:
         self.fields: dict[str, list[Expr]] = {}
 
         self.guard = s.UNGUARDED
-        self.latest: dict[str, Expr] = {}  # Values that every way to this point has assigned.
+        # Values that every way to this point has assigned, by name or by the id of an ATTRIBUTE.
+        self.latest: dict[str | int, Expr] = {}
+        self.generators: dict[str | ast.expr, int] = {}  # The guard around each, by node or name.
         self.owners: dict[str, Draft] = {}  # Of names declared `global` or `nonlocal`.
         self._from_inside: list[tuple[str, Expr]] = []
-        self._assigned: list[str] = []
+        self._assigned: list[str | int] = []
         self._open_branches = 0
 
     def finished(self) -> tuple[Any, ...]:
@@ -91,7 +93,7 @@ class Draft:
             self.kind, self.name, self.parent.number if self.parent else 0,
             _packed(self.names), tuple(self.guards), tuple(self.sites), _packed(self.accesses),
             tuple(self.decorators), self.receiver, self.receives_class, tuple(self.parameters),
-            self.runs_arguments, self.forwards, self.changes_rest, tuple(self.tested),
+            self.runs_arguments, self.forwards, tuple(self.rest_changes), tuple(self.tested),
             self.annotation, tuple(self.returns), tuple(self.yields), tuple(self.bases),
             _packed(self.fields),
         )  # fmt: skip
@@ -106,7 +108,10 @@ class Draft:
         return scope
 
     def bind(self, name: str, value: Expr) -> None:
-        self.note_change(name)
+        if name in self.rest:
+            self.rest_changes.append(value)
+            self.names[name].append(value)
+            return
         if name in self.owners:
             self.add_to(self.owners[name], name, value)
             return
@@ -120,11 +125,7 @@ class Draft:
         elif self.is_function or value[0] not in (s.ITEMS, s.DECLARED):
             self.assume(name, value)
 
-    def note_change(self, name: str) -> None:
-        if name in self.rest:
-            self.changes_rest = True
-
-    def assume(self, name: str, value: Expr) -> None:
+    def assume(self, name: str | int, value: Expr) -> None:
         """Take the name to have this value until the present branch ends."""
         self.latest[name] = value
         self._assigned.append(name)
@@ -158,6 +159,14 @@ class Draft:
             self.guards.append((test, truth, self.guard))
             self.guard = len(self.guards) - 1
             self._note_tested(test)
+
+    def reserve_guard(self) -> int:
+        """A guard that holds, unless `rule_out` is later called for it."""
+        self.require(s.TRUE, True)
+        return self.guard
+
+    def rule_out(self, guard: int) -> None:
+        self.guards[guard] = (s.TRUE, False, self.guards[guard][2])
 
     def _note_tested(self, test: Expr) -> None:
         if test[0] == s.NAME and test[1] not in self.tested:

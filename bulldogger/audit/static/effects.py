@@ -4,7 +4,6 @@ import ast
 from collections.abc import Sequence
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.annotations import last_name
 from bulldogger.audit.static.draft import Draft
 from bulldogger.audit.static.summary import Expr
 
@@ -16,8 +15,6 @@ _PICKERS = {"next", "min", "max"}
 _PAIRING = {"enumerate", "zip", "map", "filter"}
 _REFLECTING = {"getattr", "hasattr", "setattr", "property", "type"}
 BUILTINS = _INERT | _MEASURING | _REDUCERS | _COLLECTORS | _PICKERS | _PAIRING | _REFLECTING
-# Calls that take a function and its arguments: the function's position, if it is not `target`.
-DEFERRING = {"partial": 0, "to_thread": 0, "submit": 0, "run_in_executor": 1, "Thread": None}
 _ADDING = {"append", "appendleft", "add", "insert", "setdefault"}
 
 
@@ -53,28 +50,11 @@ def store(
     owner_node: ast.expr, owner: Expr, name: str, value: Expr, node: ast.expr, scope: Draft
 ) -> None:
     scope.add_access(f"{name}=", s.STORE, (s.ATTRIBUTE, owner, name, value), node)
+    scope.latest.pop(id(scope.file.attribute(owner, name)), None)
     if holder := scope.class_of(owner_node):
         scope.add_field(holder, name, value)
     else:
         scope.mention(f"{name}=")
-
-
-def note_deferred(name: str, node: ast.Call, call: Expr, scope: Draft) -> None:
-    """The call that `partial(f, x)` or `Thread(target=f, args=(x,))` stands for."""
-    at = DEFERRING[name]
-    if at is not None and at < len(node.args):
-        function, later = node.args[at], (s.CALL, call[2][at], call[2][at + 1 :], call[3])
-    elif target := next((each.value for each in node.keywords if each.arg == "target"), None):
-        keywords = dict(call[3])
-        packed = keywords.get("args", s.UNKNOWN)
-        known = [key for key, _ in packed[1] if type(key) is int] if packed[0] == s.ITEMS else []
-        count = max(known, default=-1) + 1
-        arguments = tuple((s.ITEM, packed, position) for position in range(count))
-        function, later = target, (s.CALL, keywords["target"], arguments, ())
-    else:
-        return
-    scope.add_site(s.DEFERRED, later, function)
-    scope.mention(last_name(function))
 
 
 def note_effect(
@@ -92,7 +72,6 @@ def note_effect(
 
 
 def add_item(container: ast.expr, key: object, item: Expr, is_mapping: bool, scope: Draft) -> None:
-    scope.note_change(last_name(container))
     if item[0] not in (s.OTHER, s.CONSTANT):
         _add_value(container, (s.ITEMS, ((key, item),), is_mapping), scope)
 
@@ -124,6 +103,10 @@ def builtin(name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, sco
         return sequence_of((s.ITEMS, tuple(enumerate(items)), False))
     item = iterate(arguments[0], node.args[0], scope)
     _apply(key, item, node, scope)
+    if name == "all" and arguments[0][0] == s.ITEMS:
+        test: Expr = arguments[0][1][0][1]
+        if test[0] == s.CALL and test[1][-1] == "done":  # `all(x.done() for x in futures)`
+            return test
     if name == "enumerate":
         return sequence_of((s.ITEMS, ((1, item),), False))
     if name in _COLLECTORS:

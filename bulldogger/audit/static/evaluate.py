@@ -49,6 +49,7 @@ class Evaluator:
             s.NOT: self._not,
             s.SHORT_CIRCUIT: self._short_circuit,
             s.EQUALS: self._equals,
+            s.IS_THIS_THREAD: self._is_this_thread,
             s.FACT: lambda expr, frame: (v.FACTS[expr[1]],),
         }
         self.members.link_classes()
@@ -169,6 +170,8 @@ class Evaluator:
     def _declared(self, expr: Expr, frame: Frame) -> Values:
         declared = self.evaluate(expr[1], frame)
         assigned = self.evaluate(expr[2], frame)
+        if expr[2][0] == s.PARAMETER and assigned and v.all_constant(assigned):
+            return assigned  # What this caller passed.
         if self.is_vague(declared):
             return assigned if tells(assigned) else union([declared, assigned])
         # The value can add to a sound annotation: a queue's bound, a registry's functions.
@@ -273,12 +276,17 @@ class Evaluator:
         return union([*found, self.evaluate(last, frame)])
 
     def _equals(self, expr: Expr, frame: Frame) -> Values:
-        left, right = self.evaluate(expr[1], frame), expr[2][1]
-        if right is None and _truth(left):
+        left, right = self.evaluate(expr[1], frame), self.evaluate(expr[2], frame)
+        if right == (v.NONE,) and _truth(left):
             return v.FALSE
-        if left and v.all_constant(left):
-            return union((v.Constant(each == v.Constant(right)),) for each in left)
+        if left and len(right) == 1 and v.all_constant(left + right):
+            return union((v.Constant(each == right[0]),) for each in left)
         return _PLAIN
+
+    def _is_this_thread(self, expr: Expr, frame: Frame) -> Values:
+        """We follow only code that runs on the loop, so this thread is the loop's."""
+        threads = set(self.evaluate(expr[1], frame)) - {v.NONE}
+        return v.TRUE if threads == {frameworks.LOOP_THREAD} else _PLAIN
 
 
 def _truth(values: Values) -> bool | None:

@@ -12,9 +12,10 @@ from typing import Any
 
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import annotation, last_name
+from bulldogger.audit.static.conditions import assume_class, narrow, pattern_test
 from bulldogger.audit.static.draft import Draft, FileDraft
 from bulldogger.audit.static.effects import iterate
-from bulldogger.audit.static.lower import assign, declare_parameters, lower
+from bulldogger.audit.static.lower import assign, declare_parameters, disguise, lower
 from bulldogger.audit.static.summary import Expr
 from bulldogger.audit.suppressions import may_hold_directives
 from bulldogger.source.cache import pack
@@ -58,12 +59,18 @@ def _dead(statements: Sequence[ast.stmt], scope: Draft) -> None:
 
 
 def _branch(
-    statements: Sequence[ast.stmt], scope: Draft, test: Expr = s.UNKNOWN, truth: bool = True
+    statements: Sequence[ast.stmt],
+    scope: Draft,
+    test: Expr = s.UNKNOWN,
+    truth: bool = True,
+    test_node: ast.expr | None = None,
 ) -> bool:
     if not statements:
         return False
     branch = scope.open_branch()
     scope.require(test, truth)
+    if test_node is not None:
+        narrow(test_node, truth, scope, lower)
     ends = _block(statements, scope)
     scope.close_branch(branch)
     return ends
@@ -81,6 +88,13 @@ def _expression(node: ast.Expr, scope: Draft) -> None:
         lower(node.value, scope)
 
 
+def _assert(node: ast.Assert, scope: Draft) -> None:
+    scope.require(lower(node.test, scope), True)
+    narrow(node.test, True, scope, lower)
+    if node.msg is not None:
+        lower(node.msg, scope)
+
+
 def _return(node: ast.Return, scope: Draft) -> bool:
     scope.returns.append(scope.guarded(lower(node.value, scope) if node.value else s.NONE))
     return True
@@ -90,7 +104,9 @@ def _assign(node: ast.Assign, scope: Draft) -> None:
     value = lower(node.value, scope)
     for target in node.targets:
         assign(target, value, scope)
-        if value[0] == s.PROPERTY:
+        if node.value in scope.generators and type(target) is ast.Name:
+            scope.generators[target.id] = scope.generators[node.value]
+        elif value[0] == s.PROPERTY:
             scope.file.properties.append((last_name(target), scope.number))
 
 
@@ -145,16 +161,11 @@ def _if(node: ast.If, scope: Draft) -> bool:
         _branch(node.body, scope)  # Its imports are what the annotations mean.
         return _branch(node.orelse, scope)
     test = s.NONE if last_name(node.test) == "TYPE_CHECKING" else lower(node.test, scope)
-    branch = scope.open_branch()
-    scope.require(test, True)
-    match node.test:
-        case ast.Call(ast.Name("isinstance"), [ast.Name(name) as subject, kind]):
-            scope.assume(name, (s.DECLARED, annotation(kind, scope.file), lower(subject, scope)))
-    body_ends = _block(node.body, scope)
-    scope.close_branch(branch)
-    else_ends = _branch(node.orelse, scope, test, False)
+    body_ends = _branch(node.body, scope, test, True, node.test)
+    else_ends = _branch(node.orelse, scope, test, False, node.test)
     if body_ends != else_ends:
         scope.require(test, else_ends)
+        narrow(node.test, else_ends, scope, lower)
     return body_ends and else_ends
 
 
@@ -215,12 +226,25 @@ def _probes_loop(body: Sequence[ast.stmt]) -> bool:
 
 
 def _match(node: ast.Match, scope: Draft) -> None:
-    lower(node.subject, scope)
+    subject = lower(node.subject, scope)
+    whole = scope.open_branch()
     for case in node.cases:
+        test = pattern_test(case.pattern, subject, scope, lower)
+        branch = scope.open_branch()
+        scope.require(test, True)
         for pattern in ast.walk(case.pattern):
             if name := getattr(pattern, "name", None) or getattr(pattern, "rest", None):
                 scope.bind(name, s.UNKNOWN)
+        match case.pattern:
+            case ast.MatchClass(kind):
+                assume_class(node.subject, kind, scope, lower)
+            case ast.MatchAs(ast.MatchClass(kind), str(name)):
+                scope.bind(name, annotation(kind, scope.file))
         _branch(case.body, scope, lower(case.guard, scope) if case.guard else s.UNKNOWN)
+        scope.close_branch(branch)
+        if case.guard is None:
+            scope.require(test, False)
+    scope.close_branch(whole)
 
 
 def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> None:
@@ -261,10 +285,20 @@ def _class(node: ast.ClassDef, scope: Draft) -> None:
     for base in node.bases:
         body.bases.append(lower(base.value if type(base) is ast.Subscript else base, scope))
     _block(node.body, body)
+    if any(last_name(base) in ("Enum", "StrEnum") for base in node.bases):
+        _name_members(node, body)
     marks = {last_name(getattr(each, "func", each)) for each in node.decorator_list}
     if "__init__" not in body.names and not marks.isdisjoint(_DATA_CLASS_MAKERS):
         _generate_init(node, body)
     scope.bind(node.name, (s.DEFINITION, body.number))
+
+
+def _name_members(node: ast.ClassDef, body: Draft) -> None:
+    """`auto()` gives a member of a StrEnum its name. That tells those of an Enum apart, too."""
+    for statement in node.body:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Call(maker)) if last_name(maker) == "auto":
+                body.bind(name, (s.CONSTANT, disguise(name.lower())))
 
 
 def _generate_init(node: ast.ClassDef, body: Draft) -> None:
@@ -290,6 +324,7 @@ def _generate_init(node: ast.ClassDef, body: Draft) -> None:
 
 _HANDLERS: dict[type[ast.stmt], Callable[[Any, Draft], bool | None]] = {
     ast.AnnAssign: _annotated,
+    ast.Assert: _assert,
     ast.Assign: _assign,
     ast.AsyncFor: _for,
     ast.AsyncFunctionDef: _function,

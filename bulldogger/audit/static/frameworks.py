@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bulldogger.audit.static.summary import ENTRIES
 
 LOOP = "asyncio.AbstractEventLoop"
+LOOP_THREAD = f"{LOOP}._thread_id"  # The thread that runs the loop, or its id.
 THREAD_LOCAL = "threading.local"
 _STATE = "starlette.datastructures.State"
 PROTOCOL = "typing.Protocol"
@@ -28,6 +29,7 @@ MODEL = "pydantic.BaseModel"
 VALIDATORS = "pydantic.{field_,model_,root_,}validator"
 PARTIAL = "functools.partial"
 IS_RUNNING = f"{LOOP}.is_running"
+THIS_THREAD = ("threading.get_ident", "threading.current_thread")
 ENTERS = "contextlib.{,Async}ExitStack.enter_context"
 CALLS_AT_ONCE = "contextvars.Context.run"
 COROUTINE_TESTS = "{asyncio,inspect,asgiref.sync}.iscoroutinefunction"
@@ -40,10 +42,11 @@ PROVIDERS = {
     "{attrs.field,attr.ib}": "factory",
 }
 
-# Decorators that leave a function to run where it is called.
+# These give what they take: a decorated function still runs where it is called.
 TRANSPARENT = (
     "{staticmethod,classmethod,functools.{update_wrapper,lru_cache,cache,singledispatch},"
-    "contextlib.{,async}contextmanager,abc.abstractmethod,typing{,_extensions}.{override,final},"
+    "contextlib.{{,async}contextmanager,closing,nullcontext},"
+    "abc.abstractmethod,typing{,_extensions}.{override,final},"
     "tenacity.retry,backoff.on_{exception,predicate},cachetools.cached{,method}}"
 )
 

@@ -47,7 +47,8 @@ class Library:
             self.transparent, self.offloading, self.makes_coroutine, self.coroutine_tests,
             self.enters, self._aliases, self._returns, frameworks.NAMESPACES,
             (frameworks.PARTIAL, frameworks.IS_RUNNING, frameworks.CALLS_AT_ONCE),
-            (frameworks.PROTOCOL, frameworks.MODEL), self.validators,
+            (frameworks.PROTOCOL, frameworks.MODEL, frameworks.LOOP_THREAD),
+            frameworks.THIS_THREAD, self.validators,
         ):  # fmt: skip
             self._learn(names)
         for operation in table.operations.exact.values():

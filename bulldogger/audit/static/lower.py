@@ -5,18 +5,17 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
+from bulldogger.audit.static import conditions, handover, rest
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import TYPING_FORMS, annotation, last_name
 from bulldogger.audit.static.draft import Draft
 from bulldogger.audit.static.effects import (
     BUILTINS,
-    DEFERRING,
     add_item,
     builtin,
     container_of,
     iterate,
     key_of,
-    note_deferred,
     note_effect,
     read,
     sequence_of,
@@ -63,7 +62,8 @@ def _text(node: ast.JoinedStr, scope: Draft) -> Expr:
 
 
 def _attribute(node: ast.Attribute, scope: Draft) -> Expr:
-    return read(_member(node, scope), node.attr, node, scope)
+    member = read(_member(node, scope), node.attr, node, scope)
+    return scope.latest.get(id(member), member)
 
 
 def _member(node: ast.Attribute, scope: Draft) -> Expr:
@@ -106,6 +106,7 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     name = last_name(function)
     is_method = type(function) is ast.Attribute
     callee = _member(function, scope) if type(function) is ast.Attribute else lower(function, scope)
+    first_site = len(scope.sites)
     arguments = tuple([lower(each, scope) for each in node.args])
     keywords = tuple([(each.arg, lower(each.value, scope)) for each in node.keywords])
     if name in BUILTINS and not is_method and scope.holder_of(name) is None:
@@ -115,15 +116,13 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
         return container_of([(None, (s.CALL, arguments[0], (), ()))], True)
     if type(function) is ast.Attribute:
-        if name in ("get", "pop") and (option := _option(function.value, node.args, scope)):
-            return option
-        if arguments or keywords:
-            scope.note_change(last_name(function.value))
+        if rest.is_rest(function.value, scope) and (x := rest.use(name, node, arguments, scope)):
+            return x
         if arguments:
             note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):
             return s.PLAIN
-    if scope.rest and _forwards(node, scope):
+    if scope.rest and rest.forwards(node, scope):
         scope.forwards = True
         keywords += ((s.FORWARDED, s.UNKNOWN),)
     call = (s.CALL, callee, arguments, keywords)
@@ -132,30 +131,13 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
         scope.runs_arguments = True
     if arguments or keywords:
         scope.mention(name)
-        if name in DEFERRING:
-            note_deferred(name, node, call, scope)
-        elif name == "wrap_future" and action == s.AWAITED and arguments:
-            scope.require((s.CALL, scope.file.attribute(arguments[0], "done"), (), ()), True)
+        if name in handover.DEFERRING:
+            handover.note_deferred(name, node, call, scope)
+        elif name in handover.WAITING:
+            handover.note_finished(name, node, call, action == s.AWAITED, first_site, scope)
+        elif scope.generators and handover.runs_in_thread(function):
+            handover.consume_elsewhere(node.args, scope)
     return call if callee[0] != s.OTHER else s.UNKNOWN
-
-
-def _option(mapping: ast.expr, keys: list[ast.expr], scope: Draft) -> Expr | None:
-    """`kwargs.get("wait")`, as the parameter `*wait`."""
-    match mapping, keys:
-        case ast.Name(rest), [ast.Constant(str(key)), *_] if rest in scope.rest:
-            name = f"*{key}"
-            if key.isidentifier() and name not in scope.tested:
-                scope.tested.append(name)
-                scope.parameters.append((name, None, s.UNKNOWN, None))
-            return (s.PARAMETER, name) if key.isidentifier() else None
-    return None
-
-
-def _forwards(node: ast.Call, scope: Draft) -> bool:
-    """Whether the call spreads the function's own `*args` or `**kwargs`, and nothing else."""
-    spread = [each.value for each in node.args if type(each) is ast.Starred]
-    spread += [each.value for each in node.keywords if each.arg is None]
-    return bool(spread) and all(type(x) is ast.Name and x.id in scope.rest for x in spread)
 
 
 def _starred(node: ast.Starred, scope: Draft) -> Expr:
@@ -183,10 +165,12 @@ def _dict(node: ast.Dict, scope: Draft) -> Expr:
     return container_of(entries, True)
 
 
-def _comprehension(node: ast.ListComp | ast.DictComp, scope: Draft) -> Expr:
+def _comprehension(node: ast.ListComp | ast.GeneratorExp | ast.DictComp, scope: Draft) -> Expr:
     branch = scope.open_branch()
     for loop in node.generators:
         iterable = lower(loop.iter, scope)
+        if type(node) is ast.GeneratorExp and node not in scope.generators:
+            scope.generators[node] = scope.reserve_guard()  # The first iterable is made at once.
         item = (s.EACH, iterable) if loop.is_async else iterate(iterable, loop.iter, scope)
         assign(loop.target, item, scope)
         for test in loop.ifs:
@@ -218,28 +202,19 @@ def _unary(node: ast.UnaryOp, scope: Draft) -> Expr:
 def _compare(node: ast.Compare, scope: Draft) -> Expr:
     left = lower(node.left, scope)
     right, *more = [lower(each, scope) for each in node.comparators]
-    operator = type(node.ops[0])
-    if operator in (ast.In, ast.NotIn):
+    if type(node.ops[0]) in (ast.In, ast.NotIn):
         read(scope.file.attribute(right, "__contains__"), "__contains__", node, scope)
-        choices = getattr(node.comparators[0], "elts", ())
-        if choices and not more and all(type(each) is ast.Constant for each in choices):
-            tests = tuple((s.EQUALS, left, lower(each, scope)) for each in choices)
-            among = (s.SHORT_CIRCUIT, tests, True)
-            return among if operator is ast.In else (s.NOT, among)
-    if more or left[0] == s.OTHER or right[0] != s.CONSTANT:
-        return s.PLAIN
-    if operator in (ast.Is, ast.Eq):
-        return (s.EQUALS, left, right)
-    return (s.NOT, (s.EQUALS, left, right)) if operator in (ast.IsNot, ast.NotEq) else s.PLAIN
+    return s.PLAIN if more else conditions.comparison(node, left, right, scope, lower)
 
 
 def _boolean(node: ast.BoolOp, scope: Draft) -> Expr:
     ends_on = type(node.op) is ast.Or
     branch = scope.open_branch()
     operands: list[Expr] = []
-    for value in node.values:
-        if operands:
+    for at, value in enumerate(node.values):
+        if at:
             scope.require(operands[-1], not ends_on)
+            conditions.narrow(node.values[at - 1], not ends_on, scope, lower)
         operands.append(lower(value, scope))
     scope.close_branch(branch)
     return (s.SHORT_CIRCUIT, tuple(operands), ends_on)
@@ -251,6 +226,7 @@ def _conditional(node: ast.IfExp, scope: Draft) -> Expr:
     for truth, value in ((True, node.body), (False, node.orelse)):
         branch = scope.open_branch()
         scope.require(test, truth)
+        conditions.narrow(node.test, truth, scope, lower)
         alternatives.append(scope.guarded(lower(value, scope)))
         scope.close_branch(branch)
     return (s.EITHER, tuple(alternatives))
@@ -287,10 +263,10 @@ def declare_parameters(node: ast.arguments, function: Draft, outer: Draft) -> No
             (each.arg, position, declared, lower(default, outer) if default else None)
         )
         function.names[each.arg] = [(s.PARAMETER, each.arg)]
-    for rest in (node.vararg, node.kwarg):
-        if rest is not None:
-            function.names[rest.arg] = [s.PLAIN]
-            function.rest.append(rest.arg)
+    for starred in (node.vararg, node.kwarg):
+        if starred is not None:
+            function.names[starred.arg] = [s.REST]
+            function.rest.append(starred.arg)
 
 
 def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
@@ -303,7 +279,10 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
         if entry := _application_entry(target):
             store(target, scope.file.attribute(container, s.ENTRIES), entry, value, target, scope)
         read(scope.file.attribute(container, "__setitem__"), "__setitem__", target, scope)
-        add_item(target.value, key_of(key), value, True, scope)
+        if rest.is_rest(target.value, scope):
+            rest.store(target.slice, key, scope)
+        else:
+            add_item(target.value, key_of(key), value, True, scope)
     elif isinstance(target, ast.Tuple | ast.List):
         known = value[0] != s.OTHER
         for at, each in enumerate(target.elts):

@@ -61,6 +61,7 @@ class Parameters:
         self._evaluator = evaluator
         self._index = evaluator.index
         self._slots: dict[Scope, list[Slot]] = {}
+        self._added: dict[Scope, list[str] | None] = {}
         self._callers: dict[Scope, list[Caller]] = {}
 
     def bind(self, function: v.Function, call: Expr, caller: Frame) -> v.Bindings:
@@ -87,12 +88,43 @@ class Parameters:
         for given in islice(positional, sum(each[1] is not None for each in parameters), None):
             yield "*", evaluate(given, caller) or ANYTHING
         taken = {None, s.FORWARDED, *(each[0] for each in parameters)}
-        for keyword, given in call[3]:
-            if keyword not in taken:
-                yield f"*{keyword}", evaluate(given, caller) or ANYTHING
+        named = {
+            f"*{keyword}": evaluate(given, caller) or ANYTHING
+            for keyword, given in call[3]
+            if keyword not in taken
+        }
+        added = self._added_keys(function.scope)
+        for name in list(named) if added is None else added:
+            named[name] = union([named.get(name, ()), ANYTHING])
+        yield from named.items()
         is_spread = s.SPREAD in call[2] or any(keyword is None for keyword, _ in call[3])
-        if not (is_spread or function.scope.body.changes_rest):
+        if added is not None and not is_spread:
             yield _COMPLETE
+
+    def _added_keys(self, scope: Scope) -> list[str] | None:
+        """The keys that the function may put into its `kwargs`, as `*key`; None if any."""
+        if scope not in self._added:
+            self._added[scope] = None  # What a function that leads back to itself hears.
+            keys: list[str] = []
+            for change in scope.body.rest_changes:
+                more = [change[1]] if change[0] == s.PARAMETER else self._refilled(change, scope)
+                if more is None or not all(key.startswith("*") for key in more):
+                    return None
+                keys += more
+            self._added[scope] = keys
+        return self._added[scope]
+
+    def _refilled(self, value: Expr, scope: Scope) -> list[str] | None:
+        """The keys added by `kwargs = prepare(**kwargs)`, if `prepare` gives its own back."""
+        call = value[1] if value[0] == s.ITEM else value
+        if call[0] != s.CALL or not call[3] or call[3][-1][0] != s.FORWARDED:
+            return None
+        match self._evaluator.evaluate(call[1], scope.general()):
+            case [v.Function(helper)] if _returns_rest(helper.body):
+                keys = self._added_keys(helper)
+                passed = [f"*{key}" for key, _ in call[3][:-1] if key]
+                return None if keys is None else keys + passed
+        return None
 
     def passes_code(self, function: v.Function, call: Expr, caller: Frame) -> bool:
         return any(
@@ -118,6 +150,8 @@ class Parameters:
         if slots is None:
             slots = []
             for name, position, annotation, default in scope.body.parameters:
+                if name[0] == "*" and ((added := self._added_keys(scope)) is None or name in added):
+                    continue  # The function may set this option itself.
                 declared = self._declared(scope, name, annotation)
                 if interest := self._interest(scope, name, declared):
                     slots.append(Slot(name, position, default, declared, interest))
@@ -208,6 +242,19 @@ class Parameters:
         return found
 
 
+def _returns_rest(body: s.Body) -> bool:
+    """Whether the function always returns its `**kwargs`, alone or in a tuple."""
+
+    def holds_rest(value: Expr) -> bool:
+        if value[0] == s.WHEN:
+            return holds_rest(value[2])
+        if value[0] == s.ITEMS:
+            return not value[2] and any(holds_rest(item) for _, item in value[1])
+        return value[0] == s.NAME and s.REST in body.names.get(value[1], ())
+
+    return all(map(holds_rest, body.returns))
+
+
 def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
     """`f(*args, **kwargs)`, spelt out. The spreads stay if they may hold more."""
     _, callee, arguments, keywords = call
@@ -225,7 +272,8 @@ def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
 def _of_interest(values: Values, slot: Slot, scope: Scope) -> Values:
     """As little of an argument as will do, so that more calls share a frame."""
     if v.all_constant(values):
-        if slot.name in scope.body.tested or values in (v.TRUE, v.FALSE):
+        is_flag = values in (v.TRUE, v.FALSE) or v.TRUE[0] in slot.declared
+        if is_flag or slot.name in scope.body.tested:
             return values
     elif slot.interest is Interest.SUBCLASS and values != slot.declared:
         objects = [each for each in values if each != v.NONE]

@@ -37,12 +37,15 @@ SHORT_CIRCUIT = 21  # operands, the truth that ends it: True for `or`
 EQUALS = 22  # left, right
 FACT = 23  # name of something known about an object, such as "nonblocking"
 GIVEN = 24  # values: made during the analysis, never stored
-OTHER = 25  # remark
+IS_THIS_THREAD = 25  # a thread or its id
+OTHER = 26  # remark
 
 UNKNOWN: Expr = (OTHER, "unknown")
 PLAIN: Expr = (OTHER, "plain")  # Text, a number or the like: nothing that it does can block.
+REST: Expr = (OTHER, "plain", "rest")  # The value of `*args` and of `**kwargs`.
 SPREAD: Expr = (OTHER, "spread")  # `*x` among arguments.
 NONE: Expr = (CONSTANT, None)
+TRUE: Expr = (CONSTANT, True)
 
 # Names that no source can spell.
 FORWARDED = "*"  # A call's last keyword, if it passes on its function's `*args` or `**kwargs`.
@@ -80,9 +83,8 @@ class Body(NamedTuple):
     kind: str
     name: str  # Qualified, as in `co_qualname`.
     parent: int  # Number of the enclosing scope; the module is 0.
-    names: Mapping[
-        str, Sequence[Expr]
-    ]  # A property's setter goes under `name=`; star imports under `*`.
+    # A property's setter goes under `name=`; star imports under `*`.
+    names: Mapping[str, Sequence[Expr]]
     guards: Sequence[Guard]
     sites: Sequence[Site]
     accesses: Mapping[str, Sequence[Site]]  # Reads by attribute name, stores by `name=`.
@@ -92,8 +94,9 @@ class Body(NamedTuple):
     receives_class: bool
     parameters: Sequence[Parameter]
     runs_arguments: bool  # It calls a parameter, or defines a function that may.
-    forwards: bool  # It passes on its `*args` or `**kwargs`,
-    changes_rest: bool  # and may have added to them.
+    forwards: bool  # It passes on its `*args` or `**kwargs`.
+    # What it adds to those: a PARAMETER for a key, else the value that takes their place.
+    rest_changes: Sequence[Expr]
     tested: Sequence[str]  # Names that a guard looks at.
     annotation: Expr
     returns: Sequence[Expr]

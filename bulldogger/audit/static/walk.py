@@ -220,10 +220,9 @@ class Walk:
                 self.starts.add(frame)
                 self._queue(frame)
             elif type(target) is str and (operation := self._library.operation(target)):
+                # Only this one site of the frame is known to be on the loop.
                 alone = Frame(step.frame.scope, step.frame.outer, step.frame.bindings)
-                self.starts.add(
-                    alone
-                )  # Only this one site of the frame is known to be on the loop.
+                self.starts.add(alone)
                 self.callbacks.add(alone)
                 self._hit(target, operation, received, step._replace(frame=alone))
 
