@@ -5,6 +5,7 @@ import re
 
 from bulldogger.cli.reply import Reply
 
+_SEARCHED = 1_000_000  # A tool that saves the file again may move `kind` down.
 _KIND = re.compile(rb'"kind"\s*:\s*"(probe|record)"')
 _NAME = re.compile(r"(probe)-\d+\.json|trace-\d+\.jsonl")
 
@@ -14,7 +15,7 @@ def show_calls(path: str) -> Reply | None:
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        found = _KIND.search(file.read(300)) or _NAME.fullmatch(os.path.basename(path))
+        found = _KIND.search(file.read(_SEARCHED)) or _NAME.fullmatch(os.path.basename(path))
     if found and found[1] in ("probe", b"probe"):
         from bulldogger.cli.probe import show_probe
 

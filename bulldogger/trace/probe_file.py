@@ -60,7 +60,7 @@ def warnings_in(document: Json) -> list[str]:
     warnings = [
         f"{target} was never called: no process imported its module"
         for target, method in document["methods"].items()
-        if method.get("imported") is False
+        if method.get("imported") is False and "processes_lost" not in document
     ]
     if lost := document.get("processes_lost"):
         warnings.append(

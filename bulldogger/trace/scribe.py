@@ -43,6 +43,8 @@ class Tools:
 
 
 class Scribe(Observer):
+    """A running call at depth 0 began before the trace, and one past the limit is left out."""
+
     def __init__(self, code: CodeType, tools: Tools) -> None:
         self._tools = tools
         self._running = tools.lanes.running
@@ -106,7 +108,7 @@ class Scribe(Observer):
         if self._learn is not None:
             self._learn(frame)
         call = self._running.pop(id(frame), None)
-        if call is not None and call.code is self._code and call.depth <= self._max_depth:
+        if call is not None and call.code is self._code and 0 < call.depth <= self._max_depth:
             self._write(_RETURN, frame, call, self._encode_result(value))
 
     def raised(self, frame: FrameType, error: BaseException, trace: TracebackType | None) -> None:
@@ -115,14 +117,14 @@ class Scribe(Observer):
             return
         if self._learn is not None:
             self._learn(frame)
-        if call.depth <= self._max_depth and self._is_news(call, frame, trace):
+        if 0 < call.depth <= self._max_depth and self._is_news(call, frame, trace):
             self._write(_RAISE, frame, call, self._tools.entries.exception(error))
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         call = self._running.pop(id(frame), None)
         if self._is_generator and type(error) is GeneratorExit:
             return  # Some Pythons do not resume a generator to close it, so none shows its end.
-        if call is not None and call.code is self._code and call.depth <= self._max_depth:
+        if call is not None and call.code is self._code and 0 < call.depth <= self._max_depth:
             self._write(_UNWIND, frame, call, self._tools.entries.exception(error))
 
     def _is_news(self, call: Call, frame: FrameType, trace: TracebackType | None) -> bool:

@@ -21,7 +21,7 @@ _UNCLOSED = "the trace was not closed: its process died, or is still running"
 _FILE_NAME = re.compile(r"trace-\d{3,}\.jsonl")
 _LONGEST_LINE = 200_000_000
 _LONGEST_HEADER = 1_000_000
-_FIELDS = {"event": str, "seq": int, "depth": int, "path": str, "line": int, "method": str}
+_FIELDS = {"seq": int, "depth": int, "path": str, "line": int, "method": str}
 
 
 def traces_in(folder: str) -> list[str]:
@@ -74,6 +74,8 @@ class TraceFile:
             raise self.damaged(f"line {number} is not an event")
         if event.get("event") == "truncated":
             return
+        if event.get("event") not in ("call", "return", "raise"):
+            raise self.damaged(f"line {number} has no valid `event`")
         for name, kind in _FIELDS.items():
             if type(event.get(name)) is not kind:
                 raise self.damaged(f"line {number} has no valid `{name}`")

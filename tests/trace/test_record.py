@@ -201,3 +201,26 @@ def test_hostile_values_run_none_of_their_code(project, events_of):
     assert len(events_of(project.output / "latest/trace-001.jsonl")) == 2000
     probe = json.loads((project.output / "latest/probe-001.json").read_bytes())
     assert probe["methods"]["__main__:take"]["returns"]["classes"]["Odd"] == 100
+
+
+def test_the_function_that_opens_a_block_is_not_in_its_trace(project, events_of):
+    project.write(
+        "test_block.py",
+        """
+        import pytest, bulldogger
+
+        def fail(): raise KeyError
+
+        def test_block():
+            with bulldogger.record():
+                for function in (fail, {}.popitem):
+                    with pytest.raises(KeyError):
+                        function()
+        """,
+    )
+    done = project.pytest(ENABLE=0)
+    assert (done.code, done.err) == (0, "")
+    events = events_of(project.output / "latest/trace-001.jsonl")
+    assert [(each["method"], each["depth"], each["test"]) for each in events] == [
+        ("fail", 1, "test_block.py::test_block")
+    ] * 3
