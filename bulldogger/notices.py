@@ -6,11 +6,11 @@ from types import TracebackType
 
 import orjson
 
-from bulldogger.unpatched import real, timestamp, write_all
+from bulldogger.unpatched import OUR_FOLDER, Descriptor, real, timestamp, write_all
 
 
 class _State:
-    stderr = 2
+    stderr: Descriptor | None = None
     debug = False
     log_json = False
 
@@ -25,15 +25,19 @@ def configure(*, debug: bool, log_json: bool) -> None:
 
 def keep_stderr() -> None:
     """Hold on to the present stderr. Call it before a runner redirects descriptor 2."""
-    if _State.stderr == 2:
+    if _State.stderr is None:
         with contextlib.suppress(OSError):
-            _State.stderr = real.dup(2)
+            _State.stderr = Descriptor(real.dup(2))
 
 
 def say(text: str) -> None:
     """Write to the real stderr, past any `sys.stderr` that a test is capturing."""
+    kept = _State.stderr
     with contextlib.suppress(OSError):
-        write_all(_State.stderr, text.encode(errors="backslashreplace") + b"\n")
+        write_all(
+            kept.number if kept and kept.is_ours() else 2,
+            text.encode(errors="backslashreplace") + b"\n",
+        )
 
 
 def warn_once(slug: str, message: str) -> None:
@@ -50,8 +54,23 @@ def log(operation: str, **fields: object) -> None:
         say(orjson.dumps(line).decode())
 
 
+def pass_on_signal(error: BaseException) -> None:
+    """Raise the error again if it is the host's: its signal handlers can run inside our code.
+
+    A handler shows in the traceback as a foreign function that was given its caller's frame.
+    """
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_back is not None and not frame.f_code.co_filename.startswith(OUR_FOLDER):
+            for value in frame.f_locals.values():
+                if value is frame.f_back or (
+                    type(value) is tuple and value[-1:] and value[-1] is frame.f_back
+                ):
+                    raise error
+
+
 def report_fault(doing: str, error: BaseException) -> None:
     """Say that we failed. The error's text is left out, since it could quote a secret."""
+    pass_on_signal(error)
     if isinstance(error, OSError) and error.strerror:
         place = f": {error.filename}" if error.filename else ""
         warn_once("io-error", f"could not {doing}: {error.strerror}{place}; the run goes on")

@@ -20,6 +20,7 @@ class real:
     dup = os.dup
     ftruncate = os.ftruncate
     getcwd = os.getcwd
+    fstat = os.fstat
     getpid = os.getpid
     kill = os.kill
     listdir = os.listdir
@@ -61,6 +62,24 @@ class real:
 
 # time-machine patches time.time inside the C function, but leaves the monotonic clock alone.
 _EPOCH = time.time() - time.monotonic()
+
+
+LAUNCH_ENVIRON = dict(os.environ)
+OUR_FOLDER = os.path.join(os.path.dirname(__file__), "")
+
+
+class Descriptor:
+    """One that we keep open. A test may close it, and be given its number for a file of its own."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self._file = real.fstat(number)[1:3]  # Inode and device.
+
+    def is_ours(self) -> bool:
+        try:
+            return real.fstat(self.number)[1:3] == self._file
+        except OSError:
+            return False
 
 
 def now() -> float:

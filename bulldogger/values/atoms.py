@@ -147,6 +147,11 @@ def _stream(value: Any, layout: Layout, limit: int) -> str | Contents:
     return (by_type if layout.lineage[0].startswith("io.") else by_fields)(value, layout, limit)
 
 
+def _approx(value: Any, layout: Layout, limit: int) -> Contents:
+    return call("approx", [("", field(value, "expected"))])
+
+
+APPROX = ("_pytest.ApproxBase", "pytest.Approx")
 _TIME = ("hour", "minute", "second", "microsecond")
 _C_TYPES = (
     *("builtins.complex", "builtins.range", "builtins.ellipsis", "builtins.NotImplementedType"),
@@ -190,7 +195,5 @@ DESCRIBERS: dict[str, Describer] = {
     "re.Match": _match,
     "re.Pattern": _pattern,
     "uuid.UUID": lambda value, layout, limit: f"{layout.name}('{uuid_text(value)}')",
-    "_pytest.ApproxBase": lambda value, layout, limit: call(
-        "approx", [("", field(value, "expected"))]
-    ),
+    **dict.fromkeys(APPROX, _approx),
 }

@@ -48,6 +48,7 @@ class Layout:
     slots: Mapping[str, int]
     dict_owner: int | None
     hidden: frozenset[str]  # Fields declared with repr=False.
+    uncompared: frozenset[str]
     is_test_case: bool
     discretion: Discretion
     shown_by_repr: frozenset[str]
@@ -70,6 +71,10 @@ def layout_of(cls: type) -> Layout:
 def base_of(value: object, layout: Layout, key: str) -> Any:
     """The class that `key` names in the value's lineage."""
     return mro_of(type(value))[layout.lineage.index(key)]
+
+
+def class_attribute(cls: Any, name: str) -> Any:
+    return _class_attribute([_namespace_of(base) for base in _mro_of(cls)], name)
 
 
 def class_name(cls: type) -> str:
@@ -165,13 +170,17 @@ def _study(cls: type) -> Layout:
     namespaces = [namespace_of(base) for base in bases]
     lineage = tuple(_lineage_key(base) for base in bases)
     own_repr = _own_repr(namespaces)
+    declared = _declared_fields(namespaces)
     tuple_fields: Any = _class_attribute(namespaces, "_fields") if issubclass(cls, tuple) else None
     return Layout(
         name=class_name(cls),
         lineage=lineage,
         slots=_slots(namespaces),
         dict_owner=_dict_owner(namespaces),
-        hidden=frozenset(_unshown_fields(namespaces)),
+        hidden=frozenset(name for name, each in declared if _hides_itself(each)),
+        uncompared=frozenset(
+            name for name, each in declared if False in (field(each, "compare"), field(each, "eq"))
+        ),
         is_test_case="unittest.TestCase" in lineage,
         discretion=_discretion(bases, own_repr, is_test="unittest.TestCase" in lineage),
         shown_by_repr=frozenset(name.lstrip("_") for name in own_repr.co_names)
@@ -230,8 +239,8 @@ def _dict_owner(namespaces: list[Mapping[str, Any]]) -> int | None:
     return None
 
 
-def _unshown_fields(namespaces: list[Mapping[str, Any]]) -> list[str]:
-    """Fields with `repr=False`, in dataclasses, attrs and pydantic."""
+def _declared_fields(namespaces: list[Mapping[str, Any]]) -> list[tuple[str, Any]]:
+    """The declarations of a dataclass, or of an attrs or pydantic class, by name."""
     declared: list[tuple[Any, Any]] = []
     for table in ("__dataclass_fields__", "__pydantic_fields__", "model_fields", "__fields__"):
         found = _class_attribute(namespaces, table)
@@ -240,7 +249,7 @@ def _unshown_fields(namespaces: list[Mapping[str, Any]]) -> list[str]:
     attributes = _class_attribute(namespaces, "__attrs_attrs__")
     if issubclass(type(attributes), tuple):
         declared += [(field(each, "name"), each) for each in tuple.__iter__(attributes)]
-    return [name for name, each in declared if type(name) is str and _hides_itself(each)]
+    return [(name, each) for name, each in declared if type(name) is str]
 
 
 def _hides_itself(declaration: object) -> bool:

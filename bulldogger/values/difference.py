@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from bulldogger.values.atoms import APPROX
 from bulldogger.values.classes import Discretion, layout_of
-from bulldogger.values.contents import Contents
+from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.redact import Redactor, as_text
 from bulldogger.values.render import Renderer
@@ -16,6 +17,7 @@ _MOST_ITEMS = 1_000_000
 _MOST_STEPS = 1_000_000
 _OPENING_COST = 20  # In steps; a step is one scalar compared.
 _MAX_DEPTH = 100
+_PLAIN_ZONES = ("builtins.NoneType", "datetime.timezone", "zoneinfo.ZoneInfo")
 _WILDCARDS = frozenset(("unittest._ANY", "mock._ANY"))
 _COMPARED_IN_C = frozenset(("decimal.Decimal", "datetime.date", "datetime.timedelta"))
 
@@ -56,6 +58,8 @@ class _Search:
 
     def compare(self, left: Any, right: Any, depth: int) -> Difference | None:
         self.steps -= 1
+        if type(left) is Verbatim and type(right) is Verbatim:
+            left, right = left.text, right.text
         if _is_scalar(left) and _is_scalar(right):
             # `b"" == ""` warns under -b. Inside a container, one NaN equals itself.
             mixed = (type(left) is bytes) != (type(right) is bytes)
@@ -79,26 +83,29 @@ class _Search:
             return None
         if kinds <= {"builtins.set", "builtins.frozenset"}:
             return self._compare_sets(left, right)
-        if len(kinds) == 1 and kinds <= _COMPARED_IN_C:
+        if len(kinds) == 1 and (kinds <= _COMPARED_IN_C or _are_plain_moments(left, right, kinds)):
             return None if left == right else Difference("", left, right)
         if not all(kind.startswith("builtins.") for kind in kinds):
             self.certain = False
-        if depth and "_pytest.ApproxBase" in layouts[0].lineage + layouts[1].lineage:
+        if depth and any(key in layout.lineage for key in APPROX for layout in layouts):
             return None
         first, second = _unwrapped(left), _unwrapped(right)
         if isinstance(first, Contents) and isinstance(second, Contents):
             if first.opening == second.opening:
-                found = self._compare_contents(first, second, depth)
+                found = self._compare_contents(first, second, depth, layouts[0].uncompared)
                 is_wrapper = any(layout.discretion is Discretion.ALL for layout in layouts)
                 return Difference("", left, right, True) if found and is_wrapper else found
         elif _is_scalar(first) and _is_scalar(second) and not self.compare(first, second, depth):
             return None
         return Difference("", left, right)
 
-    def _compare_contents(self, left: Contents, right: Contents, depth: int) -> Difference | None:
+    def _compare_contents(
+        self, left: Contents, right: Contents, depth: int, skipped: frozenset[str]
+    ) -> Difference | None:
         self.certain &= left.total == len(left.values) and right.total == len(right.values)
         for key, first, second in self._pairs(left, right):
-            found = self.compare(first, second, depth + 1)
+            is_skipped = left.unit == "fields" and key in skipped
+            found = None if is_skipped else self.compare(first, second, depth + 1)
             if found is not None:
                 if _is_secret(self.renderer.redactor, key, (first, second), left):
                     found = Difference("", first, second, is_secret=True)
@@ -158,6 +165,13 @@ class _Search:
         if contents.unit == "fields":
             return f".{self.renderer.redactor.scrub(repr(key)[1:-1], 100)}" if key else ""
         return f"[{key if contents.unit == 'items' else self.renderer.text(key)}]"
+
+
+def _are_plain_moments(left: Any, right: Any, kinds: set[str]) -> bool:
+    """Datetimes whose time zones are the standard library's, and so may be asked."""
+    return kinds <= {"datetime.datetime", "datetime.time"} and all(
+        layout_of(type(side.tzinfo)).lineage[0] in _PLAIN_ZONES for side in (left, right)
+    )
 
 
 def _unwrapped(value: Any) -> Any:

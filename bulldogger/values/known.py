@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from bulldogger.values.shapes import Span
+from bulldogger.values.names import looks_random
+from bulldogger.values.pairs import Span
 
 SHORTEST = 4
 LONGEST = 65_536
 
 _SHORTEST_FRAGMENT = 8  # For a piece of a secret that is not next to a cut.
+_SHORTEST_START = 10
 _FEW = 32  # Up to here one search for each secret beats one look-up for each position.
 
 # How runners shorten the values in their messages, and how we do.
@@ -22,17 +24,22 @@ class KnownSecrets:
         self.longest = 0
         self.has_numbers = False
         self._lengths: dict[str, set[int]] = {}  # By the first characters.
+        self._starts: dict[str, str] = {}
         self._joined = bytearray()
 
     def add(self, secret: str) -> bool:
-        """Remember the secret, also as `repr`, bytes and URLs spell it. True if it is new."""
+        """Remember the secret, also as `repr`, JSON, bytes and URLs spell it. True if it is new."""
         if secret in self.texts or not SHORTEST <= len(secret) <= LONGEST:
             return False
+        if len(secret) > _SHORTEST_START and looks_random(secret):
+            self._starts[secret[:_SHORTEST_START]] = secret
         self.has_numbers |= secret.lstrip("-").isdecimal()
         encoded = secret.encode(errors="backslashreplace")
         quoted = re.sub(rb"[^\w.~-]", lambda match: b"%%%02X" % match[0][0], encoded).decode()
         as_bytes = (encoded.decode("latin-1"), repr(encoded)[2:-1])
-        for text in {secret, repr(secret)[1:-1], ascii(secret)[1:-1], quoted, *as_bytes}:
+        as_json = re.sub(r"\\x(..)", r"\\u00\1", ascii(secret)[1:-1]).replace('"', '\\"')
+        escaped = (repr(secret)[1:-1], ascii(secret)[1:-1], as_json)
+        for text in {secret, quoted, quoted.replace("%20", "+"), *escaped, *as_bytes}:
             self.texts.add(text)
             self._lengths.setdefault(text[:SHORTEST], set()).add(len(text))
             self._joined += text.encode(errors="backslashreplace") + b"\0"
@@ -41,6 +48,8 @@ class KnownSecrets:
 
     def spans(self, text: str) -> list[Span]:
         found = self._search_each(text) if len(self.texts) <= _FEW else self._look_up(text)
+        if self._starts.get(text[:_SHORTEST_START], "").startswith(text) and text:
+            found.append((0, len(text)))  # password[:16]
         return [(start, end) for start, end in found if _stands_out(text, start, end)]
 
     def fragment_spans(self, text: str) -> Iterator[Span]:
@@ -92,9 +101,13 @@ class KnownSecrets:
         ]
 
 
+def is_everyday(text: str) -> bool:
+    """Whether the text is short and plain enough to turn up by chance."""
+    return len(text) < (12 if text.isalpha() else 8 if text.isdigit() else 6)
+
+
 def _stands_out(text: str, start: int, end: int) -> bool:
-    """A secret that could be part of an everyday word or number, like "test", must stand alone."""
-    secret = text[start:end]
-    if len(secret) >= (12 if secret.isalpha() else 8 if secret.isdigit() else 6):
+    """An everyday secret, like "test", must stand alone."""
+    if not is_everyday(text[start:end]):
         return True
     return not re.search(r"\w", text[max(start - 1, 0) : start] + text[end : end + 1])

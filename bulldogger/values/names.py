@@ -24,6 +24,11 @@ _SECRET_COMPOUNDS = frozenset(
     for qualifier in qualifiers.split()
     for plural in ("", "s")
 )
+_SECRET_AS_TEXT = ("session", "pass", "authheader")
+_SECRET_IF_RANDOM = ("sessionid", "sig", "access", "refresh")
+_PUBLIC_KEYS = frozenset(
+    ("cache", "foreign", "hash", "idempotency", "lookup", "partition", "primary", "public", "sort")
+)
 _LONGEST_NAME = 100
 _CACHE_SIZE = 20_000
 
@@ -40,20 +45,22 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
 
 
+def _is_secret_word(word: str) -> bool:
+    return word.endswith(_SECRET_ENDINGS) or word in _SECRET_WORDS or word in _SECRET_COMPOUNDS
+
+
 def secrecy_of(name: str) -> Secrecy:
     words = words_of(name)
     if not words or name == "PWD":  # The shell's working folder.
         return Secrecy.NONE
     pairs = (first + second for first, second in itertools.pairwise(words))
-    if (
-        any(word.endswith(_SECRET_ENDINGS) or word in _SECRET_WORDS for word in words)
-        or not _SECRET_COMPOUNDS.isdisjoint(itertools.chain(words, pairs))
-        or (len(words) > 1 and words[-1] == "token")
-    ):
+    if any(map(_is_secret_word, (*words, *pairs))) or (len(words) > 1 and words[-1] == "token"):
         return Secrecy.ALWAYS
-    if words[-1] in ("token", "auth", "pwd", "jwt") or words == ["session"]:
+    joined = "".join(words)
+    if words[-1] in ("token", "auth", "pwd", "pw", "jwt") or joined in _SECRET_AS_TEXT:
         return Secrecy.WHEN_TEXT
-    if "token" in words or "".join(words) in ("key", "sessionid", "sessionkey", "sig"):
+    is_key = words[-1] == "key" and _PUBLIC_KEYS.isdisjoint(words)
+    if is_key or "token" in words or words[-1] == "signature" or joined in _SECRET_IF_RANDOM:
         return Secrecy.WHEN_RANDOM
     return Secrecy.NONE
 
@@ -72,6 +79,12 @@ class Names(dict[str, Secrecy]):
             self.clear()
         secrecy = self[name] = Secrecy.ALWAYS if self._listed(name) else secrecy_of(name)
         return secrecy
+
+    def is_certain(self, name: str) -> bool:
+        """Whether the value is the secret itself. `password_length` only tells of one."""
+        words = words_of(name)
+        endings = ("".join(words[-1:]), "".join(words[-2:]))
+        return any(map(_is_secret_word, endings)) or self._listed(name)
 
     def _listed(self, name: str) -> bool:
         if not self.patterns:

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bulldogger.unpatched import real
-from bulldogger.values.known import LONGEST, KnownSecrets
+from bulldogger.values.known import LONGEST, KnownSecrets, is_everyday
+from bulldogger.values.literals import literals_in
 from bulldogger.values.names import Names, Secrecy, looks_random
-from bulldogger.values.shapes import Span, in_string, secret_spans
+from bulldogger.values.pairs import Span
+from bulldogger.values.shapes import secret_spans
 
 REDACTED = "[REDACTED]"
 
@@ -39,9 +41,10 @@ class Redactor:
 
     def remember(self, secret: str, *, certain: bool = True) -> None:
         """Hide this text from now on. An uncertain one must not be an everyday word."""
-        if not certain and (len(secret) < (12 if secret.isalpha() else 6) or " " in secret):
+        if not certain and (is_everyday(secret) or " " in secret):
             return
-        for text in {secret, secret.strip()}:
+        lines = [line for line in secret.splitlines()[:200] if looks_random(line.strip())]
+        for text in {secret, *map(str.strip, [secret, *lines])}:
             if REDACTED not in text and self.known.add(text):
                 self.clean.clear()
                 self.generation += 1
@@ -55,7 +58,7 @@ class Redactor:
         for name, value in dict(environ).items():
             # Short values are switches, as in USE_TOKEN=true.
             if len(value) >= 6 and self.hides(name, value):
-                self.remember(value)
+                self.remember(value, certain=self.names.is_certain(name))
             self.scrub(value, 2000)
 
     def scrub(self, text: str, limit: int | None = None) -> str:
@@ -73,11 +76,23 @@ class Redactor:
 
     def scrub_source(self, line: str, limit: int = 100_000) -> str:
         """A line of code. `password="x"` loses its value; `password=typed` stays readable."""
-        return _replace(line[:limit], self._spans(self._window(line, limit), source=True))
+        window = self._window(line, limit)
+        spans = []
+        for (start, end), is_secret, is_certain in literals_in(window, self.names):
+            if is_certain:
+                self.remember(window[start:end], certain=False)
+            inside = [(0, end - start)] if is_secret else self._spans(window[start:end])
+            spans += [(start + first, start + last) for first, last in inside]
+        # Where the password is "password", the variable of that name is still only code.
+        spans += [
+            span for span in self.known.spans(window) if not window[slice(*span)].isidentifier()
+        ]
+        return _replace(line[:limit], spans)
 
-    def scrub_shapes(self, text: str) -> str:
-        """For text that must still work, such as a command, and so keeps its everyday words."""
-        return _replace(text, secret_spans(text, self.names))
+    def scrub_command(self, text: str) -> str:
+        """For text that must still work, and so keeps a secret that is also an everyday word."""
+        known = [span for span in self.known.spans(text) if not is_everyday(text[slice(*span)])]
+        return _replace(text, [*secret_spans(text, self.names), *known])
 
     def scrub_message(self, text: str, limit: int) -> str:
         """Like `scrub`, for text in which a runner may already have cut a secret in two."""
@@ -92,19 +107,14 @@ class Redactor:
     def _window(self, text: str, limit: int) -> str:
         return text[: limit + max(_LOOK_AHEAD, self.known.longest)]
 
-    def _spans(self, text: str, *, source: bool = False) -> list[Span]:
+    def _spans(self, text: str) -> list[Span]:
         # No shape fits in a short word.
         is_word = len(text) < 19 and text.isidentifier()
-        spans = [] if is_word else list(secret_spans(text, self.names, source=source))
+        spans = [] if is_word else list(secret_spans(text, self.names))
         for start, end in spans:
             self.remember(text[start:end], certain=False)
         if self.known.texts:
-            # Where the password is "password", the variable of that name is still only code.
-            spans += [
-                (start, end)
-                for start, end in self.known.spans(text)
-                if not (source and text[start:end].isalpha() and not in_string(text, start))
-            ]
+            spans += self.known.spans(text)
         return spans
 
 

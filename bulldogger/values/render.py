@@ -4,6 +4,7 @@ import fnmatch
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
+from bulldogger.notices import pass_on_signal
 from bulldogger.values import atoms
 from bulldogger.values.classes import class_name, full_class_name, layout_of, printable
 from bulldogger.values.contents import Contents, Verbatim
@@ -121,7 +122,8 @@ def _size(value: Any) -> int:
             return base.__len__(value)
     try:
         found = describe(value, 1)
-    except Exception:
+    except Exception as error:
+        pass_on_signal(error)
         return 0
     if isinstance(found, str):
         return len(found)
@@ -182,6 +184,7 @@ class _Walk:
                 return self._scrubbed(printable(found), room)
             return self._opened(value, found, room)
         except Exception as error:  # A half-built object, or a stack with no room left.
+            pass_on_signal(error)
             return f"<{class_name(cls)} (unreadable: {class_name(type(error))})>"
 
     def _scrubbed(self, text: str, room: int) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from bulldogger.notices import pass_on_signal
 from bulldogger.values.atoms import uuid_text
 from bulldogger.values.classes import Discretion, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
-from bulldogger.values.names import Secrecy, looks_random
+from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
 
 HIDDEN = Verbatim(REDACTED)
@@ -24,7 +25,7 @@ def is_secret(redactor: Redactor, name: str, value: Any) -> bool:
     """Whether the name hides the value. If so, its text is hidden from now on."""
     if not redactor.hides(name, value) or _tells_nothing(value):
         return False
-    remember(redactor, value, certain=redactor.names[name] is Secrecy.ALWAYS)
+    remember(redactor, value, certain=redactor.names.is_certain(name))
     return True
 
 
@@ -125,8 +126,9 @@ def _contents(value: Any) -> Contents | None:
     is_sequence = cls is list or cls is tuple or cls is set
     try:
         found = describe(value, _MOST_SEARCHED_ITEMS if is_sequence else _MOST_SEARCHED_ENTRIES)
-    except Exception:  # The renderer marks such a value; there is nothing to learn from it.
-        return None
+    except Exception as error:
+        pass_on_signal(error)
+        return None  # The renderer marks such a value; there is nothing to learn from it.
     return None if isinstance(found, str) else found
 
 
@@ -139,6 +141,8 @@ def _tells_nothing(value: Any) -> bool:
 def _labels_next(redactor: Redactor, before: str | bytes, value: Any, *, is_pair: bool) -> bool:
     """`("X-Api-Key", value)`, or `--password value` among arguments."""
     name = before if isinstance(before, str) else before[:100].decode("latin-1")
+    if name in ("-u", "--user") and type(value) is str and ":" in value[:100]:  # curl
+        redactor.remember(value.partition(":")[2], certain=False)
     if not (is_pair or name[:1] == "-") or not redactor.names[name]:
         return False
     if not name.replace("-", "_").isidentifier() or (as_text(value, 2) or "") == "--":

@@ -49,7 +49,8 @@ def test_names_that_do_not(name, value):
 
 
 def test_a_bare_key_that_looks_random():
-    assert entry("key", RANDOM)["redacted"]
+    assert entry("key", RANDOM)["redacted"] and entry("stripe_key", RANDOM)["redacted"]
+    assert "redacted" not in entry("cache_key", RANDOM)
     assert entry("key", "9f86d081884c7d659a2feaa0c55ad015")["redacted"]
 
 
@@ -73,6 +74,18 @@ def test_a_bare_key_that_looks_random():
         "Authorization: Basic {}",
         "sent Bearer {} twice",
         "export GITHUB_TOKEN={}",
+        "user[name]=ann&user[password]={}",
+        "user%5Bpassword%5D={}&a=1",
+        'form-data; name="password"\r\n\r\n{}\r\n--end',
+        '<input name="password" value="{}"/>',
+        '[["Accept","a"],["X-Api-Key","{}"]]',
+        "curl -s -u ann:{} host",
+        "mysql -u ann -p{} shop",
+        "CREATE USER ann WITH PASSWORD '{}'",
+        "machine host login ann password {}",
+        "AccountName=shop;AccountKey={};",
+        "/x?X-Amz-Signature={}&a=1",
+        "user: ann\npassword: |\n  {}\nport: 1",
     ],
 )
 def test_shapes_lose_the_secret_and_keep_the_rest(template):
@@ -96,6 +109,9 @@ def test_well_known_prefixes(prefix):
         "git@example.invalid:team/repo.git",
         "mailto:ann@example.invalid",
         "unexpected token: +",
+        "Invalid password: must contain a digit",
+        "python:3.13@sha256:abc",
+        "Contact:ann@example.invalid",
         "basic arithmetic needs a bearer instrument",
         "password=None token_count=3 key=name",
         "['username', 'password', 'email']",
@@ -117,6 +133,11 @@ def test_text_that_only_looks_like_it(text):
         ('password = SecretStr("abc")', 'password = SecretStr("[REDACTED]")'),
         ('user.set_password("abc")', 'user.set_password("[REDACTED]")'),
         ('assertEqual(user.password, "abc")', 'assertEqual(user.password, "[REDACTED]")'),
+        ('connect(auth=("ann", "abc"))', 'connect(auth=("ann", "[REDACTED]"))'),
+        ('password = env.get("PW", "abc")', 'password = env.get("PW", "[REDACTED]")'),
+        ('f(password=(\n    "abc"), user="ann")', 'f(password=(\n    "[REDACTED]"), user="ann")'),
+        ('{"user": "ann", "api_key": "abc"}', '{"user": "ann", "api_key": "[REDACTED]"}'),
+        ('if get_secret("DB_NAME") and token == "+":', None),
         ("login(password=typed, token=self.token)", None),
         ('token = os.environ["TOKEN"]', None),
         ('send("password=" + typed, "x")', None),
@@ -168,6 +189,36 @@ class Password(str):
 )
 def test_what_a_class_or_a_label_hides(value):
     assert "plain" not in entry("value", value)["value"]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("password = correct horse staple\nuser = ann", "password = [REDACTED]\nuser = ann"),
+        ('{"api_keys": ["a", "b"], "n": 1}', '{"api_keys": [[REDACTED]], "n": 1}'),
+    ],
+)
+def test_a_value_in_several_pieces(text, expected):
+    assert Redactor().scrub(text) == expected
+
+
+@pytest.mark.parametrize(
+    "name, value",
+    [("password_min_length", 1024), ("password_field", "username"), ("next_token", "identifier")],
+)
+def test_a_value_that_only_tells_of_a_secret_is_not_hidden_elsewhere(name, value):
+    renderer = Renderer(Redactor(), 200)
+    assert renderer.entry(name, value)["redacted"]
+    assert renderer.text(value, "other") == repr(value)
+
+
+def test_other_spellings_of_a_known_secret():
+    redactor = Redactor()
+    redactor.remember("é b/c9")
+    redactor.remember(f"{RANDOM}\n{RANDOM[::-1]}")
+    for text in ("%C3%A9+b%2Fc9", r"\u00e9 b/c9", RANDOM[::-1]):
+        assert redactor.scrub(f"got {text}") == "got [REDACTED]"
+    assert redactor.scrub(RANDOM[:16]) == "[REDACTED]"
 
 
 def test_an_everyday_word_as_a_password_spares_longer_words():

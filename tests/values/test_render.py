@@ -40,6 +40,15 @@ class Order:
     note: str = dataclasses.field(default="private", repr=False)
 
 
+@dataclasses.dataclass
+class Stamped:
+    time: int = dataclasses.field(compare=False)
+    value: int = 0
+
+
+NOON = datetime.datetime(2020, 1, 2, 12, tzinfo=datetime.UTC)
+
+
 @attrs.define
 class Point:
     x: int
@@ -230,6 +239,9 @@ def test_a_difference_is_found_exactly_when_there_is_one(left, right):
         ({1, 2}, {1, 2, 3}, ("{…}", ABSENT, 3)),
         ([mock.ANY, 1.0, "x"], [5, 1, "y"], ("[2]", "x", "y")),
         (reordered(), {"a": 1, "b": 3}, ("['b']", 2, 3)),
+        ([Stamped(1, 5)], [Stamped(2, 6)], ("[0].value", 5, 6)),
+        ([NOON, 1], [NOON.astimezone(datetime.timezone.max), 2], ("[1]", 1, 2)),
+        ([1.0, 1], [pytest.approx(1.0000001), 2], ("[1]", 1, 2)),
         ([(1,)], [[1]], ("[0]", (1,), [1])),
     ],
 )
