@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 
 from bulldogger.project import Project
-from bulldogger.unpatched import exists, read_all, read_file, real
+from bulldogger.unpatched import LAUNCH_ENVIRON, exists, read_all, read_file, real
 
 _STATUS = (
     "--no-optional-locks",
@@ -21,7 +21,6 @@ _STATUS = (
 )
 _PATH_FIELD = {b"1": 8, b"u": 10, b"?": 1}  # Where each kind of status line has its path.
 _MOST_BYTES = 50_000_000  # Past this much content, files count by their size and time.
-_LAUNCH_ENVIRON = dict(os.environ)
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,9 @@ def _git(*arguments: str) -> bytes | None:
 
         with contextlib.suppress(OSError, subprocess.CalledProcessError):
             command = ["git", *arguments]
-            return subprocess.check_output(command, stderr=subprocess.DEVNULL, env=_LAUNCH_ENVIRON)
+            return subprocess.check_output(command, stderr=subprocess.DEVNULL, env=LAUNCH_ENVIRON)
         return None
-    folders = _LAUNCH_ENVIRON.get("PATH", os.defpath).split(os.pathsep)
+    folders = LAUNCH_ENVIRON.get("PATH", os.defpath).split(os.pathsep)
     git = next(filter(exists, (real.join(folder, "git") for folder in folders if folder)), None)
     if git is None:
         return None
@@ -84,7 +83,7 @@ def _git(*arguments: str) -> bytes | None:
     try:
         try:
             actions = [(os.POSIX_SPAWN_DUP2, writer, 1), quiet]
-            pid = real.posix_spawn(git, [git, *arguments], _LAUNCH_ENVIRON, file_actions=actions)
+            pid = real.posix_spawn(git, [git, *arguments], LAUNCH_ENVIRON, file_actions=actions)
         finally:
             real.close(writer)
         output = read_all(reader)

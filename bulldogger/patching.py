@@ -12,8 +12,8 @@ Kwargs = dict[str, Any]
 Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
 
 
-def _load_function_wrapper() -> Any:
-    """wrapt's `FunctionWrapper`, without the rest of the package.
+def _load_wrappers() -> Any:
+    """wrapt's function wrappers, without the rest of the package.
 
     `import wrapt` takes 45 ms and brings in asyncio, ssl, logging and email. That upsets gevent,
     and a project that has a module by one of their names. So we load the one submodule under an
@@ -23,21 +23,53 @@ def _load_function_wrapper() -> Any:
     if spec is not None:
         sys.modules["wrapt"] = importlib.util.module_from_spec(spec)
         try:
-            return importlib.import_module("wrapt.__wrapt__").FunctionWrapper
-        except (ImportError, AttributeError):
+            return importlib.import_module("wrapt.__wrapt__")
+        except ImportError:
             pass  # Another layout than that of wrapt 1.17 to 2.5: pay for the whole import.
         finally:
             for name in [name for name in sys.modules if name.partition(".")[0] == "wrapt"]:
                 del sys.modules[name]
-    return importlib.import_module("wrapt").FunctionWrapper
+    return importlib.import_module("wrapt")
 
 
-FunctionWrapper = _load_function_wrapper()
+_wrapt = _load_wrappers()
+
+
+class _Copyable:
+    """wrapt's proxies refuse to be copied or pickled, which functions and methods allow."""
+
+    def __copy__(self) -> Any:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return self
+
+    def __reduce_ex__(self: Any, protocol: Any) -> Any:
+        if self._self_instance is not None:
+            return getattr, (self._self_instance, self.__name__)
+        import pkgutil
+
+        return pkgutil.resolve_name, (getattr(self, "_self_parent", None) or self)._self_address
+
+
+class _Bound(_Copyable, _wrapt.BoundFunctionWrapper):  # type: ignore[misc,name-defined]
+    pass
+
+
+class FunctionWrapper(_Copyable, _wrapt.FunctionWrapper):  # type: ignore[misc,name-defined]
+    __bound_function_wrapper__ = _Bound
 
 
 def wrap(owner: Any, name: str, wrapper: Wrapper) -> None:
     """Put the wrapper around `owner.name`, which the class or module must define itself."""
-    setattr(owner, name, FunctionWrapper(vars(owner)[name], wrapper))
+    wrapped = FunctionWrapper(vars(owner)[name], wrapper)
+    path = (
+        f"{owner.__module__}:{owner.__qualname__}."
+        if isinstance(owner, type)
+        else f"{owner.__name__}:"
+    )
+    wrapped._self_address = (path + name,)
+    setattr(owner, name, wrapped)
 
 
 def argument(args: Args, kwargs: Kwargs, position: int, name: str) -> Any:

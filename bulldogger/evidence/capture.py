@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any, TypeVar
 
+from bulldogger.evidence import clues
 from bulldogger.evidence.comparison import Comparison, compare, find_operands
-from bulldogger.evidence.frames import Frame, FrameReader, Moment, moment_of
+from bulldogger.evidence.frames import Frame, FrameReader, Moment, moment_of, moments
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
 from bulldogger.monitor.frames import variables_of
@@ -38,7 +39,7 @@ class Effort:
 
     deadline: float = field(default_factory=lambda: real.monotonic() + _WORK_SECONDS)
     rendered: dict[int, Any] = field(default_factory=dict)
-    modules: set[int] = field(default_factory=set)
+    searched: set[int] = field(default_factory=set)  # The ids of modules and code.
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class Capturer:
         limit = _MESSAGE_FACTOR * self._settings.max_value_length
         search(self._redactor, error)
         message = self._message(error, messages)
+        clues.learn_from_message(self._redactor, message)
         text = printable(self._redactor.scrub_message(message, limit))
         notes = [note for note in exceptions.notes_of(error) if not note.startswith(NOTE_PREFIX)]
         found: Json = {
@@ -180,12 +182,9 @@ class Capturer:
                 list(earlier.values()), range(len(earlier)), len(earlier), evicted, comparison
             )
 
-        def moment(place: Place) -> Moment:
-            # The frame that caught a cause went on to do other things.
-            went_on = was_caught and place is places[-1]
-            return "unwind" if went_on else moment_of(place, in_subtest=in_subtest)
-
         shown = self.sieve.relevant(places, test_code)
+        # The frame that caught a cause went on to do other things.
+        moment = moments(shown, places[-1] if was_caught else None, in_subtest=in_subtest)
         frames = self._read(shown, test_code, reader or self.reader, effort, moment, earlier)
         return Stack(list(frames.values()), list(frames), len(shown), evicted, comparison)
 
@@ -210,15 +209,21 @@ class Capturer:
                 frames[position] = reader.locate(place)
             else:
                 frames[position] = reader.read(place, moment(place), effort.rendered)
-            module = place.frame.f_globals
-            if id(module) not in effort.modules and self.sieve.is_app(place):
-                effort.modules.add(id(module))
-                reader.learn(module if type(module) is dict else {})
+            if reader is not self._hasty_reader and self.sieve.is_app(place):
+                self._learn_around(place, effort)
         if len(frames) < len(shown):
             unshown = [place for position, place in enumerate(shown) if position not in frames]
             for place in unshown[-_MOST_UNSHOWN_FRAMES:]:
                 reader.learn(variables_of(place.frame))
         return frames
+
+    def _learn_around(self, place: Place, effort: Effort) -> None:
+        module, code = place.frame.f_globals, place.frame.f_code
+        if id(module) not in effort.searched:
+            self.reader.learn(module if type(module) is dict else {})
+        if id(code) not in effort.searched:
+            clues.learn_from_globals(self._redactor, place.frame)
+        effort.searched |= {id(module), id(code)}
 
     def _frames_json(self, stack: Stack) -> Json:
         frames = list(stack.frames)
@@ -247,6 +252,8 @@ class Capturer:
         caller = next((place for place in places if not self.sieve.is_machinery(place.frame)), None)
         if caller is None:
             return None
+        if caller is not places[0]:
+            clues.learn_from_assertion(self._redactor, places[places.index(caller) - 1], caller)
         if self._compared is not None and self._compared[0] == caller.key:
             return self._compared[1]
         operands = find_operands(places, caller)

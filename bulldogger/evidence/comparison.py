@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bulldogger.evidence.clues import name_of
 from bulldogger.evidence.frames import rescrub_entry
 from bulldogger.evidence.sources import statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.monitor.frames import variables_of
 from bulldogger.values.classes import field
 from bulldogger.values.difference import ABSENT, Difference, NoDifference, first_difference
+from bulldogger.values.known import SHORTEST
+from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret, remember
@@ -68,16 +71,23 @@ def compare(left: Any, right: Any, caller: Place | None, renderer: Renderer) -> 
     if isinstance(found, NoDifference) and found.certain:
         return None
     entries = renderer.entry("", left), renderer.entry("", right)
-    if any("redacted" in entry for entry in entries) or _names_a_secret(
-        caller, left, right, redactor
-    ):
+    if _names_a_secret(caller, left, right, redactor) or _is_near_secret(left, right, entries):
         # What a secret was expected to be is nearly that secret.
-        remember(redactor, left, certain=True)
-        remember(redactor, right, certain=True)
+        remember(redactor, left, certain=False)
+        remember(redactor, right, certain=False)
         return Comparison(_HIDDEN, _HIDDEN, "", (_HIDDEN, _HIDDEN))
+    if any("redacted" in entry for entry in entries):
+        return Comparison(*entries, "", entries)
     if isinstance(found, NoDifference):
         return Comparison(*entries, None, (None, None))
     return Comparison(*entries, *_describe(found, renderer))
+
+
+def _is_near_secret(left: Any, right: Any, entries: tuple[Entry, Entry]) -> bool:
+    """Whether one side is a known secret, and the other a near miss or as random."""
+    texts = [as_text(side, 200) or "" for side in (left, right)]
+    is_alike = _common_length(*texts) >= SHORTEST or all(map(looks_random, texts))
+    return is_alike and any("redacted" in entry for entry in entries)
 
 
 def _describe(
@@ -113,6 +123,8 @@ def _tails(sides: list[Any], position: int, renderer: Renderer) -> tuple[Entry, 
     shared = _common_length(*texts)
     # They differ inside a secret, or one has a secret where the other has a near miss.
     if texts[0] == texts[1] or any(text.startswith(REDACTED, shared) for text in texts):
+        for text in texts:
+            renderer.redactor.remember("".join(text[shared:].split()[:1]), certain=False)
         return _HIDDEN, _HIDDEN
     entries = []
     for side, text in zip(sides, texts, strict=True):
@@ -160,20 +172,7 @@ def _names_a_secret(caller: Place | None, left: Any, right: Any, redactor: Redac
         return False
     if not any(redactor.names[word] for word in re.findall(r"[\w-]+", _source_at(caller))):
         return False
-    names = [_name_of(node) for node in _operand_nodes(caller)]
+    names = [name_of(node) for node in _operand_nodes(caller)]
     return any(
         is_secret(redactor, name, side) for name, side in zip(names, (left, right), strict=False)
     )
-
-
-def _name_of(node: ast.expr) -> str:
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-        case ast.Subscript(slice=ast.Constant(value=str(name))):
-            return name
-        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(name)), *_]):
-            return name
-        case ast.Call(func=inner) | ast.Await(value=inner):
-            return _name_of(inner)
-    return ""

@@ -12,11 +12,12 @@ import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import orjson
 
 from bulldogger.patching import Args, Kwargs, wrap
-from bulldogger.unpatched import create, exists, read_file, real, write_all
+from bulldogger.unpatched import Descriptor, create, exists, read_file, real, write_all
 
 WATCH_VARIABLE = "BULLDOGGER_WATCH"
 
@@ -55,48 +56,61 @@ class Pulse:
     def __init__(self, folder: str) -> None:
         self._folder = folder
         self._pid: int | None = None
-        self._test = self._stack = -1
+        self._files: tuple[Descriptor, Descriptor] | None = None  # The test's, and the stack's.
         self._in_test = False
 
     def announce(self) -> None:
         """Tell the watcher that the hook is live, even if no test ever starts."""
         real.close(create(real.join(self._folder, "joined")))
 
-    def begin(self, subject: dict[str, Any]) -> None:
-        if self._pid != real.getpid():  # The first test, or the first in a forked worker.
-            self._open()
+    def begin(self, test_id: str | None, subject: dict[str, Any]) -> None:
+        test, stack = self._own_files()
         self._in_test = True
-        self._overwrite(orjson.dumps(subject) + b"\n")
+        if real.fstat(stack.number).st_size:  # From a child that an earlier test forked.
+            real.ftruncate(stack.number, 0)
+        _overwrite(test, orjson.dumps([_digest(test_id), subject]) + b"\n")
 
     def end(self) -> None:
         if self._pid == real.getpid():
             self._in_test = False
-            self._overwrite(_IDLE)
+            _overwrite(self._own_files()[0], _IDLE)
 
-    def _overwrite(self, line: bytes) -> None:
-        """One write, of which only the first line counts: there is no need to truncate."""
-        real.lseek(self._test, 0, os.SEEK_SET)
-        real.write(self._test, line)
-
-    def _open(self) -> None:
-        is_first = self._pid is None
-        stem = real.join(self._folder, str(real.getpid()))
-        self._test, self._stack = create(stem + _TEST), create(stem + _STACK, os.O_APPEND)
-        self._pid = real.getpid()
-        # faulthandler has one file only. The watcher prints what it would have put on stderr.
-        faulthandler.enable(self._stack)
-        if hasattr(faulthandler, "register") and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-            faulthandler.register(signal.SIGTERM, self._stack, chain=True)
-        if is_first:
+    def _own_files(self) -> tuple[Descriptor, Descriptor]:
+        """Opened for the first test, in a forked worker, and if a test has closed them."""
+        files = self._files
+        if files and self._pid == real.getpid() and files[0].is_ours() and files[1].is_ours():
+            return files
+        if files is None:
             wrap(os, "_exit", self._on_exit)
+        self._pid = real.getpid()
+        stem = real.join(self._folder, str(self._pid))
+        stack = create(stem + _STACK, os.O_APPEND)
+        self._files = Descriptor(create(stem + _TEST)), Descriptor(stack)
+        # faulthandler has one file only. The watcher prints what it would have put on stderr.
+        faulthandler.enable(stack)
+        if hasattr(faulthandler, "register") and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            faulthandler.register(signal.SIGTERM, stack, chain=True)
+        return self._files
 
     def _on_exit(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
-        if self._in_test and self._pid == real.getpid():
+        stack = self._files and self._files[1]
+        if stack and self._in_test and self._pid == real.getpid() and stack.is_ours():
             with contextlib.suppress(OSError):
                 status = args[0] if args and type(args[0]) is int else ""
-                write_all(self._stack, f"os._exit({status})\n".encode())
-                faulthandler.dump_traceback(self._stack)
+                write_all(stack.number, f"os._exit({status})\n".encode())
+                faulthandler.dump_traceback(stack.number)
         return wrapped(*args, **kwargs)
+
+
+def _overwrite(file: Descriptor, line: bytes) -> None:
+    """One write, of which only the first line counts: there is no need to truncate."""
+    real.lseek(file.number, 0, os.SEEK_SET)
+    real.write(file.number, line)
+
+
+def _digest(test_id: str | None) -> int:
+    """Finds a test again by its id as the runner has it, which may hold a secret."""
+    return crc32((test_id or "").encode(errors="replace"))
 
 
 def take_deaths(folder: str, test_id: str | None = None) -> Iterator[Death]:
@@ -105,8 +119,8 @@ def take_deaths(folder: str, test_id: str | None = None) -> Iterator[Death]:
         if name.endswith(_TEST):
             stem = real.join(folder, name.removesuffix(_TEST))
             line = read_file(stem + _TEST).partition(b"\n")[0]
-            subject = orjson.loads(line) if line else None
-            if subject and test_id in (None, subject["test"]["id"]):
+            digest, subject = orjson.loads(line) if line else (None, None)
+            if subject and (test_id is None or digest == _digest(test_id)):
                 real.unlink(stem + _TEST)
                 dump = read_file(stem + _STACK, 1_000_000) if exists(stem + _STACK) else b""
                 yield Death(subject, dump.decode(errors="replace"))

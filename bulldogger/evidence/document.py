@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from bulldogger.code_state import code_state
-from bulldogger.evidence.sources import statement_at, without_strings
+from bulldogger.evidence.sources import statement_at
 from bulldogger.project import Project
 from bulldogger.runners.events import Details, Subtest, Test
 from bulldogger.settings import Settings
-from bulldogger.unpatched import real, timestamp
+from bulldogger.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.values.classes import printable
+from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
 
@@ -29,6 +30,7 @@ class Describer:
         self._settings = settings
         self._renderer = renderer
         self._redactor = renderer.redactor
+        self._variables = _import_path(project)
 
     @functools.cached_property
     def _code_state(self) -> Json | None:
@@ -56,11 +58,12 @@ class Describer:
             },
         }
 
-    def subject(self, test: Test, details: Details, phase: str) -> Json:
-        """The `test` and rerun fields."""
+    def subject(self, test: Test, details: Details, phase: str, *, blind: bool = False) -> Json:
+        """The `test` and rerun fields. If `blind`, any parameter in the id may be a secret."""
         for name, value in details.parameters.items():
             self._renderer.entry(name, value)  # Learns any secret, which the id may spell out.
         suffix = self._redactor.scrub(details.id_suffix, 10_000)
+        suffix = f"[{REDACTED}]" if blind and suffix else suffix
         test_id = test.id and test.id.removesuffix(details.id_suffix) + suffix
         named = {
             "framework": test.framework,
@@ -77,9 +80,10 @@ class Describer:
         cwd = printable(self._project.relative(rerun.cwd))
         return {
             "test": named,
-            "rerun": _shell_line(tuple(args), cwd),
+            "rerun": _shell_line(args, cwd, self._variables),
             "rerun_args": args,
             "cwd": cwd,
+            **({"rerun_env": self._variables} if self._variables else {}),
         }
 
     def subtest(self, subtest: Subtest) -> str:
@@ -95,27 +99,39 @@ class Describer:
         return printable(" ".join(parts)) or "(<subtest>)"
 
     def _scrubbed(self, args: Sequence[str]) -> list[str]:
-        """Only the runner's options can hold a secret; paths and test names must stay whole."""
-        shown = []
-        for before, word in zip(["", *args], args, strict=False):
-            if before.startswith("--") and "=" not in before and not word.startswith("-"):
-                word = self._redactor.scrub_shapes(f"{before} {word}").removeprefix(f"{before} ")
-            elif word.startswith("--"):
-                word = self._redactor.scrub_shapes(word)
-            shown.append(printable(word))
-        return shown
+        """Only the runner's options can hold a secret; the program and the test must stay whole."""
+        scrub = self._redactor.scrub_command
+        shown = list(args)
+        for position, word in enumerate(args[1:-1], 1):
+            flag = args[position - 1]
+            if flag.startswith("--") and "=" not in flag and not word.startswith("-"):
+                shown[position] = scrub(f"{flag} {word}").removeprefix(f"{flag} ")
+            elif flag != "-m":
+                shown[position] = scrub(word)
+        return [printable(word) for word in shown]
 
 
 _QUOTES = "'\""
 
 
-def _shell_line(args: tuple[str, ...], cwd: str) -> str:
-    if os.name == "nt":
-        from subprocess import list2cmdline as join
-    else:
-        join = shlex.join  # type: ignore[assignment]
+def _import_path(project: Project) -> dict[str, str]:
+    """`PYTHONPATH=src pytest` reruns only with that variable."""
+    value = LAUNCH_ENVIRON.get("PYTHONPATH", "")
+    entries = filter(None, value.split(os.pathsep))
+    return {"PYTHONPATH": printable(value)} if any(map(project.owns, entries)) else {}
+
+
+def _shell_line(args: Sequence[str], cwd: str, variables: dict[str, str]) -> str:
     folder = real.join(".", cwd) if cwd.startswith("-") else cwd
-    return join(args) if cwd == "." else f"{join(['cd', folder])} && {join(args)}"
+    if os.name == "nt":
+        from subprocess import list2cmdline
+
+        steps = [list2cmdline(["cd", folder])] * (cwd != ".")
+        steps += [f'set "{name}={value}"' for name, value in variables.items()]
+        return " && ".join([*steps, list2cmdline(args)])
+    assignments = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    steps = [shlex.join(["cd", folder])] * (cwd != ".")
+    return " && ".join([*steps, " ".join([*assignments, shlex.join(args)])])
 
 
 def fingerprint(test: Json, body: Json, root: str) -> str:
@@ -139,11 +155,11 @@ def fingerprint(test: Json, body: Json, root: str) -> str:
 
 
 def _identity(frame: Json, root: str) -> list[str]:
-    # Not the scrubbed source, which depends on the secrets that this process has seen.
+    # Scrubbed afresh: the frame's own source depends on the secrets that this process has seen.
     source = statement_at(real.join(root, frame["path"]), frame["line"])
     return [frame["path"], frame["label"], _bare(source)]
 
 
 @functools.lru_cache(maxsize=2000)
 def _bare(source: str) -> str:
-    return re.sub(r"#.*|\s", "", without_strings(source))
+    return re.sub(r"""\s|['"]|#[^'"\n]*$""", "", Redactor().scrub_source(source), flags=re.M)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import dis
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -14,7 +14,7 @@ from bulldogger.monitor.frames import variables_of
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.project import Project
 from bulldogger.runners.events import Scene
-from bulldogger.values.classes import printable
+from bulldogger.values.classes import layout_of, printable
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret, search
@@ -23,6 +23,7 @@ Moment = Literal["raise", "unwind", "hang"]
 
 _LONGEST_SOURCE = 1000
 _DEFINITIONS = (ModuleType, FunctionType, MethodType, type)
+_IMMUTABLE = (str, bytes, int, float, tuple, frozenset, *_DEFINITIONS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +175,29 @@ def moment_of(place: Place, *, until: int | None = None, in_subtest: bool = Fals
         if handler is Handler.PASSES_ON:
             return "unwind"
     return "raise"
+
+
+def moments(
+    places: Sequence[Place], went_on: Place | None, *, in_subtest: bool
+) -> Callable[[Place], Moment]:
+    """A frame is late if it ran a handler, or shares a mutable value with one that did."""
+    late = [p for p in places if p is went_on or moment_of(p, in_subtest=in_subtest) == "unwind"]
+    exposed = {identity for place in late for identity in _mutable_values(place)}
+
+    def moment(place: Place) -> Moment:
+        is_late = late and (place in late or not exposed.isdisjoint(_mutable_values(place)))
+        return "unwind" if is_late else "raise"
+
+    return moment
+
+
+def _mutable_values(place: Place) -> list[int]:
+    return [
+        id(value)
+        for value in variables_of(place.frame).values()
+        if not (value is None or issubclass(type(value), _IMMUTABLE))
+        and not layout_of(type(value)).is_test_case
+    ]
 
 
 def _without_definitions(variables: Mapping[Any, Any]) -> dict[Any, Any]:

@@ -21,7 +21,7 @@ from bulldogger.runners.events import (
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.terminal import plain
-from bulldogger.unpatched import real
+from bulldogger.unpatched import OUR_FOLDER, real
 from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
@@ -69,7 +69,7 @@ class EvidenceListener(Listener):
         if self._watchdog:
             self._watchdog.watch(test)
         if self._pulse:
-            self._pulse.begin(self._describer.subject(test, test.details(), "call"))
+            self._pulse.begin(test.id, self._describer.subject(test, test.details(), "call"))
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
         if self._watchdog:
@@ -169,13 +169,14 @@ class EvidenceListener(Listener):
 
     def _worker_death(self, failure: Failure, details: Details) -> Json:
         """A worker on this machine has left its stack; one elsewhere has not."""
-        subject = self._describer.subject(failure.test, details, failure.phase)
+        # Only the worker knew whether the test's parameters were secrets.
+        subject = self._describer.subject(failure.test, details, failure.phase, blind=True)
         found = deaths.take_deaths(self._watching, failure.test.id) if self._watching else ()
         return self._death(next(iter(found), deaths.Death(subject, "")), str(failure.error))
 
     def _death(self, death: deaths.Death, message: str) -> Json:
         project = self._hub.project
-        stack = [each for each in death.stack if not each[0].startswith(_OUR_FOLDER)]
+        stack = [each for each in death.stack if not each[0].startswith(OUR_FOLDER)]
         ours = [position for position, (file, _, _) in enumerate(stack) if project.owns(file)]
         shown = stack[: ours[-1] + 1 if ours else None][: self._hub.settings.max_frames]
         exception = {
@@ -215,9 +216,6 @@ class EvidenceListener(Listener):
         waited = f"{document['hang_seconds']:g} s"
         headline = f"bulldogger: {plain(document['test']['id'])} is still running after {waited}"
         notices.say("\n".join(["", headline, *lines]))
-
-
-_OUR_FOLDER = real.join(real.dirname(real.dirname(__file__)), "")
 
 
 def _missed(exception: Json, reason: str) -> Json:

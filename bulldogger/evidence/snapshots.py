@@ -15,6 +15,7 @@ from bulldogger import notices
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
+from bulldogger.evidence.mocks import our_tools_are_unmocked
 from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
 from bulldogger.monitor import shared
@@ -23,7 +24,6 @@ from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
 _EVENTS = ("RAISE", "RERAISE")
-_FREE_ASSERTIONS = 300  # For each test. These nearly always end as failures.
 _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
 
@@ -45,7 +45,6 @@ class Snapshot:
     trail: Trail
     offset: int | None
     signature: int
-    site: Site | None
     values: Values | None  # None once evicted.
 
 
@@ -61,8 +60,9 @@ class Snapshots:
         self._idle: dict[int, set[int]] = {}  # Offsets with a harmless handler, by code id.
         self._passing: dict[tuple[int, int], int] = {}  # The handler, by code id and offset.
         self._codes: dict[int, CodeType] = {}  # Held, so that their ids stay theirs.
-        self._budget = Budget()
-        self._assertions = 0
+        # Assertion errors nearly always end as failures, so the others may not use up their time.
+        self._budgets = (Budget(eager=4), Budget(eager=100))
+        self._charges: dict[int, tuple[Site, float]] = {}
         self._on_raise = self._callback()
 
     def watch(self) -> None:
@@ -74,21 +74,21 @@ class Snapshots:
             shared.unsubscribe(event, self._on_raise)
 
     def new_test(self) -> None:
-        self._assertions = 0
+        self._charges.clear()
+        for budget in self._budgets:
+            budget.new_test()
 
-    def take(
-        self, error: BaseException, offset: int | None = None, site: Site | None = None
-    ) -> None:
-        if self._continues(error, offset):
+    def take(self, error: BaseException, offset: int | None = None) -> None:
+        if self._continues(error, offset) or not our_tools_are_unmocked():
             return
         values = self._read(error, offset)
         if values is None:
             return
-        self._ring[id(error)] = Snapshot(_trail(error), offset, _signature(error), site, values)
+        self._ring[id(error)] = Snapshot(_trail(error), offset, _signature(error), values)
         while len(self._ring) > self._size:
             oldest = next(iter(self._ring))
             gone = self._ring.pop(oldest)
-            self._evicted[oldest] = Snapshot(gone.trail, gone.offset, gone.signature, None, None)
+            self._evicted[oldest] = Snapshot(gone.trail, gone.offset, gone.signature, None)
         while len(self._evicted) > _MOST_EVICTED:
             del self._evicted[next(iter(self._evicted))]
 
@@ -101,9 +101,12 @@ class Snapshots:
         is_same = trail[: len(found.trail)] == found.trail
         if not (is_same if trail else found.signature == _signature(error)):
             return None
-        if found.site is not None:
-            self._budget.refund(found.site)
+        if charge := self._charges.pop(id(error), None):
+            self._budget_for(error).refund(*charge)
         return found
+
+    def _budget_for(self, error: BaseException) -> Budget:
+        return self._budgets[issubclass(type(error), AssertionError)]
 
     def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
         idle_in = self._idle.get
@@ -130,23 +133,27 @@ class Snapshots:
         cls = type(error)
         if handler is None or cls is GeneratorExit or cls is StopIteration:
             return
-        site = (id(code), handler, id(cls))
-        if self._assertions < _FREE_ASSERTIONS and issubclass(cls, AssertionError):
-            self._assertions += 1
-            self.take(error, handler)
-        elif self._budget.allows(site):
+        site = (id(code), handler)
+        budget = self._budget_for(error)
+        if budget.allows(site):
             started = real.monotonic()
-            self.take(error, handler, site)
-            self._budget.charge(site, real.monotonic() - started)
+            if not self._continues(error, handler):
+                self.take(error, handler)
+                self._charges[id(error)] = (site, seconds := real.monotonic() - started)
+                budget.charge(site, seconds)
         elif id(error) in self._ring or id(error) in self._evicted:
             self._continues(error, handler)
 
     def _study(self, code: CodeType, offset: int) -> int | None:
         """For a place that has not raised before: its handler's offset, if that needs snapshots."""
+        is_generated = code.co_filename[:1] == "<" and not code.co_filename.startswith("<frozen")
+        if (
+            is_generated or not our_tools_are_unmocked()
+        ):  # Holding generated code would keep it alive.
+            return None
         if len(self._codes) > _MOST_CODE_OBJECTS:
             for cache in (self._idle, self._passing, self._codes):
                 cache.clear()
-            self._budget = Budget()
         self._codes[id(code)] = code
         frame = shared.frame_running(code)
         handlers = () if self._sieve.is_machinery(frame) else handlers_on_way_out(code, offset)

@@ -34,12 +34,8 @@ def statement_at(path: str, number: int) -> str:
     depth = 0
     for offset in range(_MOST_LINES):
         lines.append(line_at(path, number + offset).removeprefix(indent).rstrip())
-        code = without_strings(lines[-1]).partition("#")[0]
+        code = re.sub(_STRING, "", lines[-1]).partition("#")[0]
         depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
         if depth <= 0:
             return "\n".join(lines)
     return "\n".join([*lines, "…"])
-
-
-def without_strings(source: str) -> str:
-    return re.sub(_STRING, '""', source)

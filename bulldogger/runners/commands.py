@@ -14,8 +14,7 @@ def interpreter() -> list[str]:
     options = [f"-W{option}" for option in sys.warnoptions]
     if sys.flags.optimize:
         options.append("-" + "O" * sys.flags.optimize)
-    if sys.flags.dev_mode:
-        options.append("-Xdev")
+    options += [f"-X{name}" for name in ("dev", "utf8") if sys._xoptions.get(name) is True]
     return [sys.executable, *options]
 
 

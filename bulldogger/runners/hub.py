@@ -94,7 +94,7 @@ class Hub:
         atexit.unregister(self.finish_run)
         while self._exported:
             real.environ.pop(self._exported.pop(), None)
-        if run.owned and happened:
+        if run.owned and (happened or run.exists()):
             with notices.guard("finish the run"):
                 run.finish(self.settings.keep_runs)
                 notices.log("run_finished", run_dir=run.path, wrote_folder=run.exists())

@@ -15,6 +15,14 @@ def attach_note(error: BaseException, lines: str) -> None:
         attributes["__notes__"] = [*kept, lines]
 
 
+def detach_note(error: BaseException) -> None:
+    """Once the runner has printed it: a later test may look at the same exception."""
+    attributes = instance_dict(error)
+    attributes["__notes__"].remove(our_note(error))
+    if not attributes["__notes__"]:
+        del attributes["__notes__"]
+
+
 def our_note(error: object) -> str | None:
     """For runners that do not print notes."""
     notes = notes_of(error) if isinstance(error, BaseException) else ()

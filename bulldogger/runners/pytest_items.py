@@ -1,13 +1,15 @@
 """Name, locate and rerun a pytest item."""
 
 import os
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.runners.commands import code_of, interpreter, path_from
 from bulldogger.runners.events import Details, Rerun, Test
-from bulldogger.unpatched import real
+from bulldogger.unpatched import LAUNCH_ENVIRON, exists, read_file, real
 
 # Options that choose tests, spread them over workers, or write reports. A rerun wants none.
 _DROPPED_WITH_VALUE = {
@@ -17,6 +19,7 @@ _DROPPED_WITH_VALUE = {
     *("-r", "--tb", "--durations", "--junitxml", "--junit-xml", "--html", "--report-log"),
     *("--basetemp", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context"),
 }
+_SHORT_FLAGS = {"-q": False, "-v": False, "-x": False, "-s": True, "-l": True}  # Whether kept.
 _DROPPED_FLAGS = {
     *("--lf", "--last-failed", "--ff", "--failed-first", "--nf", "--new-first", "--pyargs", "--"),
     *("--sw", "--stepwise", "--sw-skip", "--stepwise-skip", "--exitfirst", "--looponfail"),
@@ -37,15 +40,18 @@ class Invocation:
     def of(cls, config: Any) -> "Invocation":
         given = config.invocation_params
         paths = getattr(config.option, "file_or_dir", None) or ()
-        options = _kept_options([os.fspath(word) for word in given.args], paths)
+        options = _without_paths(_kept_options(_given_words(given)), paths)
         rootdir = getattr(config, "_rootpath", given.dir)  # Unset while conftest.py loads.
-        return cls([*interpreter(), "-m", "pytest", *options], str(given.dir), str(rootdir))
+        # Unlike `python -m`, the `pytest` script does not put the working folder on the path.
+        is_script = real.basename(sys.argv[0]).partition(".")[0] in ("pytest", "py")
+        start = [*interpreter(), *["-P"] * is_script, "-m", "pytest"]
+        return cls([*start, *options], str(given.dir), str(rootdir))
 
     def rerun(self, node_id: str, file: str | None = None) -> Rerun:
+        """`file` is for a test outside the rootdir, whose id does not lead to it."""
         # Node ids start from the rootdir, which need not be the working folder.
         path, separator, names = node_id.partition("::")
-        is_outside = file is not None and not path  # Such a file's id has no path.
-        absolute = file if file and is_outside else real.normpath(real.join(self.rootdir, path))
+        absolute = file or real.normpath(real.join(self.rootdir, path))
         target = path_from(self.cwd, absolute) + separator
         broad = [*self.args, target + names.partition("[")[0]]
         return Rerun([*self.args, target + names], self.cwd, broad)
@@ -69,11 +75,12 @@ def _details(node: Any, invocation: Invocation) -> Details:
     node_id = node.nodeid
     if not node_id.endswith(node.name) and f"{node.name}@" in node_id:
         node_id = node_id[: node_id.rindex(f"{node.name}@") + len(node.name)]
+    is_inside = file.startswith(str(node.config.rootpath) + os.sep)
     return Details(
         file=file,
         line=None if line is None or line < 0 else line + 1,
         code=code_of(vars(node).get("_obj")),
-        rerun=invocation.rerun(node_id, file),
+        rerun=invocation.rerun(node_id, None if is_inside else file),
         id_suffix=_suffix(node.nodeid),
         parameters=getattr(getattr(node, "callspec", None), "params", {}),
     )
@@ -83,20 +90,37 @@ def _suffix(node_id: str) -> str:
     return "".join(node_id.partition("::")[2].partition("[")[1:])
 
 
-def _kept_options(words: list[str], paths: Sequence[str]) -> list[str]:
-    for path in reversed(paths):
-        if path in words:  # The last, since an option's value may be spelled the same.
-            del words[len(words) - 1 - words[::-1].index(path)]
+def _given_words(given: Any) -> list[str]:
+    """The command line, with what pytest adds from the environment and from `@FILE`."""
+    words = shlex.split(LAUNCH_ENVIRON.get("PYTEST_ADDOPTS", ""))
+    for word in map(os.fspath, given.args):
+        file = real.join(str(given.dir), word[1:])
+        is_file = word.startswith("@") and exists(file)
+        words += os.fsdecode(read_file(file)).splitlines() if is_file else [word]
+    return words
+
+
+def _kept_options(words: list[str]) -> list[str]:
     kept = []
     while words:
         word = words.pop(0)
         name = word.partition("=")[0] if word.startswith("--") else word[:2]
-        if word.startswith("-") and not word.startswith("--") and word[1:2] in ("q", "v", "x"):
-            if others := word[1:].lstrip("qvx"):  # As in -vk NAME.
-                words.insert(0, "-" + others)
+        if name in _SHORT_FLAGS:
+            kept += [name] * _SHORT_FLAGS[name]
+            words[:0] = ["-" + word[2:]] if word[2:] else []  # As in -svk NAME.
         elif name in _DROPPED_WITH_VALUE or name == "--cov":
             takes_next = word == name and words and (name != "--cov" or words[0][:1] != "-")
             del words[: 1 if takes_next else 0]
         elif name not in _DROPPED_FLAGS:
             kept.append(word)
     return kept
+
+
+def _without_paths(words: list[str], paths: Sequence[str]) -> list[str]:
+    for path in paths:
+        # An option's value may be spelled the same, so prefer one that follows no option.
+        places = [at for at, word in enumerate(words) if word == path]
+        free = [at for at in places if at == 0 or not words[at - 1].startswith("-")]
+        if places:
+            del words[(free or places)[-1]]
+    return words

@@ -50,6 +50,7 @@ class Plugin:
         self.hub = hub
         self.config = config
         self._began_run = hub.run is None
+        self._ran_tests = True
         self._outcome: Outcome = "passed"
         self._early: dict[int, Attachments] = {}  # Captured before tearDown, by exception.
         self._retried: set[str] = set()
@@ -81,12 +82,16 @@ class Plugin:
             if self.hub.active and not self.config.option.collectonly:
                 self.hub.start_run()
 
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        is_dry = vars(self.config.option).get("setuponly")
+        self._ran_tests = exitstatus != pytest.ExitCode.USAGE_ERROR and not is_dry
+
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
         if self._unshown:  # There was no summary.
             notices.say("\n".join(self._unshown))
         if self._began_run:
-            self.hub.finish_run()
+            self.hub.finish_run(happened=self._ran_tests)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapped:

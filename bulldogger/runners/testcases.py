@@ -115,13 +115,13 @@ def details_of(
     broad = target if is_own_name else Target(target.module, target.names[:-1], target.file)
     args, broad_args = ([*interpreter(), *dialect.arguments(t, folder)] for t in (target, broad))
     # Parameterising decorators add values to the function's name.
-    static = ".".join((target.module, *target.names[:-1], code.co_name)) if code else test_id
+    _, name, rest = test_id.rpartition(f".{code.co_name}") if code else ("", "", "")
     return Details(
         file=code.co_filename if code else target.file,
         line=code.co_firstlineno if code else None,
         code=code,
         rerun=Rerun(args, folder, broad_args),
-        id_suffix=test_id.removeprefix(static) if test_id.startswith(static) else "",
+        id_suffix=rest if name else "",
     )
 
 
@@ -159,8 +159,19 @@ def _details(case: Any, test_id: str, dialect: Dialect, folder: str) -> Details:
     cls = type(case)
     if cls.__name__ == "_FailedTest":
         return details_of(unimportable(method, folder), None, dialect, folder)
-    target = target_in(cls.__module__, cls.__qualname__, method, folder=folder)
+    if cls.__module__.startswith("unittest."):  # FunctionTestCase, which no name leads to.
+        code = code_of(getattr(case, "_testFunc", None))
+        return Details(code.co_filename, code.co_firstlineno, code) if code else Details()
+    target = target_in(cls.__module__, _bound_name(cls), method, folder=folder)
     return details_of(target, getattr(cls, method, None), dialect, folder, test_id)
+
+
+def _bound_name(cls: type) -> str:
+    """A class that a function has made goes by the name that its module gave it."""
+    if "<locals>" not in cls.__qualname__:
+        return cls.__qualname__
+    module = getattr(sys.modules.get(cls.__module__), "__dict__", {})
+    return next((name for name, value in module.items() if value is cls), cls.__qualname__)
 
 
 def _fixture_details(fixture: str, owner: str, dialect: Dialect, folder: str) -> Details:

@@ -17,7 +17,7 @@ from bulldogger import notices
 from bulldogger.patching import Args, Kwargs, Wrapper, argument, wrap
 from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.notes import attach_note
+from bulldogger.runners.notes import attach_note, detach_note, our_note
 from bulldogger.runners.testcases import UNITTEST, Dialect, describe_case, phase_of, subtest_of
 from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of
@@ -190,13 +190,18 @@ class UnittestAdapter:
             return wrapped(*args, **kwargs)
         self._reporting.add(thread)  # super() and proxies report the same failure again.
         try:
+            error = None
             with notices.guard("write evidence"):
-                self._read_report(method, args, kwargs)  # First: unittest trims the traceback.
-            return wrapped(*args, **kwargs)
+                error = self._read_report(method, args, kwargs)  # Before unittest trims it.
+            returned = wrapped(*args, **kwargs)
+            with notices.guard("write evidence"):
+                if error is not None and _has_text_of(result, our_note(error)):
+                    detach_note(error)
+            return returned
         finally:
             self._reporting.discard(thread)
 
-    def _read_report(self, method: str, args: Args, kwargs: Kwargs) -> None:
+    def _read_report(self, method: str, args: Args, kwargs: Kwargs) -> BaseException | None:
         case = argument(args, kwargs, 0, "test")
         if method == "addSkip":
             if self.is_running(case):  # Not one of its subtests.
@@ -207,17 +212,27 @@ class UnittestAdapter:
             success = UnexpectedSuccess("The test was expected to fail, and passed.")
             if lines := self.report(case, success, None):
                 notices.say("\n" + lines)
-            return
+            return None
         if method == "addSubTest":
             case = argument(args, kwargs, 1, "subtest")
         info = argument(args, kwargs, 2 if method == "addSubTest" else 1, "err")
         if type(info).__module__ == "twisted.python.failure":
             info = (info.type, info.value, info.tb)
         if type(info) is not tuple or not issubclass(type(info[1]), BaseException):
-            return
-        if not any(cls.__name__ in _NOT_FAILURES for cls in type(info[1]).__mro__):
-            trace = info[2] if type(info[2]) is TracebackType else None
-            attach_note(info[1], self.report(case, info[1], trace))
+            return None
+        error: BaseException = info[1]
+        if any(cls.__name__ in _NOT_FAILURES for cls in type(error).__mro__):
+            return None
+        trace = info[2] if type(info[2]) is TracebackType else None
+        attach_note(error, self.report(case, error, trace))
+        return error
+
+
+def _has_text_of(result: Any, note: str | None) -> bool:
+    """Whether the result has formatted the exception. Others keep it, to pickle or print later."""
+    if note is None or type(result).__module__.partition(".")[0] != "unittest":
+        return False
+    return any(note in text for _, text in (*result.failures[-1:], *result.errors[-1:]))
 
 
 def _is_expected(context: Any, error: BaseException) -> bool:

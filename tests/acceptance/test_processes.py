@@ -20,6 +20,7 @@ from evidence_files import (
     read,
     values,
     written_paths,
+    written_text,
 )
 
 XDIST = ("-p", "xdist.plugin")
@@ -177,6 +178,39 @@ def test_a_death_under_run_names_the_test(project, runner, way):
     assert died["exception"]["backtrace"][-1:] == stack
     assert ("Fatal Python error" in finished.err) == (way == "segfault")
     assert project.run(*died["rerun_args"]).code in (status, 128 - status)
+
+
+def test_being_watched_changes_no_outcome(project):
+    project.write(
+        "test_it.py",
+        """
+        import os, pickle, unittest
+        class T(unittest.TestCase):
+            def test_a_closes_our_files(self):
+                os.closerange(3, 64)
+                T.files = [open(f"data{n}", "w+") for n in range(5)]
+            def test_b_finds_its_own_untouched(self):
+                self.assertEqual([os.fstat(file.fileno()).st_size for file in T.files], [0] * 5)
+            def test_c_pickles_exit(self):
+                self.assertIs(pickle.loads(pickle.dumps(os._exit)), os._exit)
+        """,
+    )
+    finished = project.cli("run", "--", *UNITTEST)
+    assert finished.code == 0, finished.text
+
+
+def test_a_dead_workers_secret_parameter_is_hidden(project):
+    project.write(
+        "test_it.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("user, password", [("ann", "hun" + "ter2")])
+        def test_dies(user, password): os._exit(1)
+        """,
+    )
+    project.pytest(*XDIST, "-n", "1")
+    assert only(project)["test"]["id"] == "test_it.py::test_dies[ann-[REDACTED]]"
+    assert "hunter2" not in written_text(project)
 
 
 @pytest.mark.parametrize("supervised", [False, True])

@@ -1,4 +1,6 @@
 import re
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -176,6 +178,31 @@ def test_the_rerun_keeps_needed_options_and_drops_selection(project):
     ]
     assert_reproduces(project, document)
     assert not list(project.root.rglob("pwned"))
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["tests", "--rootdir=lib"],
+        ["-svk", "test", "tests", "-o", "env=DB_PASSWORD=hunter2"],
+        ["@args.txt"],
+    ],
+)
+def test_the_rerun_with_other_ways_to_start(project, args):
+    project.write("lib/shop.py", "")
+    project.write("args.txt", "-q\ntests")
+    project.write("tests/test_it.py", "import shop\ndef test_a(): assert 0\ndef test_b(): assert 0")
+    project.pytest(*args, env={"PYTHONPATH": "lib"})
+    document = documents(project)[0]
+    assert document["rerun_env"] == {"PYTHONPATH": "lib"} and "hunter2" not in str(document)
+    assert [each["test"]["id"][-6:] for each in rerun(project, document)] == ["test_a"]
+
+
+def test_the_rerun_of_the_pytest_script_has_the_same_import_path(project):
+    project.write("shop.py", "")
+    project.write("tests/test_it.py", "def test_a(): import shop")
+    project.run(Path(sys.executable).with_name("pytest"), "tests", ENABLE=1)
+    assert_reproduces(project, only(project))
 
 
 def test_a_secret_in_the_id_is_hidden_and_the_whole_function_reruns(project):

@@ -8,7 +8,8 @@ AT_RAISE = sys.version_info >= (3, 12)
 needs_monitoring = pytest.mark.skipif(not AT_RAISE, reason="3.11 has no cheap hook")
 
 CHANGES = """
-import contextlib, unittest, weakref
+import contextlib, copy, pickle, unittest, weakref
+from unittest import mock
 
 def drain(rows):
     try:
@@ -85,6 +86,22 @@ class T(unittest.TestCase):
             pass
         finally:
             state = "after"
+    def test_passes_as_no_mock_is_called(self):
+        for target in ("re.search", "re.match", "os.lstat", "builtins.sorted", "builtins.max"):
+            with mock.patch(target) as fake, self.assertRaises(ValueError):
+                drain([{"b", "a"}, "a long text with a password: in it"])
+            fake.assert_not_called()
+    def test_passes_as_wrapped_functions_still_pickle(self):
+        for function in (unittest.TestCase.run, unittest.TestSuite().run):
+            self.assertEqual(pickle.loads(pickle.dumps(copy.deepcopy(function))).__name__, "run")
+    def test_rollback_around_a_cause(self):
+        def check(rows): raise ValueError
+        rows = ["before"]
+        try:
+            check(rows)
+        except ValueError as error:
+            rows.clear()
+            raise OSError from error
     def test_passes_as_nothing_is_kept_alive(self):
         thing = Thing()
         alive = weakref.ref(thing)
@@ -120,6 +137,10 @@ def test_frames_that_ran_a_handler_are_marked_where_we_have_no_snapshot(found):
     assert found["test_no_handler"]["frames"][0]["locals_at"] == "raise"
 
 
+def test_a_value_shared_with_a_frame_that_went_on_is_marked(found):
+    assert found["test_rollback_around_a_cause"]["causes"][0]["frames"][0]["locals_at"] == "unwind"
+
+
 def test_a_comprehension_keeps_its_variable(found):
     assert values(found["test_comprehension"])["n"] == "0"
 
@@ -138,6 +159,32 @@ def test_a_secret_learnt_after_the_snapshot_is_hidden_in_it(found):
 
 def test_snapshots_change_no_outcome(found):
     assert [name for name in found if name.startswith("test_passes")] == []
+
+
+@needs_monitoring
+def test_a_handler_that_earlier_tests_went_through_still_gets_its_snapshot(project):
+    passing = "    def test_a{}(self): self.assertRaises(ValueError, drain, [])\n"
+    suite = CHANGES.partition("    def test_except_raise")[0] + "".join(
+        map(passing.format, range(6))
+    )
+    project.write("test_it.py", suite)
+    project.unittest()
+    assert values(only(project)) == {"rows": "['before']"}
+
+
+def test_a_signal_handlers_exception_gets_through_our_guard(project):
+    project.write(
+        "alarm.py",
+        """
+        import signal
+        from bulldogger.notices import guard
+        def ring(number, frame): raise TimeoutError
+        signal.signal(signal.SIGALRM, ring)
+        with guard("work"):
+            signal.raise_signal(signal.SIGALRM)
+        """,
+    )
+    assert project.python("alarm.py").err.endswith("TimeoutError\n")
 
 
 EVICTION = """

@@ -37,6 +37,7 @@ def test_the_layout(red):
 def test_a_green_run_makes_no_folder_yet_is_the_last_run(red):
     red.unittest()
     red.pytest("--collect-only")
+    red.pytest("no_such_file.py")
     assert red.cli("show", "--json").data["groups"]
     red.write("test_it.py", PASSING)
     red.unittest()
@@ -122,13 +123,19 @@ class T(unittest.TestCase):
     def test_c(self): self.fail()
     def test_d(self): json.loads("")
     def test_e(self): json.loads(" ")
+    def test_f(self): check(None)
+    def test_g(self): check("")
+def check(name):
+    if name is None:
+        raise ValueError("missing")
+    raise ValueError("empty")
 """,
         )
         project.unittest()
         return [each["fingerprint"] for each in documents(project)]
 
-    a, b, c, d, e = before = fingerprints("")
-    assert a == b and d == e and len({a, c, d}) == 3
+    a, b, c, d, e, f, g = before = fingerprints("")
+    assert a == b and d == e and len({a, c, d, f, g}) == 5
     assert fingerprints("# moved\n\n") == before
 
 

@@ -13,6 +13,11 @@ def make(label):
     return "".join(["LEAK", label, "0" * 40, "LEAK"])
 def get_password():
     return make("result")
+class Client:
+    SECRET_KEY = make("class")
+    def __init__(self, label): self.password = make(label)
+    def get_token_password(self): return self.password
+SETTINGS = {"db": {"password": make("settings")}}
 def send(value, depth):
     return send(value, depth - 1) if depth else 1 / 0
 
@@ -55,6 +60,17 @@ class T(unittest.TestCase):
     def test_subtest(self):
         with self.subTest(password=make("subtest")):
             self.fail()
+    def test_other_assertions(self):
+        self.assertIn("zz", Client("in").get_token_password())
+    def test_field_in_an_assert(self):
+        assert Client("field").password is None
+    def test_result_in_a_call(self):
+        assert len(Client("call").get_token_password()) == 3
+    def test_settings(self):
+        raise KeyError(SETTINGS["db"]["password"], Client.SECRET_KEY)
+    def test_near_miss(self):
+        password = make("near")
+        self.assertEqual("a " * 70 + password, "a " * 70 + password[:-1] + "!")
     def test_encoded(self):
         password = "LEAK p@ss/é"
         url, raw, quoted = "/x?p=LEAK%20p%40ss%2F%C3%A9", password.encode(), repr([password])

@@ -204,7 +204,7 @@ class Probes:
         return self._stacks.is_loading(step)
 
 
-class _Builtin(FunctionWrapper):  # type: ignore[misc]
+class _Builtin(FunctionWrapper):
     """Stands for a C function, which compares, pickles and stays unbound as no `def` does."""
 
     def __init__(self, original: Any, probed: Callable[..., Any], address: str) -> None:

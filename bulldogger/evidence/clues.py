@@ -1,0 +1,80 @@
+"""Learn the secrets that are in no variable, from the code and the message of a failure.
+
+A result has no name, so it goes by its function's, as a field or an item goes by its own.
+"""
+
+import ast
+import re
+from collections.abc import Sequence
+from itertools import islice
+from types import FrameType, ModuleType
+
+from bulldogger.evidence.sources import statement_at
+from bulldogger.evidence.stack import Place
+from bulldogger.monitor.frames import variables_of
+from bulldogger.values.classes import class_attribute, field
+from bulldogger.values.redact import Redactor
+from bulldogger.values.screen import is_secret, search
+
+# pytest explains an assertion in lines such as `where 'abc' = <Client>.password`.
+_EXPLAINED = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (?:.*\.)?(\w+)(?:\(.*\))?$"""
+_EXPLAINED_CALL = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (\w+)\("""
+_MOST_GLOBALS = 30
+
+
+def learn_from_message(redactor: Redactor, message: str) -> None:
+    if " = " not in message:
+        return
+    for shape in (_EXPLAINED, _EXPLAINED_CALL):
+        for _, text, name in re.findall(shape, message[:20_000]):
+            for piece in text.split("..."):  # pytest cuts the middle out of a long value.
+                is_secret(redactor, name, piece)
+
+
+def learn_from_assertion(redactor: Redactor, method: Place, caller: Place) -> None:
+    """Pair the arguments of `assertIn("x", get_password())` with how the caller wrote them."""
+    source = statement_at(caller.frame.f_code.co_filename, caller.line)
+    if not any(redactor.names[word] for word in re.findall(r"[\w-]+", source)):
+        return
+    try:
+        call = next(node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    except (SyntaxError, ValueError, StopIteration):
+        return
+    code, variables = method.frame.f_code, variables_of(method.frame)
+    for node, parameter in zip(call.args, code.co_varnames[1 : code.co_argcount], strict=False):
+        is_secret(redactor, name_of(node), variables.get(parameter))
+
+
+def learn_from_globals(redactor: Redactor, frame: FrameType) -> None:
+    """Search what the code reads, if it names a secret, as in `settings.api_key`."""
+    code = frame.f_code
+    texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
+    wanted = [name for name in (*code.co_names, *texts) if redactor.names[name]]
+    if not wanted:
+        return
+    used = (dict.get(frame.f_globals, name) for name in code.co_names)
+    for holder in islice((each for each in used if each is not None), _MOST_GLOBALS):
+        _learn_attributes(redactor, holder, wanted)
+        search(redactor, holder)
+
+
+def _learn_attributes(redactor: Redactor, holder: object, names: Sequence[str]) -> None:
+    cls = holder if issubclass(type(holder), type) else type(holder)
+    for name in names:
+        own = field(holder, name) if issubclass(type(holder), ModuleType) else None
+        found = class_attribute(cls, name) if own is None else own
+        if type(found) is str or type(found) is bytes:
+            is_secret(redactor, name, found)
+
+
+def name_of(node: ast.expr) -> str:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+        case ast.Subscript(slice=ast.Constant(value=str(name))):
+            return name
+        case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(value=str(name)), *_]):
+            return name
+        case ast.Call(func=inner) | ast.Await(value=inner):
+            return name_of(inner)
+    return ""
