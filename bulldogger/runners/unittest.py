@@ -206,7 +206,7 @@ class UnittestAdapter:
         if method == "addSkip":
             if self.is_running(case):  # Not one of its subtests.
                 self._skipped.add(real.get_ident())
-            return
+            return None
         if method == "addUnexpectedSuccess":
             # With no exception to carry a note, the lines go straight to stderr.
             success = UnexpectedSuccess("The test was expected to fail, and passed.")

@@ -74,7 +74,7 @@ def base_of(value: object, layout: Layout, key: str) -> Any:
 
 
 def class_attribute(cls: Any, name: str) -> Any:
-    return _class_attribute([_namespace_of(base) for base in _mro_of(cls)], name)
+    return _class_attribute([namespace_of(base) for base in mro_of(cls)], name)
 
 
 def class_name(cls: type) -> str:

@@ -213,23 +213,11 @@ class _Builtin(FunctionWrapper):
             return probed(*args, **kwargs)
 
         super().__init__(original, call)
-        self._self_address = address
+        self._self_address = (address,)
 
     @property
     def unprobed(self) -> Any:
         return self.__wrapped__
 
     def __get__(self, instance: object, owner: object = None) -> Any:
-        return self
-
-    def __reduce_ex__(self, protocol: object) -> Any:
-        """`run_in_executor(process_pool, time.sleep, 1)` pickles it."""
-        import pkgutil
-
-        return pkgutil.resolve_name, (self._self_address,)
-
-    def __copy__(self) -> Any:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Any:
         return self
