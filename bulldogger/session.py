@@ -12,6 +12,7 @@ from bulldogger.evidence.listener import EvidenceListener
 from bulldogger.imports import when_imported
 from bulldogger.output import RunFolder, output_folder
 from bulldogger.project import Project
+from bulldogger.report.ci import GitHubListener, on_github
 from bulldogger.runners import ADAPTERS, COMPANIONS
 from bulldogger.runners.hub import Hub
 from bulldogger.settings import Settings, load_settings
@@ -37,8 +38,10 @@ class Session:
             from bulldogger.audit.runtime.listener import AuditListener
 
             self.hub.listen(AuditListener(self.hub, self.renderer))
-        # Evidence comes last: it takes in what the others attach, and indexes what they wrote.
+        # Evidence follows the others: it takes in what they attach, and indexes their files.
         self.hub.listen(self.evidence)
+        if on_github(environ):
+            self.hub.listen(GitHubListener(project.root, environ))
         self._hooked = False
 
     def trace_listener(self) -> "TraceListener":
