@@ -28,7 +28,10 @@ _RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
 _LAST_RUN = "last-run"  # Names the last run, even a green one that has no folder.
 _WRITTEN = ".written"  # Lists what we put in a run folder; nothing else is ever removed.
 _CLAIMS = ".claims"
-_OUR_NAMES = b"/.gitignore\n/run-*-*-*/\n/latest\n/last-run\n"
+_OUR_NAMES = (
+    b"/.gitignore\n/run-*-*-*/\n/latest\n/last-run\n/last-audit.json\n/report.html\n"
+    b"/impact*.sqlite*\n/impact.jsonl\n/selections/\n"
+)
 
 
 def output_folder(settings: Settings, project: Project) -> str:

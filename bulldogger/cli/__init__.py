@@ -37,6 +37,8 @@ COMMANDS = {
     "record": ("record", "write every call of the project's functions to a trace"),
     "export": ("record", "turn a trace into a SQLite database or a file for Perfetto"),
     "audit": ("audit", "find what blocks the event loop"),
+    "report": ("report", "write failures, findings and selection figures to one HTML file"),
+    "skill": ("skill", "print the path of the skill for coding agents"),
     "doctor": ("doctor", "check that the hook is live, and say why if not"),
 }
 

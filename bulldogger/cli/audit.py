@@ -16,6 +16,7 @@ from bulldogger.cli.workspace import Workspace, open_workspace
 from bulldogger.errors import UserError
 from bulldogger.output import last_run
 from bulldogger.project import find_root
+from bulldogger.report.ci import on_github
 from bulldogger.settings import read_config
 from bulldogger.terminal import Style
 
@@ -96,7 +97,7 @@ def _static(args: argparse.Namespace) -> Reply:
         use_cache=not args.no_cache,
         progress=_Progress().show,
     )
-    return report_reply(report, args, workspace.project.root, started)
+    return report_reply(report, args, workspace, started)
 
 
 def _runtime(args: argparse.Namespace) -> Reply:
@@ -141,7 +142,7 @@ def _runtime_reporter(args: argparse.Namespace, workspace: Workspace) -> Callabl
         from bulldogger.audit.runtime.sessions import read_sessions
 
         report = correlate(project, workspace.settings, config, read_sessions(folder), baseline)
-        return report_reply(report, args, project.root, started)
+        return report_reply(report, args, workspace, started, folder)
 
     return report_on
 
@@ -187,10 +188,23 @@ def settle_format(args: argparse.Namespace) -> None:
     args.json = args.format == "json"
 
 
-def report_reply(report: "Report", args: argparse.Namespace, root: str, started: float) -> Reply:
+def report_reply(
+    report: "Report",
+    args: argparse.Namespace,
+    workspace: Workspace,
+    started: float,
+    run: str | None = None,
+) -> Reply:
+    from bulldogger.audit.last import keep_audit
     from bulldogger.audit.sarif import to_sarif
     from bulldogger.audit.text import report_text, summary_text
 
+    root = workspace.project.root
+    keep_audit(workspace.output, report, run)
+    if on_github(os.environ):
+        from bulldogger.report.remarks import publish_audit
+
+        publish_audit(report, args.min_severity, root, os.environ)
     failing = report.failing(args.min_severity)
     warnings = [f"{len(report.errors)} of the files could not be analysed."] * bool(report.errors)
     reply = Reply(

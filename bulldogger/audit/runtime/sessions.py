@@ -14,6 +14,7 @@ from bulldogger.audit.runtime.journal import SCHEMA_VERSION, Json, session_files
 from bulldogger.errors import UserError
 
 _STATES = ("active", "unsupported", "disabled", "absent")  # The first that any process had counts.
+_LONGEST_TIMELINE = 5000
 
 
 class Site(NamedTuple):
@@ -40,6 +41,17 @@ class Tally:
         self.worst_ms = max(self.worst_ms, worst_ms)
 
 
+@dataclass(frozen=True)
+class Stall:
+    process: int  # Its position among the run's processes.
+    start_ms: float  # Since that process began.
+    duration_ms: float
+    path: str
+    line: int
+    symbol: str
+    test: str | None
+
+
 @dataclass
 class Observations:
     sites: dict[Site, Tally] = field(default_factory=dict)
@@ -51,6 +63,7 @@ class Observations:
     threshold_ms: int | None = None
     stalls: int = 0
     longest_stall_ms: float = 0.0
+    timeline: list[Stall] = field(default_factory=list)  # The first of them.
     coroutines: set[tuple[str, str]] | None = field(default_factory=set)  # None if not counted.
     dropped: Counter[str] = field(default_factory=Counter)
 
@@ -144,6 +157,11 @@ class _Reader:
         seen = self._seen
         seen.stalls += 1
         seen.longest_stall_ms = max(seen.longest_stall_ms, float(record["duration_ms"]))
+        if len(seen.timeline) < _LONGEST_TIMELINE:
+            duration, (path, line, _, symbol) = float(record["duration_ms"]), _place(record["site"])
+            start = max(self._last_ms - duration, 0.0)
+            stall = Stall(seen.processes, start, duration, path, line, symbol, record["test"])
+            seen.timeline.append(stall)
         for cause in (record, *record.get("other_causes", ())):
             tally = self._tally(cause)
             tally.stalls += 1

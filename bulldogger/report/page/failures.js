@@ -1,0 +1,154 @@
+// A section is a list of entries. An entry has a badge, a title and a place, and one or more
+// items, each with the data that a search looks through and a function that shows it.
+
+const valueOf = (entry) => (entry.absent ? "(absent)" : (entry.value ?? "[REDACTED]"));
+const placeOf = (frame) => `${frame.path}:${frame.line} in ${frame.label}`;
+const testOf = (failure) => [failure.test.id ?? "(unnamed test)", failure.test.subtest].join(" ");
+const exceptionOf = ({ exception }) =>
+  exception ? [exception.class, exception.message].filter(Boolean).join(": ") : "Still running";
+
+function showFrames(holder) {
+  return (holder.frames ?? []).map((frame, position) => {
+    const variables = Object.entries(frame.locals ?? {}).map(([name, it]) => [name, valueOf(it)]);
+    if (frame.self) variables.unshift(["self", frame.self]);
+    const heading = [
+      el(frame.app ? "code.app" : "code.faint", placeOf(frame)),
+      frame.locals_at === "unwind" && el("span.warn", " values after unwinding"),
+    ];
+    return [
+      folding(
+        frame.app || position === 0,
+        heading,
+        frame.source && el("pre", frame.source),
+        table(variables.map((pair) => pair.map((text) => el("code", text)))),
+        frame.locals_unavailable && el("p.faint", "Locals unavailable"),
+        omitted(frame.locals_omitted, "locals"),
+      ),
+      omitted(frame.callers_omitted, "callers"),
+    ];
+  });
+}
+
+// Both texts, with what lies between their common start and common end marked.
+function sideBySide(left, right) {
+  const texts = [[...left], [...right]];
+  const shortest = Math.min(texts[0].length, texts[1].length);
+  let start = 0;
+  let end = 0;
+  while (start < shortest && texts[0][start] === texts[1][start]) start++;
+  while (end < shortest - start && texts[0].at(-1 - end) === texts[1].at(-1 - end)) end++;
+  return texts.map((text) => {
+    const piece = (from, to) => text.slice(from, to).join("");
+    const stop = text.length - end;
+    return el("pre.box", piece(0, start), el("mark", piece(start, stop)), piece(stop));
+  });
+}
+
+function showComparison(comparison) {
+  if (!comparison) return null;
+  const { left, right, first_difference: first } = comparison;
+  const labels = (...texts) => texts.map((text) => el("span.faint", text));
+  return el(
+    "div.sides",
+    labels("left", "right"),
+    sideBySide(valueOf(left), valueOf(right)),
+    first?.where && labels(`first difference at ${first.where}`, " "),
+    first?.where && sideBySide(valueOf(first.left), valueOf(first.right)),
+  );
+}
+
+function showSuspects(suspects = []) {
+  return table(
+    suspects.map((suspect, rank) => [
+      rank + 1,
+      [el("code", suspect.function), el("div.faint.mono", suspect.path)],
+      suspect.reasons.join("; "),
+    ]),
+  );
+}
+
+function showCalls(calls = []) {
+  if (!calls.length) return null;
+  const levels = [el("div.calls")];
+  const top = Math.min(...calls.map((call) => call.depth));
+  for (const call of calls) {
+    levels.length = Math.min(levels.length, call.depth - top + 1);
+    const given = Object.entries(call.args).map(([name, entry]) => `${name}=${valueOf(entry)}`);
+    const result = call.return ? ` → ${valueOf(call.return)}` : " raised";
+    const inner = el("div.calls");
+    const line = el(
+      "pre.call",
+      el("b", call.method),
+      `(${given.join(", ")})`,
+      el(call.origin ? "mark" : "span", result),
+      call.return_line && el("span.faint", `  line ${call.return_line}`),
+      call.origin && el("span.bad", "  the wrong value first appears here"),
+    );
+    line.title = call.id;
+    levels.at(-1).append(line, inner);
+    levels.push(inner);
+  }
+  return levels[0];
+}
+
+function showException(holder) {
+  const { exception } = holder;
+  const text = exceptionOf(holder) + (exception?.message_truncated ? "…" : "");
+  return el("pre.box.bad", [text, ...(exception?.notes ?? [])].join("\n"));
+}
+
+function showFailure(number, group) {
+  const failure = data.run.failures[number];
+  const why = data.run.why?.[number];
+  const others = [...(failure.causes ?? []), ...(failure.background ?? [])];
+  const stacks = (kind) => (failure[`${kind}s`] ?? []).map((it) => section(`${kind} ${it.name}`, showFrames(it)));
+  const missed = failure.frames_unavailable_reason;
+  const stalls = (failure.stalls ?? []).map((stall) => [
+    milliseconds(stall.duration_ms),
+    el("code", `${stall.site.path}:${stall.site.line} in ${stall.site.function}`),
+  ]);
+  return [
+    el("h2", testOf(failure), el("span.faint", ` #${number}, ${failure.test.phase}`)),
+    showException(failure),
+    section("Compared values", showComparison(failure.comparison)),
+    section("Suspects", showSuspects(why?.suspects ?? group.suspects)),
+    section("Calls that led here", showCalls(why?.calls)),
+    section("Stalls in this test", table(stalls)),
+    failure.kind === "hang" ? [stacks("thread"), stacks("task")] : section("Frames", showFrames(failure)),
+    missed && section(`No frames: ${missed}`, el("pre.box", failure.exception.backtrace.join("\n") || "No stack.")),
+    others.map((it) => section(it.relation ?? `Died in ${it.origin}`, el("p", showException(it)), showFrames(it))),
+    omitted(failure.causes_omitted, "causes"),
+    section("Rerun", failure.rerun && el("pre.box", failure.rerun)),
+  ];
+}
+
+function failuresSection() {
+  const { run } = data;
+  const groups = run?.groups ?? [];
+  const causes = groups.filter((group) => group.kind === "failures");
+  const total = causes.reduce((sum, group) => sum + group.numbers.length, 0);
+  const doubts = [
+    run && !run.finished && "The run did not finish.",
+    run?.damaged.length && `Damaged: ${run.damaged.join(", ")}.`,
+  ];
+  return {
+    title: `Failures ${total.toLocaleString("en")}`,
+    status: [`${count(total, "failure")}, ${count(causes.length, "cause")}.`, ...doubts].filter(Boolean).join(" "),
+    empty: run ? "No failures were recorded in the last run." : "No test run was recorded.",
+    entries: groups.map((group) => {
+      const first = run.failures[group.numbers[0]];
+      const frame = first.frames.find((each) => each.app) ?? first.frames[0];
+      return {
+        badge: { hangs: "hung", flaky: "flaky" }[group.kind] ?? group.numbers.length,
+        isBad: group.kind === "failures",
+        title: exceptionOf(first),
+        place: frame ? placeOf(frame) : testOf(first),
+        items: group.numbers.map((number) => ({
+          name: testOf(run.failures[number]),
+          searched: run.failures[number],
+          show: () => showFailure(number, group),
+        })),
+      };
+    }),
+  };
+}
