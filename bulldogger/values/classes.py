@@ -24,6 +24,7 @@ namespace_of = type.__dict__["__dict__"].__get__
 
 _MOST_FIELDS = 200
 _SECRET_WRAPPERS = r"_?(Secret|Sensitive)(Str|String|Bytes|Text|Value|Base|Field)?"
+_NAMES_OF_A_BLANK_REPR = {"class__", "name__", "qualname__", "type", "id", "hex", "format"}
 _MASK = r"(?i)\*\*\*|•|x{4}|redact|hidden|masked|censor"
 _TEST_CASE_FIELDS = (
     *("_testMethod", "_outcome", "_cleanups", "_subtest", "_type_equality_funcs", "_asyncio"),
@@ -156,7 +157,7 @@ def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset
     ):
         return layout.hidden.union(texts)
     shown = layout.shown_by_repr
-    shows_nothing = not any(name.lstrip("_") in shown for name, _ in fields)
+    shows_nothing = shown <= _NAMES_OF_A_BLANK_REPR  # Any method that it calls may show a field.
     return layout.hidden.union(
         name
         for name, text in texts.items()

@@ -221,6 +221,18 @@ def test_other_spellings_of_a_known_secret():
     assert redactor.scrub(RANDOM[:16]) == "[REDACTED]"
 
 
+def test_private_text_that_a_repr_shows_through_a_method_stays():
+    class Key:
+        _original = None
+
+        def __repr__(self):
+            return f"<Key {self.as_string()}>"
+
+    key = Key()
+    key._original = "dependencies"
+    assert entry("value", key) == {"value": "Key(_original='dependencies')"}
+
+
 def test_an_everyday_word_as_a_password_spares_longer_words():
     redactor = Redactor()
     redactor.remember("test")
