@@ -1,6 +1,7 @@
 """The static audit. `pipeline` and `outcome` run the stages:
 
-1. `extract` (with `lower`, `effects`, `annotations`, `draft`) turns each file into a `summary`.
+1. `extract` (statements) and `lower` (expressions) turn each file into a `summary`, by way of a
+   `draft`. They use `annotations`, `conditions`, `effects`, `handover` and `rest`.
 2. `index` joins the summaries.
 3. `evaluate` (with `members`, `calls`, `parameters`, `library`) works out, on demand, which
    `values` an expression can have.

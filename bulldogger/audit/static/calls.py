@@ -19,6 +19,7 @@ MAX_FRAMES_WITH_FUNCTIONS = 500  # Decorators, and helpers that take a function.
 _MAX_RESULTS = 30  # The result of a call with more possible targets is unknown.
 _MAX_WRAPPINGS = 8
 
+AWAITED = ("<awaited>", v.TRUE)  # Among bindings.
 _UNSEEN_ARGUMENTS: Expr = (s.CALL, s.UNKNOWN, (s.SPREAD,), ((None, s.UNKNOWN),))
 
 
@@ -58,6 +59,10 @@ class Calls:
 
     def frame_for(self, function: Function, call: Expr, caller: Frame) -> Frame:
         return self._frame(function, self._parameters.bind(function, call, caller))
+
+    def awaited_frame(self, function: Function, call: Expr, caller: Frame) -> Frame:
+        """The frame of a plain function, which knows that what it returns is awaited."""
+        return self._frame(function, (*self._parameters.bind(function, call, caller), AWAITED))
 
     def hands_over_code(self, function: Function, call: Expr, caller: Frame) -> bool:
         """Whether a function or a library's object gets in, where no annotation foretells it."""
@@ -142,7 +147,11 @@ class Calls:
         if body.yields:
             return (v.Generator(frame),)
         declared = self._evaluator.evaluate(body.annotation, frame.outer or frame)
-        if v.all_constant(declared) and _holds_code(frame.bindings):  # `is_async(f) -> bool`
+        # `is_async(f) -> bool` and `running_loop() -> Loop | None` tell more than they declare.
+        is_flag = v.all_constant(declared)
+        if (is_flag and _holds_code(frame.bindings)) or (
+            (is_flag or frameworks.LOOP in declared) and _asks_for_loop(body)
+        ):
             return self._evaluator.any_of(body.returns, frame)
         if not self._evaluator.is_vague(declared):
             return declared
@@ -174,7 +183,8 @@ class Calls:
         if name == frameworks.IS_RUNNING:
             return v.TRUE
         if name in frameworks.THIS_THREAD:
-            return (frameworks.LOOP_THREAD if _needs_loop(frame.scope.body) else v.PLAIN,)
+            on_loop = frame.scope.body.kind == s.COROUTINE or _asks_for_loop(frame.scope.body)
+            return (frameworks.LOOP_THREAD if on_loop else v.PLAIN,)
         if first is None or first == (s.CONSTANT, 0):
             bound = (v.FACTS["unbounded"],) if name in library.unbounded_by_default else ()
             return (library.result(name), *bound)
@@ -217,10 +227,8 @@ def _sequence(key: int | None, items: Values, frame: Frame) -> Values:
     return (v.Container((s.ITEMS, ((key, (s.GIVEN, items)),), False), frame),)
 
 
-def _needs_loop(body: s.Body) -> bool:
-    """Whether the function can run nowhere but on a loop."""
-    callees = (site[1][1] for site in body.sites if site[0] == s.CALLED)
-    return body.kind == s.COROUTINE or any("get_running_loop" in callee for callee in callees)
+def _asks_for_loop(body: s.Body) -> bool:
+    return any(site[0] == s.CALLED and "get_running_loop" in site[1][1] for site in body.sites)
 
 
 def _holds_code(bindings: v.Bindings) -> bool:

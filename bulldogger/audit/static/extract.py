@@ -217,10 +217,13 @@ def _try(node: ast.Try, scope: Draft) -> bool:
 def _probes_loop(body: Sequence[ast.stmt]) -> bool:
     for statement in body:
         match statement:
-            case ast.Expr(ast.Call(function)) | ast.Assign(_, ast.Call(function)):
-                if last_name(function) in _LOOP_PROBES:
-                    return True
             case ast.If(ast.Call(ast.Attribute(_, "is_running"))):
+                return True
+            case (
+                ast.Expr(ast.Call(function))
+                | ast.Assign(_, ast.Call(function))
+                | ast.Return(ast.Call(function) | ast.Compare(ast.Call(function)))
+            ) if last_name(function) in _LOOP_PROBES:
                 return True
     return False
 

@@ -116,8 +116,9 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
         return container_of([(None, (s.CALL, arguments[0], (), ()))], True)
     if type(function) is ast.Attribute:
-        if rest.is_rest(function.value, scope) and (x := rest.use(name, node, arguments, scope)):
-            return x
+        is_kwargs = rest.is_rest(function.value, scope)
+        if is_kwargs and (option := rest.use(name, node, arguments, scope)):
+            return option
         if arguments:
             note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):

@@ -23,7 +23,8 @@ def use(method: str, node: ast.Call, arguments: Sequence[Expr], scope: Draft) ->
     """Note a call of a method of `kwargs`. `kwargs.get("wait")` gives the parameter `*wait`."""
     if method in ("get", "pop"):
         name = _option_name(node.args[0]) if arguments else None
-        return _option(name, (*arguments, s.NONE)[1], scope) if name else None
+        default = arguments[1] if len(arguments) > 1 else s.NONE
+        return _option(name, default, scope) if name else None
     if method == "setdefault" and arguments:
         _add_key(node.args[0], scope)
     elif arguments or any(each.arg is None for each in node.keywords):

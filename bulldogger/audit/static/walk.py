@@ -7,7 +7,7 @@ from bulldogger.audit.operations import Operation, Patterns
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.calls import call_of
+from bulldogger.audit.static.calls import AWAITED, call_of
 from bulldogger.audit.static.describe import describe
 from bulldogger.audit.static.entries import Entries
 from bulldogger.audit.static.evaluate import Evaluator
@@ -132,7 +132,7 @@ class Walk:
     def _call(self, call: Expr, site: Site, frame: Frame) -> bool:
         """Follow a call. False if nothing is known of its target."""
         targets = self._calls.targets(call, frame)
-        if site[0] == s.AWAITED and len(targets) > 1:
+        if len(targets) > 1 and (site[0] == s.AWAITED or _is_awaited_by_caller(call, frame)):
             targets = [each for each in targets if _is_coroutine(each[0])] or targets
         if len(targets) > _WIDE and self._is_repeated(targets):
             return True
@@ -174,7 +174,9 @@ class Walk:
             self._hit(*named, call, step)
         elif (body.sites or body.accesses) and not body.yields and self._is_live(step):
             step = step._replace(doubtful=True) if function.veiled else step
-            self._enter(self._calls.frame_for(function, call, step.frame), step)
+            is_awaited_wrapper = step.site[0] == s.AWAITED and body.forwards
+            frame_for = self._calls.awaited_frame if is_awaited_wrapper else self._calls.frame_for
+            self._enter(frame_for(function, call, step.frame), step)
 
     def _own_operation(
         self, scope: v.Scope, table: Patterns[Operation]
@@ -270,6 +272,11 @@ class Walk:
         site = describe(call, step.site[3], step.frame, self._evaluator)
         if operation.blocks(site) and self._is_live(step):
             self.hits.append(Hit(step, name, operation))
+
+
+def _is_awaited_by_caller(call: Expr, frame: Frame) -> bool:
+    returned = (each[2] if each[0] == s.WHEN else each for each in frame.scope.body.returns)
+    return AWAITED in frame.bindings and any(each is call for each in returned)
 
 
 def _is_coroutine(value: Value) -> bool:

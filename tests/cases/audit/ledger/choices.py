@@ -175,3 +175,54 @@ class Worker:
     async def ask(self, job):
         if threading.current_thread() is not self.thread:
             POOL.submit(job).result()  # blocks: BD1002
+
+
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def in_async_code() -> bool:
+    try:
+        asyncio.get_running_loop()
+        return True
+    except RuntimeError:
+        return False
+
+
+def either_way(twin):
+    def decorate(function):
+        def wrapper(*args, **kwargs):
+            chosen = twin if time.time() else function
+            return chosen(*args, **kwargs)
+
+        return wrapper
+
+    return decorate
+
+
+async def twin(): ...
+
+
+@either_way(twin)
+def always_awaited():
+    time.sleep(1)
+
+
+@either_way(twin)
+def also_called():
+    time.sleep(1)  # blocks: BD1008
+
+
+async def dual(job):
+    if running_loop() is None:
+        asyncio.run(job)
+    if not in_async_code():
+        asyncio.run(job)
+    if in_async_code():
+        asyncio.run(job)  # blocks: BD1011
+    await always_awaited()
+    await also_called()
+    also_called()
