@@ -1,7 +1,10 @@
 """Read what a runtime audit wrote. Programs mark their lines of interest with `# at: NAME`."""
 
+import functools
 import json
 import re
+
+from evidence_files import validator
 
 # For programs: `timed` prints how long a block really took, which a busy machine can stretch.
 PLANTS = """
@@ -19,11 +22,18 @@ def burn(seconds):
 """
 
 
+@functools.cache
+def _record(line):
+    record = json.loads(line)
+    validator("audit-session").validate(record)
+    return record
+
+
 def sessions(project):
     """The records of each process of the last run."""
     run = project.output / (project.output / "last-run").read_text()
     return [
-        [json.loads(line) for line in path.read_text().splitlines()]
+        [_record(line) for line in path.read_text().splitlines()]
         for path in sorted(run.glob("audit-*.jsonl"))
     ]
 

@@ -5,6 +5,8 @@ import sys
 import pytest
 from audit_sessions import PLANTS, by_mark, events, sessions, true_durations
 
+from evidence_files import validator
+
 PROGRAM = """
 from time import sleep
 import asyncio, sqlite3, threading
@@ -51,6 +53,7 @@ def test_stalls_meet_the_static_findings(project):
     done = project.cli("audit", "runtime", "--", sys.executable, "main.py")
 
     assert (done.code, done.data["status"]) == (1, "FAIL")
+    validator("audit").validate(done.data)
     found = {name: each for name, [each] in by_mark(project, done.data["findings"]).items()}
     assert {name: (x["rule_id"], x["correlation"]) for name, x in found.items()} == {
         "sleep": ("BD1008", "confirmed"),

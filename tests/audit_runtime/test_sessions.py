@@ -120,7 +120,7 @@ def test_a_signal_reaches_the_child_whose_status_is_kept(project):
 
 
 LEFT_BEHIND = """
-import asyncio, os, shutil, socket, sys, threading, time, types
+import asyncio, os, shutil, signal, socket, sys, threading, time, types
 import bulldogger
 
 async def main():
@@ -130,7 +130,8 @@ async def main():
     assert len(sys._current_frames()) == 1
     assert type(time.sleep) is type(open) is type(os._exit) is types.BuiltinFunctionType
     assert "recv" not in vars(socket.socket) and threading.local.__module__ == "_thread"
-    assert "_process_events" not in vars(asyncio.get_running_loop())
+    assert "select" not in vars(asyncio.get_running_loop()._selector)
+    assert signal.getsignal(signal.SIGURG) == signal.SIG_DFL
     print("went on")
 
 asyncio.run(main())

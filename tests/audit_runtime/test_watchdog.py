@@ -137,6 +137,31 @@ def test_a_c_call_that_waits_with_the_gil_held_is_a_stall(planted):
     assert stall["duration_ms"] > 480
 
 
+def test_steps_inside_a_greenlet_as_sqlalchemy_makes_them(planted):
+    planted.write(
+        "main.py",
+        """
+        import asyncio, greenlet, work
+
+        def query():
+            for _ in range(100):
+                work.burn(0.004)
+                greenlet.getcurrent().parent.switch()
+            work.sleep()
+
+        async def main():
+            inner = greenlet.greenlet(query)
+            while not inner.dead:
+                inner.switch()
+                await asyncio.sleep(0)
+
+        asyncio.run(main())
+        """,
+    )
+    planted.python("main.py", AUDIT=1)
+    assert by_mark(planted, events(planted, "stall_completed")).keys() == {"sleep"}
+
+
 def test_one_step_with_two_causes_gives_each_its_share(planted):
     planted.write(
         "main.py",

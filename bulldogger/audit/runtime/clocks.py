@@ -15,7 +15,7 @@ from bulldogger.unpatched import real
 if sys.platform == "linux":
     import resource
 
-_TICKS_OF_GRACE = 3
+_GRACE = 0.02  # Seconds by which busy threads may delay a sample.
 _IDLE_SHARE = 0.05  # Of a core. The watchdog itself takes less.
 
 
@@ -46,13 +46,13 @@ class Meter:
         return Reading(real.monotonic(), process, process, 0)
 
 
-def time_held(before: Reading, after: Reading, tick: float, *, is_stuck: bool) -> float:
-    """`is_stuck` says that both samples found the step at the same instruction."""
+def time_held(before: Reading, after: Reading, pause: float, *, is_stuck: bool) -> float:
+    """The watchdog slept for `pause`. `is_stuck`: both samples found the same instruction."""
     gap = after.wall - before.wall
     computing = after.loop_cpu - before.loop_cpu
     other_threads = after.process_cpu - before.process_cpu - computing
     if other_threads < max(computing, gap * _IDLE_SHARE):  # Nobody else can have had the GIL.
-        waiting = tick + max(after.wakeups - before.wakeups, 1) * sys.getswitchinterval()
+        waiting = pause + max(after.wakeups - before.wakeups, 1) * sys.getswitchinterval()
     else:
         waiting = 0
-    return min(gap, max(computing, waiting, _TICKS_OF_GRACE * tick if is_stuck else 0))
+    return min(gap, max(computing, waiting, pause + _GRACE if is_stuck else 0))

@@ -10,10 +10,10 @@ import functools
 import sys
 import time
 from collections.abc import Callable
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
-from bulldogger.audit.runtime.patches import Fuse, Patches, Replacements
+from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import (
     ASYNC_FLAGS,
     Frames,
@@ -60,7 +60,7 @@ class Loop:
         """Something that changes between any two steps of one task."""
         return self._turned_at
 
-    def turn_began(self) -> float:
+    def turn_began(self, step: Frames) -> float:
         """By the monotonic clock."""
         return self._turned_at
 
@@ -81,36 +81,33 @@ class Loop:
 
 
 class AsyncioLoop(Loop):
+    """Each step has a frame of its own, and each turn leaves its time in a variable."""
+
     kind = "asyncio"
     is_watchable = True
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)
-        self._patches = Replacements()
+        self._shadows: list[tuple[Any, str, Any]] = []
+        self._counts_turns = False
         # The loop's own poll goes straight past the probe on its selector's class.
         selector = getattr(host, "_selector", None)
-        poll = getattr(getattr(type(selector), "select", None), "unprobed", None)
-        if poll is not None and "select" not in vars(selector):
-            self._patches.replace(selector, "select", poll.__get__(selector))
-
-    def count_turns(self, tick: float) -> None:
-        process_events, monotonic = self.host._process_events, real.monotonic
-        is_stock = str(getattr(process_events, "__module__", "")).startswith("asyncio.")
-
-        def after_poll(events: Any) -> None:
-            self._turned_at = monotonic()
-            if events or not is_stock:  # The call that we save pays for the one that we add.
-                process_events(events)
-
-        self._patches.replace(self.host, "_process_events", after_poll)
+        poll = getattr(selector, "select", None)
+        if type(poll) is MethodType and hasattr(poll, "unprobed"):
+            self._shadow(selector, "select", MethodType(poll.unprobed, selector))
 
     def step(self, frames: Frames) -> Frames:
         if not self._is_own_stack(frames):
+            self._hook_turns()
             return frames
         for at in range(max(self._depth - 2, 0), len(frames)):
             if frames[at].f_code.co_qualname == "Handle._run":
                 return frames[at:]
         return []
+
+    def turn_began(self, step: Frames) -> float:
+        polled = _variable_below(step, "end_time")
+        return self._turned_at if polled is None else _as_monotonic(polled)
 
     def variables(self, step: Frames) -> contextvars.Context | None:
         if step[0].f_code.co_qualname != "Handle._run":
@@ -118,7 +115,28 @@ class AsyncioLoop(Loop):
         return getattr(variables_of(step[0]).get("self"), "_context", None)
 
     def close(self) -> None:
-        self._patches.undo()
+        while self._shadows:
+            owner, name, shadow = self._shadows.pop()
+            if getattr(owner, name) is shadow:
+                delattr(owner, name)
+
+    def _hook_turns(self) -> None:
+        """A greenlet's frames outlast a step, so only here do we pay for a call in each turn."""
+        if self._counts_turns:
+            return
+        self._counts_turns = True
+        process_events = self.host._process_events
+
+        def after_poll(events: Any) -> None:
+            self._turned_at = real.monotonic()
+            process_events(events)
+
+        self._shadow(self.host, "_process_events", after_poll)
+
+    def _shadow(self, owner: Any, name: str, value: Any) -> None:
+        """Not through `Patches`: to ask for an object's `vars` slows all its attributes."""
+        setattr(owner, name, value)
+        self._shadows.append((owner, name, value))
 
 
 class UvLoop(Loop):
@@ -138,7 +156,7 @@ class UvLoop(Loop):
         self._tick = tick
         self._beat()
 
-    def turn_began(self) -> float:
+    def turn_began(self, step: Frames) -> float:
         return self._turned_at + self._tick / 2
 
     def variables(self, step: Frames) -> contextvars.Context | None:
@@ -156,6 +174,8 @@ class UvLoop(Loop):
 
 
 class TrioLoop(Loop):
+    """Not through an instrument, which would cost in each turn and show in the run's list."""
+
     kind = "trio"
     is_watchable = True
 
@@ -169,11 +189,16 @@ class TrioLoop(Loop):
                 return frames[at + 1 :] if frames[at + 1].f_code.co_flags & ASYNC_FLAGS else []
         return [] if self._is_own_stack(frames) else frames
 
+    def turn(self) -> object:
+        return getattr(self._thread_state.get("task"), "_schedule_points", None)
+
+    def turn_began(self, step: Frames) -> float:
+        polled = _variable_below(step, "now")
+        offset = getattr(self.host.clock, "offset", 0)  # trio shifts the system's clock at random.
+        return self._turned_at if polled is None else _as_monotonic(polled - offset)
+
     def variables(self, step: Frames) -> contextvars.Context | None:
         return getattr(self._thread_state.get("task"), "context", None)
-
-    def after_io_wait(self, timeout: float) -> None:
-        self._turned_at = real.monotonic()
 
 
 class GeventLoop(Loop):
@@ -182,17 +207,8 @@ class GeventLoop(Loop):
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)
-        self._greenlet = sys.modules["greenlet"]
         self._turns = 0
-        self._not_seen = dict.fromkeys(("switch", "throw"))
-        self._tracer: Any = None
-
-    def count_turns(self, tick: float) -> None:
-        # greenlet calls its tracer with "switch" or "throw" and a pair. So `pop` is a tracer that
-        # leaves a trace of each switch, holds on to nothing, and runs at the speed of C.
-        if self._greenlet.gettrace() is None:
-            self._tracer = self._not_seen.pop
-            self._greenlet.settrace(self._tracer)
+        self._has_asked = False
 
     def step(self, frames: Frames) -> Frames:
         main, core = self.host.parent, self.host.loop
@@ -207,27 +223,32 @@ class GeventLoop(Loop):
         return []
 
     def turn(self) -> object:
-        if not self._tracer:
-            return self.host.loop.now()
-        if len(self._not_seen) < 2:
-            self._not_seen.update(switch=None, throw=None)
-            self._turns += 1
+        """Asked only while a step runs, so the callback never wakes an idle hub."""
+        if not self._has_asked:
+            self._has_asked = True
+            self.host.loop.run_callback_threadsafe(self._answer)
         return self._turns
 
-    def turn_began(self) -> float:
+    def turn_began(self, step: Frames) -> float:
         core = self.host.loop
         return _as_monotonic(core.now()) if core else real.monotonic()
 
     def cooperates(self, module: str) -> bool:
         return _is_monkey_patched(module)
 
-    def close(self) -> None:
-        if self._tracer and self._greenlet.gettrace() is self._tracer:
-            self._greenlet.settrace(None)
+    def _answer(self) -> None:
+        self._turns += 1
+        self._has_asked = False
+
+
+def _variable_below(step: Frames, name: str) -> float | None:
+    """A time that the loop's own frame holds."""
+    value = variables_of(step[0].f_back).get(name) if step[0].f_back else None
+    return value if type(value) is float else None
 
 
 def _as_monotonic(moment: float) -> float:
-    """libuv keeps time by the monotonic clock, and libev by the calendar."""
+    """libev keeps time by the calendar. A virtual clock's time comes out as long ago."""
     now = real.monotonic()
     return now - min(abs(now - moment), abs(_Clock.calendar() - moment))
 
@@ -255,11 +276,14 @@ class Loops:
             patches.replace(asyncio, "_set_running_loop", asyncio.events._set_running_loop)
 
         def hook_trio(run: ModuleType) -> None:
-            def instrument(runner: Any, *_: object) -> None:
-                loop = TrioLoop(runner, vars(run.GLOBAL_RUN_CONTEXT))
-                runner.instruments.add_instrument(_TrioInstrument(self, loop, self._fuse))
+            def on_setup(runner: Any, *_: object) -> None:
+                starter = caller()
+                # A guest's steps are those of its host's loop.
+                if starter is not None and starter.f_code.co_name != "start_guest_run":
+                    self.start(lambda: TrioLoop(runner, vars(run.GLOBAL_RUN_CONTEXT)))
 
-            patches.watch(run, "setup_runner", instrument)
+            patches.watch(run, "setup_runner", on_setup)
+            patches.watch(run.Runner, "close", lambda _, runner: self.stop(runner))
 
         def hook_gevent(hub: ModuleType) -> None:
             patches.replace(hub.Hub, "run", self._around_hub(hub.Hub.run))
@@ -343,20 +367,3 @@ def _asyncio_loop(host: Any) -> Loop:
             return UvLoop(host, base)
     stock = sys.modules["asyncio"].BaseEventLoop
     return AsyncioLoop(host) if issubclass(type(host), stock) else Loop(host)
-
-
-class _TrioInstrument:
-    def __init__(self, loops: Loops, loop: TrioLoop, fuse: Fuse) -> None:
-        self._loops = loops
-        self._loop = loop
-        self._fuse = fuse
-        self.after_io_wait = loop.after_io_wait
-
-    def before_run(self) -> None:
-        if not self._loop.host.is_guest:  # A guest's steps are those of its host's loop.
-            with self._fuse:
-                self._loops.start(lambda: self._loop)
-
-    def after_run(self) -> None:
-        with self._fuse:
-            self._loops.stop(self._loop.host)

@@ -33,31 +33,9 @@ class Fuse:
         return True
 
 
-class Replacements:
-    def __init__(self) -> None:
-        self._made: list[tuple[Any, str, Any, Any]] = []
-
-    def replace(self, owner: Any, name: str, new: Any) -> None:
-        self._made.append((owner, name, vars(owner).get(name, _INHERITED), new))
-        setattr(owner, name, new)
-
-    def undo(self) -> None:
-        """What others have patched since is left in place, with ours idle beneath it."""
-        while self._made:
-            owner, name, original, new = self._made.pop()
-            if vars(owner).get(name) is not new:
-                continue
-            if original is _INHERITED:
-                delattr(owner, name)
-            else:
-                setattr(owner, name, original)
-
-
-class Patches(Replacements):
-    """Replacements in modules, whenever those are loaded."""
-
+class Patches:
     def __init__(self, fuse: Fuse) -> None:
-        super().__init__()
+        self._made: list[tuple[Any, str, Any, Any]] = []
         self._fuse = fuse
         self._undone = False
 
@@ -70,6 +48,10 @@ class Patches(Replacements):
                     patch(module)
 
         when_imported(name, apply)
+
+    def replace(self, owner: Any, name: str, new: Any) -> None:
+        self._made.append((owner, name, vars(owner).get(name, _INHERITED), new))
+        setattr(owner, name, new)
 
     def rebind(self, originals: dict[int, Any]) -> None:
         """Replace what `from time import sleep` has already copied. The keys are `id`s."""
@@ -99,5 +81,13 @@ class Patches(Replacements):
         self.replace(owner, name, watched)
 
     def undo(self) -> None:
+        """What others have patched since is left in place, with ours idle beneath it."""
         self._undone = True
-        super().undo()
+        while self._made:
+            owner, name, original, new = self._made.pop()
+            if vars(owner).get(name) is not new:
+                continue
+            if original is _INHERITED:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)

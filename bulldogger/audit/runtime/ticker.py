@@ -8,14 +8,14 @@ _PATIENCE = 1.0  # Seconds to wait for the thread to end.
 
 
 class Ticker:
-    """Does the job at once, and again after each pause, until it is dismissed."""
+    """Does the job at once, and again after the pause that it returns, until it is dismissed."""
 
-    def __init__(self, job: Callable[[], None], pause: float) -> None:
+    def __init__(self, job: Callable[[], float]) -> None:
         self.is_dismissed = False
         self._stop, self._done = real.allocate_lock(), real.allocate_lock()
         self._stop.acquire()
         self._done.acquire()
-        self._ident = real.start_new_thread(self._run, (job, pause))
+        self._ident = real.start_new_thread(self._run, (job,))
 
     def dismiss(self) -> None:
         if not self.is_dismissed:
@@ -28,10 +28,9 @@ class Ticker:
             self._done.release()
             real.sleep(0.001)  # The system's thread outlives its Python code by a moment.
 
-    def _run(self, job: Callable[[], None], pause: float) -> None:
+    def _run(self, job: Callable[[], float]) -> None:
         try:
             while not self.is_dismissed:
-                job()
-                self._stop.acquire(timeout=pause)
+                self._stop.acquire(timeout=job())
         finally:
             self._done.release()

@@ -1,4 +1,4 @@
-"""A thread that looks at each running loop ten times in a threshold, and reports the long steps.
+"""A thread that samples each running loop, and reports the long steps.
 
 A C call that holds the GIL can be seen only in the moment after it returns, so this thread looks
 first whenever it gets the GIL. It lives only while a loop runs.
@@ -22,6 +22,9 @@ from bulldogger.audit.runtime.witness import Witness
 from bulldogger.unpatched import real
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.001, 0.05
+# Each sample takes the GIL from the loop, so they come a tick apart only once a step is slow.
+_TICKS_AT_EASE = 4
+_TICKS_LOCKED_OUT = 7
 _MOST_SECOND_LOOKS = 3
 
 
@@ -51,7 +54,8 @@ class Watchdog:
         self._fuse = fuse
         self._hooks = hooks
         self._looked_at = 0.0
-        self._tripwire = Tripwire(max(threshold / 2, 5 * self._tick))
+        self._pause = _TICKS_AT_EASE * self._tick
+        self._tripwire = Tripwire(_TICKS_LOCKED_OUT * self._tick)
         self.reset()
 
     def reset(self) -> None:
@@ -116,9 +120,10 @@ class Watchdog:
     def _start_ticker(self) -> None:
         if self._ticker is None or self._ticker.is_dismissed:
             self._wakeups = 0
-            self._ticker = Ticker(self._work, self._tick)
+            self._ticker = Ticker(self._work)
 
-    def _work(self) -> None:
+    def _work(self) -> float:
+        """Returns how long to sleep."""
         with self._fuse:
             self._look()
             self._hooks.tidy()
@@ -127,6 +132,10 @@ class Watchdog:
             for _ in range(_MOST_SECOND_LOOKS):
                 if real.monotonic() - self._looked_at > self._tick:
                     self._look()
+        with self._lock:
+            is_slow = any(x.step and x.step.is_placed for x in self._watches.values())
+        self._pause = self._tick if is_slow else _TICKS_AT_EASE * self._tick
+        return self._pause
 
     def _look(self) -> None:
         self._looked_at = real.monotonic()
@@ -171,26 +180,28 @@ class Watchdog:
         was_marked = _mark(frames[0])
         if step is not None and step.identity == identity and was_marked:
             is_stuck = instruction == step.instruction
-            held = time_held(watch.last, reading, self._tick, is_stuck=is_stuck)
+            held = time_held(watch.last, reading, self._pause, is_stuck=is_stuck)
             step.sample(loop, frames, reading.wall, held, self._witness)
         else:
-            span, held = self._time_so_far(watch, reading)
+            span, held = self._time_so_far(watch, reading, loop.turn_began(frames))
             step = Step(identity, reading.wall - span)
-            if held > 2 * self._tick:
+            if span > self._tick:
                 step.sample(loop, frames, reading.wall, held, self._witness)
             else:  # Nearly every step is gone by the next sample, and not worth a closer look.
                 step.held = held
         step.instruction = instruction
         return step
 
-    def _time_so_far(self, watch: _Watch, reading: Reading) -> tuple[float, float]:
+    def _time_so_far(
+        self, watch: _Watch, reading: Reading, turn_began: float
+    ) -> tuple[float, float]:
         """How long a step that we see for the first time has run, and how much of that counts."""
-        turn_began = watch.loop.turn_began()
         span = max(reading.wall - max(turn_began, watch.last.wall), 0)
         if turn_began < watch.last.wall:  # It began at some moment after the last sample.
-            span -= min(span, self._tick) / 2
-        held = min(span, time_held(watch.last, reading, self._tick, is_stuck=False))
-        return (span if held > span / 4 else held), held
+            span -= min(span, self._pause) / 2
+        held = min(span, time_held(watch.last, reading, self._pause, is_stuck=False))
+        is_explained = held > span / 4 or span < 2 * self._pause
+        return (span if is_explained else held), held
 
     def _finish(self, watch: _Watch, now: float) -> None:
         step, watch.step = watch.step, None
