@@ -78,6 +78,7 @@ class _Follower:
 
     def _statements(self, path: str, old: Outline, new: Outline) -> None:
         present = {statement.digest for statement in new.statements}
+        decorated = _decorated(old) & _decorated(new)
         old_names, new_names = _names(old.statements), _names(new.statements)
         for statement in _only_in(old, new) + _only_in(new, old) + _reordered(old, new):
             node = Node(nodes.STATEMENT, path, statement.digest)
@@ -92,6 +93,8 @@ class _Follower:
                 if how != "edited":
                     self._added_or_removed(cause, how, statement, new)
             self._reach.touch(node, "sets", cause)
+            if (*statement.binds, statement.decorators) not in decorated:
+                self._registers(node, statement)
             self._reach.affect(node, statement)
             self._beyond_its_names(node, statement, is_gone=statement.digest not in present)
 
@@ -109,7 +112,6 @@ class _Follower:
 
     def _beyond_its_names(self, node: Node, statement: Statement, *, is_gone: bool) -> None:
         reach, catalogue = self._reach, self._catalogue
-        self._registers(node, statement)
         if statement.binds == ["__all__"]:
             for star in catalogue.marked(words.STAR, words.module_name(node.path)):
                 reach.reach(Node(UNIMPORTABLE, star.path), "takes the names in", node)
@@ -175,6 +177,10 @@ def _called_as(qualname: str) -> list[str]:
 
 def _names(statements: Iterable[Statement]) -> set[str]:
     return {name for statement in statements for name in statement.binds}
+
+
+def _decorated(found: Outline) -> set[tuple[str, ...]]:
+    return {(*each.binds, each.decorators) for each in found.statements if each.decorators}
 
 
 def _only_in(first: Outline, second: Outline) -> list[Statement]:

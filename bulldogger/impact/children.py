@@ -7,9 +7,10 @@ from types import FrameType
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.sites import ModuleSite, Site
-from bulldogger.unpatched import real
+from bulldogger.unpatched import append_file, exists, real
 
 _PREFIX = "child-"
+_MARK = "has-children"  # Looking for it is much quicker than listing the folder.
 
 
 class ChildSink:
@@ -19,6 +20,8 @@ class ChildSink:
         self._file = real.join(spool, f"{_PREFIX}{real.getpid()}-{real.monotonic()}")
         self._told: set[Node] = set()
         self._write([])
+        with contextlib.suppress(OSError):
+            append_file(real.join(spool, _MARK), b"")
 
     def note(self, node: Node, frame: FrameType | None = None) -> None:
         if node not in self._told:
@@ -62,10 +65,13 @@ class Children:
 
     def __init__(self, spool: str) -> None:
         self._spool = spool
+        self._mark = real.join(spool, _MARK)
         self._ended: set[str] = set()
 
     def alive_lately(self, *, keep: bool) -> list[Node]:
         """Those that have lived since the last call. With `keep`, the next call has them too."""
+        if not exists(self._mark):
+            return []
         names = [
             name
             for name in real.listdir(self._spool)

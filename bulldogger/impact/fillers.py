@@ -1,6 +1,7 @@
 """Recognise a function that fills long-lived state, so that later tests need not run it all."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator, Mapping
 
@@ -20,13 +21,24 @@ _CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 _MUTATORS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "remove"),
     *("update", "setdefault", "set", "put", "register", "read", "load", "configure"),
+    *("get_or_set", "get_or_create", "set_result", "init", "initialize"),
 }
 _BRANCHES = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
 _RUNS_FOR_EACH_TEST = re.compile(r"test|set_?up|tear_?down|async(SetUp|TearDown)", re.IGNORECASE)
 
 
-def is_caching(decorator: str) -> bool:
-    return _CACHING.search(decorator) is not None
+@functools.cache
+def is_caching(name: str) -> bool:
+    return _CACHING.search(name) is not None
+
+
+def wrapped_in_caches(scan: Scan) -> set[str]:
+    """The names in any call such as `lru_cache()(f)` or `LazyObject(lambda: f())`."""
+    if not any(is_caching(chain[-1]) for chain in scan.callees):
+        return set()
+    calls = (call for call in scan.calls if any(map(is_caching, chain_of(call)[-1:])))
+    arguments = Scan([[call.args, call.keywords] for call in calls])
+    return {chain[-1] for chain in arguments.values | arguments.callees}
 
 
 def stores_in(scan: Scan) -> Iterator[Chain]:
@@ -53,6 +65,18 @@ def stores_in(scan: Scan) -> Iterator[Chain]:
                     yield (*chain, name)
                 case [owner, _, _] if chain := chain_of(owner):
                     yield chain
+
+
+def _filled_by_helpers(scan: Scan) -> Iterator[Chain]:
+    """`a` in `if not a: fill(a)`, or in `if key not in a: fill(a, key)`."""
+    for node in scan.noted:
+        match node:
+            case ast.If(ast.UnaryOp(ast.Not(), held) | ast.Compare(_, [ast.NotIn()], [held]), body):
+                calls = [each.value for each in body if isinstance(each, ast.Expr)]
+                chain = chain_of(held)
+                for call in calls if chain else ():
+                    if isinstance(call, ast.Call) and chain in map(chain_of, call.args):
+                        yield (*chain, ITEM)
 
 
 class Writes:
@@ -90,7 +114,7 @@ class Writes:
                     self._in_closure = True
                 case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
                     aliases[name] = chain_of(value)
-        for chain in stores_in(body):
+        for chain in (*stores_in(body), *_filled_by_helpers(body)):
             root, *rest = (*(aliases.get(chain[0]) or chain[:1]), *chain[1:])
             if root == first and self._on_new_class and ITEM not in rest:
                 continue  # An attribute of the class that is being defined.

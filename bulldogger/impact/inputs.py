@@ -1,5 +1,6 @@
 """Notice the files, folders, variables and programs that code turns to."""
 
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -8,9 +9,9 @@ from typing import Any
 
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.sites import frames_from, module_of
+from bulldogger.impact.observed import observe_method, observe_path_function
+from bulldogger.impact.sites import module_of
 from bulldogger.impact.tracer import Tracer, absolute, is_installed
-from bulldogger.patching import wrap
 from bulldogger.unpatched import exists, real
 
 __tracebackhide__ = True
@@ -18,7 +19,7 @@ __tracebackhide__ = True
 # What these read, they read for themselves: to find, run, measure or report on tests.
 _TOOLS = (
     *("bulldogger", "_pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov"),
-    *("hypothesis", "nose", "nose2", "stestr", "_virtualenv", "_distutils_hack"),
+    *("iniconfig", "hypothesis", "nose", "nose2", "stestr", "_virtualenv", "_distutils_hack"),
     *("traceback", "warnings", "_py_warnings", "_colorize", "site", "zipimport"),
 )
 _TOOL_MODULES = (
@@ -32,8 +33,7 @@ _READS_STATUS = ("stat", "lstat", "getsize", "getmtime")  # More of it than whet
 _WRITES = os.O_WRONLY | os.O_RDWR
 _REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd.exe", "env")
-
-Args = tuple[Any, ...]
+_READER, _GO_BETWEEN, _TOOL = "reader", "go-between", "tool"
 
 
 class Inputs:
@@ -41,7 +41,8 @@ class Inputs:
         self._tracer = tracer
         self._project = tracer.project
         self.busy: set[int] = set()  # Threads that are in our own code.
-        self._being_copied: set[object] = set()
+        self._copying: tuple[CodeType, int] | None = None  # The place that last did.
+        self._roles: dict[str, str] = {}  # By module.
 
     def install(self) -> None:
         handlers: dict[str, Callable[..., None]] = {
@@ -57,28 +58,21 @@ class Inputs:
         }
         guarded = self._guarded
 
-        def on_audit_event(event: str, arguments: Args) -> None:
+        def on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers:
                 guarded(handlers[event], arguments)
 
         sys.addaudithook(on_audit_event)
-        # These raise no audit event.
+        on_status = functools.partial(guarded, self._on_status)
         for name in ("stat", "lstat", "access"):
-            self._observe(os, name, self._on_status)
+            observe_path_function(os, name, on_status)
         for name in ("exists", "lexists", "isfile", "isdir", "islink"):
-            if not hasattr(getattr(os.path, name), "__code__"):  # In C, on Windows.
-                self._observe(os.path, name, self._on_status)
-        self._observe(os._Environ, "__getitem__", self._on_variable)
-        self._observe(os._Environ, "__iter__", self._on_every_variable)
+            if not hasattr(getattr(os.path, name, os.path.join), "__code__"):  # In C, on Windows.
+                observe_path_function(os.path, name, on_status)
+        observe_method(os._Environ, "__getitem__", functools.partial(guarded, self._on_variable))
+        observe_method(os._Environ, "__iter__", functools.partial(guarded, self._on_copy))
 
-    def _observe(self, owner: Any, name: str, handler: Callable[..., None]) -> None:
-        def observed(wrapped: Any, _: Any, args: Args, kwargs: dict[str, Any]) -> Any:
-            self._guarded(handler, args)
-            return wrapped(*args, **kwargs)
-
-        wrap(owner, name, observed)
-
-    def _guarded(self, handler: Callable[..., None], arguments: Args) -> None:
+    def _guarded(self, handler: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         """Call the handler with the frame that caused the event, and the event's arguments."""
         thread = real.get_ident()
         if thread in self.busy:
@@ -122,17 +116,18 @@ class Inputs:
         if type(file) is str and not is_installed(file):  # An extension module, built in place.
             self._tracer.sink.note_for_process(Node(nodes.FILE, self._project.relative(file)))
 
-    def _on_variable(self, frame: FrameType | None, name: object) -> None:
-        if name in self._being_copied:
-            self._being_copied.discard(name)
-        elif (text := _text_of(name)) and (reader := self._reader(frame)[0]):
+    def _on_variable(self, frame: FrameType | None, name: object = None, *_: object) -> None:
+        reader, entrance = self._reader(frame)
+        if reader is None or _is_mock(entrance):
+            return
+        # A copy goes on to read each variable, which is no sign of interest in that one.
+        if self._copying != (reader.f_code, reader.f_lasti) and (text := _text_of(name)):
             self._tracer.sink.note(Node(nodes.ENV, "", text), reader)
 
-    def _on_every_variable(self, frame: FrameType | None) -> None:
+    def _on_copy(self, frame: FrameType | None) -> None:
         reader, entrance = self._reader(frame)
-        # A copy goes on to read each variable, which is no sign of interest in that one.
-        self._being_copied = {os.fsdecode(name) for name in vars(real.environ)["_data"]}
-        if reader and not (entrance and module_of(entrance) == "unittest.mock"):
+        if reader and not _is_mock(entrance):
+            self._copying = (reader.f_code, reader.f_lasti)
             self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), reader)
 
     def _on_system(self, frame: FrameType | None, command: object) -> None:
@@ -192,21 +187,30 @@ class Inputs:
         The first is None when that code is a tool. In a pool's thread it is the outermost frame.
         """
         entrance = None
-        for each in frames_from(frame):
-            module = module_of(each)
-            package = module.partition(".")[0]
-            is_tool = package in _TOOLS or module.startswith(_TOOL_MODULES)
-            if is_tool and module.endswith("_external") and each.f_code.co_name == "get_data":
-                continue  # Also how `pkgutil` reads a package's data.
-            if is_tool or package in sys.stdlib_module_names:
-                if self._tracer.owns(each):  # The project's own module of that name.
-                    return each, entrance
-                if is_tool:
-                    return None, None
-                entrance = each
-            else:
-                return each, entrance
+        while frame is not None:
+            module = module_of(frame)
+            role = self._roles.get(module) or self._roles.setdefault(module, self._role_of(frame))
+            if role == _READER:
+                return frame, entrance
+            # A loader's `get_data` is also how `pkgutil` reads a package's data.
+            if role == _TOOL and ("_external" not in module or frame.f_code.co_name != "get_data"):
+                return None, None
+            entrance, frame = frame, frame.f_back
         return entrance, entrance
+
+    def _role_of(self, frame: FrameType) -> str:
+        module = module_of(frame)
+        package = module.partition(".")[0]
+        if self._tracer.owns(frame):  # Whatever its name.
+            return _READER
+        if package in _TOOLS or module.startswith(_TOOL_MODULES):
+            return _TOOL
+        return _GO_BETWEEN if package in sys.stdlib_module_names else _READER
+
+
+def _is_mock(entrance: FrameType | None) -> bool:
+    """`patch.dict(os.environ)` copies it only to put it back."""
+    return entrance is not None and module_of(entrance) == "unittest.mock"
 
 
 def _is_library(frame: FrameType) -> bool:

@@ -1,5 +1,6 @@
 """What a runner's command line says: which options may change outcomes, and how much it runs."""
 
+import itertools
 import re
 from collections.abc import Collection, Sequence
 
@@ -19,6 +20,7 @@ _HARMLESS = re.compile(
     r"|co$|collect-only|cache-clear|basetemp|rootdir|ff|failed-first|nf|new-first|reruns"
     r"|start-directory|top-level-directory|pyargs|$)"
 )
+_CONFIG_OPTIONS = ("-c", "--config", "--config-file")
 _SHORT_OPTIONS_THAT_MATTER = ("-W", "-o", "-c", "-D")
 
 
@@ -34,6 +36,13 @@ def telling_options(arguments: Sequence[str], project: Project) -> list[str]:
                 word = f"{word}={following}"
             kept.append(word.replace(project.root, ""))
     return sorted(kept)
+
+
+def named_configs(arguments: Sequence[str], project: Project) -> list[str]:
+    """The files given as in `-c ci.ini`."""
+    words = [part for word in arguments for part in word.split("=", 1)]
+    pairs = itertools.pairwise(words)
+    return [project.relative(file) for option, file in pairs if option in _CONFIG_OPTIONS]
 
 
 def covered_paths(

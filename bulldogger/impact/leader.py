@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from bulldogger import notices
 from bulldogger.errors import UserError
 from bulldogger.impact import history, nodes, store
-from bulldogger.impact.invocation import covered_paths, telling_options
+from bulldogger.impact.invocation import covered_paths, named_configs, telling_options
 from bulldogger.impact.journal import Record
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.recording import Recording
@@ -74,6 +74,9 @@ class Leader:
         shared = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
         shared += [Node(nodes.OPTIONS, "", self.runner)]
         shared += [Node(nodes.ENV, "", name) for name in ALWAYS_READ]
+        shared += [
+            Node(nodes.FILE, path) for path in named_configs(self._hub.arguments, self._hub.project)
+        ]
         run.serves[run.position(nodes.WHOLE_PROCESS)].update(map(run.position, shared))
         try:
             rules = load_rules(self._hub.project, self._hub.settings)

@@ -5,6 +5,7 @@ folder, and it alone writes the store.
 """
 
 import functools
+import re
 
 from bulldogger import notices
 from bulldogger.impact import journal, naming, nodes, words
@@ -21,6 +22,9 @@ from bulldogger.runners.hub import Hub
 from bulldogger.unpatched import real
 from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
+
+_LONGEST_ID = 10_000
+_GENERATED_NAME = re.compile(r"[^\w.]|_\d+_")  # As parameterising decorators make them.
 
 
 class ImpactListener(Listener):
@@ -41,6 +45,8 @@ class ImpactListener(Listener):
         self._unloadable: set[str | None] = set()
         self._retried: str | None = None
         self._files: dict[str, str] = {}  # By test id.
+        self._surroundings: dict[str, list[int]] = {}  # By file.
+        self._may_hold_secret: dict[tuple[str, str], bool] = {}  # By file and name.
 
     def should_run(self, test_id: str, file: str | None) -> bool:
         self._leader.runner = self._hub.host or self._leader.runner
@@ -102,7 +108,7 @@ class ImpactListener(Listener):
             self._note_unloadable(test)
         elif test.id is not None:
             file, name = self._place(test, test.id, outcome, needs)
-            shown, retried = self._shown_id(test, test.id), self._retried == test.id
+            shown, retried = self._shown_id(test, test.id, file, name), self._retried == test.id
             ran = TestRun(
                 naming.key_of(test.id), shown, file, name, outcome, duration, retried, list(needs)
             )
@@ -160,12 +166,12 @@ class ImpactListener(Listener):
         number = self._journal.number
         module_file, name = naming.locate(test_id)
         file = self._files.get(test_id) or self._path(module_file or test.details().file)
-        own, shared = naming.surroundings(file)
-        needs.update(map(number, own))
-        if file not in self._files:
-            self._files[file] = file
+        if file not in self._surroundings:
+            own, shared = naming.surroundings(file)
+            self._surroundings[file] = list(map(number, own))
             for node in shared:
                 self._scopes.note_for_process(node)
+        needs.update(self._surroundings[file])
         name = printable(name)
         needs.add(number(Node(nodes.NAME, file, name.partition(".")[0])))
         needs.add(number(Node(nodes.FUNCTION, file, name)))
@@ -179,15 +185,21 @@ class ImpactListener(Listener):
             needs.add(number(Node(nodes.FUNCTION, self._path(code.co_filename), code.co_qualname)))
         return file, name
 
-    def _shown_id(self, test: Test, test_id: str) -> str:
-        if not test_id.replace("::", ".").replace("/", ".").replace(".", "").isidentifier():
-            details = test.details()
-            for name, value in details.parameters.items():
-                if self._renderer.redactor.hides(name, value):
-                    self._renderer.entry(name, value)  # Learns the secret.
-            suffix = self._renderer.redactor.scrub(details.id_suffix, 10_000)
-            test_id = test_id.removesuffix(details.id_suffix) + suffix
-        return printable(test_id)
+    def _shown_id(self, test: Test, test_id: str, file: str, name: str) -> str:
+        """Redacted as in evidence files. Details are slow, so we fetch them only if need be."""
+        redactor = self._renderer.redactor
+        stem, bracket, values = test_id.partition("[")
+        if bracket and self._may_hold_secret.get((file, name)) is False:
+            return printable(stem + redactor.scrub(bracket + values, _LONGEST_ID))
+        if not bracket and not _GENERATED_NAME.search(name):
+            return printable(test_id)
+        details = test.details()
+        self._may_hold_secret[file, name] = any(redactor.names[n] for n in details.parameters)
+        for parameter, value in details.parameters.items():
+            if redactor.names[parameter]:
+                self._renderer.entry(parameter, value)  # Learns the secret.
+        suffix = redactor.scrub(details.id_suffix, _LONGEST_ID)
+        return printable(test_id.removesuffix(details.id_suffix) + suffix)
 
     def _note_unloadable(self, test: Test) -> None:
         self._journal.add(journal.UNLOADABLE, self._path(test.details().file))

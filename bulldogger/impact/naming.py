@@ -1,6 +1,5 @@
 """Where a test is defined, and what it relies on merely by being there."""
 
-import functools
 import sys
 
 from bulldogger.impact import nodes
@@ -24,7 +23,6 @@ def locate(test_id: str) -> tuple[str | None, str]:
     return None, ""
 
 
-@functools.cache
 def surroundings(file: str) -> tuple[list[Node], list[Node]]:
     """What a runner reads for the tests of a file: that which counts for them, and for all."""
     own = [Node(nodes.RUNNER_NAMES, file) if file.endswith(".py") else Node(nodes.FILE, file)]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import orjson
 
 from bulldogger.impact import words
-from bulldogger.impact.fillers import CALL, Writes, is_caching, stores_in
+from bulldogger.impact.fillers import CACHED, CALL, Writes, is_caching, stores_in, wrapped_in_caches
 from bulldogger.impact.nodes import MAIN_BLOCK
 from bulldogger.impact.syntax import Chain, Def, Scan, chain_of, digest_of, split_docstring
 from bulldogger.source.modules import imports_in
@@ -30,8 +30,8 @@ COMPUTED = "computed"
 _HARMLESS = re.compile(
     r"\b(property|staticmethod|classmethod|setter|getter|deleter|wraps|dataclass|total_ordering"
     r"|(async)?contextmanager|abstractmethod|overload|override|final|runtime_checkable|unique"
-    r"|deprecated|fixture|mark|patch|skip\w*|expectedFailure|singledispatch(method)?|attrs?"
-    r"|\w*validator|\w*_settings)\b"
+    r"|deprecated|fixture|mark|define|frozen|skip\w*|expectedFailure|singledispatch(method)?|attrs?"
+    r"|\w*validator|\w*_settings)\b|(^|mock\.)patch\b"
 )
 _HARMLESS_CALLS = {"print", "importorskip", "skip"}
 _RUNNER_NAME = re.compile(
@@ -53,6 +53,7 @@ class Statement(NamedTuple):
     registrars: list[str]  # Decorators that may keep what they are given.
     for_runner: bool  # A runner acts on it, though no code names it.
     may_raise: bool
+    decorators: str  # Their digest, if there are registrars among them.
 
 
 class Function(NamedTuple):
@@ -225,11 +226,14 @@ class _Builder:
         scan.shape += [form, binds, [self._times_bound[name] for name in read]]
         self._times_bound.update(binds)
         self._times_bound.update(chain[0] for chain in alters or ())
-        first = min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
+        decorators = getattr(node, "decorator_list", [])
+        first = min([node.lineno, *(each.lineno for each in decorators)])
         lines = (first, node.end_lineno or first)
         for_runner |= any(_RUNNER_NAME.match(name) for name in binds if name != "pytest")
+        may_raise &= form != LITERAL
+        decorated = Scan(decorators or [scan.digest]).digest if registrars else ""
         statement = Statement(
-            form, scan.digest, lines, binds, "", [], [], for_runner, may_raise and form != LITERAL
+            form, scan.digest, lines, binds, "", [], [], for_runner, may_raise, decorated
         )
         self._drafts.append(_Draft(statement, scan, alters or [], registrars or []))
 
@@ -250,6 +254,8 @@ class _Builder:
         methods: dict[str, dict[str, Writes]] = collections.defaultdict(dict)
         for (name, node, _, _), written in zip(bodies, writes, strict=True):
             methods[name.rpartition(".")[0]][node.name] = written
+        scans = [draft.scan for draft in self._drafts if draft.statement.form == COMPUTED]
+        cached = set[str]().union(*map(wrapped_in_caches, scans + [each[3] for each in bodies]))
         functions: dict[str, Function] = {}
         for (name, node, docstring, scan), written in zip(bodies, writes, strict=True):
             targets = {self._speller.expanded(chain) for chain in written.shared}
@@ -258,7 +264,7 @@ class _Builder:
                 scan.digest,
                 digest_of(docstring.encode(errors="surrogatepass")) if docstring else "",
                 self._speller.words([scan, signature], _fixtures_asked_for(node)),
-                written.kind(methods[name.rpartition(".")[0]]),
+                CACHED if node.name in cached else written.kind(methods[name.rpartition(".")[0]]),
                 sorted(targets),
             )
             functions[name] = _joined(functions[name], function) if name in functions else function

@@ -86,6 +86,11 @@ class Reach:
                 self.reach(Node(nodes.EFFECTS, node.path), "come from", node)
         for decorator in statement.registrars:  # As `app` is altered by `@app.route`.
             self.alter(node, f"{decorator}.{fillers.CALL}")
+            # A library that keeps a class may read it with none of the project's code running.
+            if statement.form == outline.CLASS and self._is_from_a_library(decorator):
+                tests = self.catalogue.outline(node.path).tests
+                if statement.binds[0] not in tests:
+                    self.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
         number = self._store.number(node)
         for needed in self._serves.get(number, ()) if number else ():
             if (filler := self._shared_fillers.get(needed)) is not None:
@@ -103,7 +108,8 @@ class Reach:
         is_call = parts[-1] == fillers.CALL
         parts = parts[:-2] if is_call else parts  # The object whose method is called.
         if target.startswith(words.IMPORTS):
-            altered = self._imported_state(parts, may_be_new=not is_call)
+            is_ours = not self._is_from_a_library(target)
+            altered = self._imported_state(parts, may_be_new=not is_call) if is_ours else []
         else:
             forms = {n: s.form for s in self.catalogue.outline(path).statements for n in s.binds}
             size = 2 if parts and forms.get(parts[0]) == outline.CLASS else 1
@@ -117,10 +123,13 @@ class Reach:
         for node in affected:
             self.reach(node, why, cause)
 
+    def _is_from_a_library(self, target: str) -> bool:
+        top, catalogue = target[1:].partition(".")[0], self.catalogue
+        is_ours = not top or top in catalogue.modules or top in catalogue.folders
+        return target.startswith(words.IMPORTS) and not is_ours
+
     def _imported_state(self, parts: list[str], *, may_be_new: bool) -> list[Node]:
         catalogue = self.catalogue
-        if not parts or (parts[0] and parts[0] not in {*catalogue.modules, *catalogue.folders}):
-            return []
         found = []
         for module, name in itertools.pairwise(parts):
             paths = [node.path for node in catalogue.marked(words.DEFINES, name)]

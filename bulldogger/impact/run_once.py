@@ -24,8 +24,10 @@ _STARTS_FOLLOWED = 4
 # While a module is imported every call reports, so that each statement gets its own. After
 # this many, a function counts for the whole of each module that is being imported.
 _CALLS_PER_IMPORT = 5000
-_OWNERS_REMEMBERED = 64
-_SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
+_SCOPES_FOLLOWED = 4
+_STARTS_CHECKED = 2
+_OWNERS_REMEMBERED = 32
+_CALLS_TESTS = {"_pytest.python", "_pytest.runner", "unittest.suite"}  # No need to look higher.
 
 
 class RunOnce:
@@ -39,12 +41,13 @@ class RunOnce:
         self._import_calls: dict[int, int] = {}
         self._served: dict[int, set[int]] = {}
         self._modules: set[object] = set()  # The names of the project's.
-        # For each filler whose state may be short-lived: the objects that it ran on, and in
-        # which scope. It is taken out once its state is seen to outlive a scope.
-        self._owners: dict[Site, list[tuple[weakref.ref[Any], int]]] = {}
+        self._lifetimes: dict[Site, _Lifetime] = {}
+        self._scope_needs: list[int] = []  # Filled when the scope ends.
         self.sources = LoadedSources(project, records)
 
-    def new_scope(self) -> None:
+    def new_scope(self, log: list[int]) -> None:
+        self._scope_needs += log
+        self._scope_needs = []
         self.scope += 1
         self._stays_watchful = False
         self._starts.clear()
@@ -101,6 +104,8 @@ class RunOnce:
                     self.serve(self._journal.number(statement), (number,))
                     if not whole_modules:
                         break
+            elif module in _CALLS_TESTS:
+                break
             elif module == "importlib._bootstrap" and not in_module:
                 in_library_module = True  # It serves all who import it, not this statement alone.
             frame = frame.f_back
@@ -113,34 +118,63 @@ class RunOnce:
         if site.node.kind == nodes.FUNCTION:
             site.filler = self.sources.fillers(site.node.path).get(site.node.name)
         if site.filler in (fillers.INSTANCE, fillers.CLOSURE):
-            self._owners[site] = []
+            self._lifetimes[site] = _Lifetime()
             self._journal.add(journal.SHORT_LIVED, site.number, True)
         site.is_plain = site.filler is None
 
     def _on_filler(self, site: Site, frame: FrameType, log: list[int]) -> bool:
         starts = self._starts[site.number] = self._starts.get(site.number, 0) + 1
+        lifetime = self._lifetimes.get(site)
+        if lifetime is not None:
+            needs = lifetime.outlives(site, frame, self._scope_needs, log)
+            if needs is not None:
+                self._lifetimes.pop(site, None)
+                self._journal.add(journal.SHORT_LIVED, site.number, False)
+                self.serve(site.number, needs)
+            elif not lifetime.is_followed:
+                return starts < _STARTS_CHECKED
         self.watchful.add(real.get_ident())
-        if starts > _STARTS_FOLLOWED or frame.f_code.co_flags & _SUSPENDS:
-            self._stays_watchful = True
         if starts > _STARTS_FOLLOWED:
+            self._stays_watchful = True
             return False
-        if site in self._owners and self._outlives_scope(site, frame, log):
-            self._owners.pop(site, None)
-            self._journal.add(journal.SHORT_LIVED, site.number, False)
         self._calls.rearm()
         return True
 
-    def _outlives_scope(self, site: Site, frame: FrameType, log: list[int]) -> bool:
+
+class _Lifetime:
+    """Watches a filler of an instance or a closure for a sign that its state outlives a test.
+
+    Most never show one, so we follow what runs beneath it in its first few scopes only. For an
+    instance first met later, all that its scope ran stands in.
+    """
+
+    def __init__(self) -> None:
+        self._scopes = 0
+        self._last_scope: list[int] | None = None
+        # Each instance, the needs of the scope that it was met in, and whether we followed it.
+        self._owners: list[tuple[weakref.ref[Any], list[int], bool]] = []
+
+    @property
+    def is_followed(self) -> bool:
+        return self._scopes <= _SCOPES_FOLLOWED
+
+    def outlives(
+        self, site: Site, frame: FrameType, scope: list[int], log: list[int]
+    ) -> list[int] | None:
+        """None if there is no sign yet. Otherwise, what may have run beneath it unseen."""
+        if scope is not self._last_scope:
+            self._last_scope = scope
+            self._scopes += 1
+            alive = (each for each in self._owners[-_OWNERS_REMEMBERED:] if each[0]() is not None)
+            self._owners = list(alive)
         if site.filler == fillers.CLOSURE:  # It is older than this scope unless its maker ran here.
-            return site.outer is None or site.outer.number not in log
+            return None if site.outer and site.outer.number in log else []
         owner = frame.f_locals.get("self")
-        owners = self._owners.get(site, [])
-        owners[:] = [each for each in owners[-_OWNERS_REMEMBERED:] if each[0]() is not None]
-        for reference, scope in owners:
+        for reference, met_in, was_followed in self._owners:
             if reference() is owner:
-                return scope != self.scope
+                return None if met_in is scope else [] if was_followed else met_in
         try:
-            owners.append((weakref.ref(owner), self.scope))
-        except TypeError:
-            return True
-        return False
+            self._owners.append((weakref.ref(owner), scope, self.is_followed))
+        except TypeError:  # We cannot know, so we suppose so.
+            return []
+        return None

@@ -33,7 +33,7 @@ class Scopes:
         """A test or fixture begins. Hand the result to `close`."""
         self.settle()
         self._open += 1
-        self.run_once.new_scope()
+        self.run_once.new_scope(self._log)
         self._calls.rearm()
         return len(self._log)
 
@@ -42,9 +42,9 @@ class Scopes:
         self._note_children()
         seen = set(self._log[start:])
         self._open -= 1
+        self.run_once.new_scope(self._log)
         if not self._open:
             self._log.clear()
-        self.run_once.new_scope()
         self._calls.rearm()
         return seen
 

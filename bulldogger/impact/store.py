@@ -20,6 +20,7 @@ from bulldogger.unpatched import create, exists, real
 
 VERSION = 1
 _WAIT_SECONDS = 120  # For another run that is writing.
+_LARGEST_CHECKED = 8_000_000  # In a larger store, damage is found only when it is read.
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB);
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, kind TEXT, path TEXT, name TEXT,
@@ -72,6 +73,8 @@ def pack(numbers: Iterable[int]) -> bytes:
 
 
 def unpack(packed: bytes) -> memoryview:
+    if type(packed) is not bytes or len(packed) % 4:
+        raise sqlite3.DatabaseError("a list of nodes is malformed")
     return memoryview(packed).cast("I")
 
 
@@ -101,9 +104,7 @@ def problem_with(output: str) -> str | None:
     """Why the store is unusable, after a look at all of it."""
     try:
         with reading(output) as store:
-            (verdict,) = store.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise sqlite3.DatabaseError("it fails SQLite's check")
+            store.check()
     except Unusable as problem:
         return str(problem)
     return None
@@ -136,7 +137,12 @@ def _transaction(path: str, begin: str) -> Iterator["Store"]:
             version = connection.execute("PRAGMA user_version").fetchone()[0]
             if version > VERSION:
                 raise Unusable(f"the store {name} was written by a newer bulldogger")
-            yield Store(connection, is_blank=version == 0)
+            if version < VERSION and connection.execute("SELECT * FROM sqlite_master").fetchone():
+                raise sqlite3.DatabaseError("it is some other database")
+            store = Store(connection, is_blank=version < VERSION)
+            if real.stat(path).st_size < _LARGEST_CHECKED:
+                store.check()
+            yield store
     except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
@@ -150,6 +156,10 @@ class Store:
         self.executemany = connection.executemany
         self.is_blank = is_blank
         self._at_path: dict[str, dict[Node, int]] = {}
+
+    def check(self) -> None:
+        if self.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("it fails SQLite's check")
 
     def meta(self, key: str, default: Any = None) -> Any:
         row = self.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
@@ -259,8 +269,10 @@ class Store:
         self.executemany("REPLACE INTO serves VALUES (?, ?)", rows)
 
     def chain(self, number: int) -> nodes.Chain:
-        (steps,) = self.execute("SELECT steps FROM chains WHERE id = ?", (number,)).fetchone()
-        return tuple(nodes.Step(Node(*node), why) for node, why in orjson.loads(steps))
+        row = self.execute("SELECT steps FROM chains WHERE id = ?", (number,)).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a chain is missing")
+        return tuple(nodes.Step(Node(*node), why) for node, why in orjson.loads(row[0]))
 
     def chain_number(self, chain: nodes.Chain) -> int:
         steps = orjson.dumps(chain, default=tuple)

@@ -21,7 +21,7 @@ STAR = "*"  # `from NAME import *`
 DEFINES = "="
 DOCSTRING = '"'
 
-_LOOKS_UP_GLOBALS = {("globals",), ("eval",), ("exec",), ("vars",), ("locals",)}
+_READS_DOCSTRINGS = {"?:__doc__", "inspect:getdoc", ":getdoc", ":help", "pydoc:render_doc"}
 _DOTTED = re.compile(r"[^\W\d]\w*(?:[.:]\w+)*")
 _LONGEST_STRING = 200
 
@@ -43,12 +43,15 @@ class Speller:
         self._path = path
         # Bound name -> dotted target. A relative import starts with an empty part.
         self.aliases: dict[str, Chain] = {}
+        self._ambiguous: set[str] = set()  # Imported from more than one place.
         self._chains: dict[Chain, list[str]] = {}
 
     def learn(self, scan: Scan) -> None:
         for each in imports_of(scan):
             target = self.target(each)
-            self.aliases[each.bound] = target[:1] if each.binds_top else target
+            target = target[:1] if each.binds_top else target
+            if self.aliases.setdefault(each.bound, target) != target:
+                self._ambiguous.add(each.bound)
 
     def target(self, imported: Import) -> Chain:
         parts = [*imported.module.split("."), imported.member]
@@ -68,7 +71,7 @@ class Speller:
             for chain in scan.values | scan.callees:
                 found.update(self._chains.get(chain) or self._spell(chain))
             found.update(self._others(scan))
-        if f"{ANYWHERE}:__doc__" in found or any(word.endswith("doc") for word in found):
+        if not _READS_DOCSTRINGS.isdisjoint(found):
             found.update([f"{DOCSTRING}:{word.partition(':')[2]}" for word in found])
         return " ".join(found)
 
@@ -82,7 +85,7 @@ class Speller:
 
     def _spell(self, chain: Chain) -> list[str]:
         words = self._chains[chain] = [f"{GLOBAL}:{chain[0]}"]
-        if chain[0] in self.aliases:
+        if chain[0] in self.aliases and chain[0] not in self._ambiguous:
             parts = (self.aliases[chain[0]][-1], *chain[1:])
             words += [f"{before}:{name}" for before, name in itertools.pairwise(parts)]
         else:
@@ -97,7 +100,7 @@ class Speller:
                 parts = (self.aliases[chain[0]][-1], *chain[1:])
                 yield f"{AS_VALUE}:{parts[-2 if parts[-1] == '__dict__' else -1]}"
         looks_up_itself = ("sys", "modules") in scan.values and ("__name__",) in scan.values
-        if looks_up_itself or not _LOOKS_UP_GLOBALS.isdisjoint(scan.callees):
+        if looks_up_itself or ("globals",) in scan.callees:
             yield f"{AS_VALUE}:{module_name(self._path)}"
         yield from (f"{ANYWHERE}:{name}" for name in scan.attributes)
         finds_modules = ("__import__",) in scan.callees or ("sys", "modules") in scan.values

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 Tag = TypeVar("Tag")
 
 _TOOL = 3
+_identity = object.__hash__  # As unique as `id`, which raises an audit event at each call.
 _HAS_MONITORING = sys.version_info >= (3, 12)
 
 
@@ -24,7 +25,7 @@ class FirstCalls(Generic[Tag]):
     """
 
     def __init__(self, notify: Callable[[Tag], bool]) -> None:
-        # By id, since equal code objects can come from different files.
+        # By identity, since equal code objects can come from different files.
         self._watched: dict[int, tuple[CodeType, Tag]] = {}
         self._fired: list[CodeType] = []
         # For 3.11, which tells us of every call: module name -> first line -> armed entries.
@@ -38,9 +39,9 @@ class FirstCalls(Generic[Tag]):
 
     def watch(self, code: CodeType, tag: Tag, module: object) -> None:
         """`module` is the `__name__` among the code's globals."""
-        if id(code) in self._watched:
+        if _identity(code) in self._watched:
             return
-        entry = self._watched[id(code)] = (code, tag)
+        entry = self._watched[_identity(code)] = (code, tag)
         if _HAS_MONITORING:
             sys.monitoring.set_local_events(_TOOL, code, self._events)
         else:
@@ -48,14 +49,14 @@ class FirstCalls(Generic[Tag]):
 
     def watch_module(self, code: CodeType, tag: Tag) -> None:
         """For a module's code that is about to run, whose globals we do not know yet."""
-        entry = self._watched[id(code)] = (code, tag)
+        entry = self._watched[_identity(code)] = (code, tag)
         if _HAS_MONITORING:
             sys.monitoring.set_local_events(_TOOL, code, self._events)
         else:
-            self._starting[id(code)] = entry
+            self._starting[_identity(code)] = entry
 
     def tag_of(self, code: CodeType) -> Tag | None:
-        entry = self._watched.get(id(code))
+        entry = self._watched.get(_identity(code))
         return entry[1] if entry else None
 
     def rearm(self) -> None:
@@ -72,7 +73,7 @@ class FirstCalls(Generic[Tag]):
         watched, fired, disable = self._watched, self._fired.append, sys.monitoring.DISABLE
 
         def on_start(code: CodeType, offset: int) -> object:
-            if notify(watched[id(code)][1]):
+            if notify(watched[_identity(code)][1]):
                 return None
             fired(code)
             return disable
@@ -91,7 +92,7 @@ class FirstCalls(Generic[Tag]):
 
         def on_call(frame: FrameType, event: str, argument: Any) -> None:
             # Reading `f_code` raises an audit event, so libraries are told by their globals.
-            if starting and (start := starting.pop(id(frame.f_code), None)):
+            if starting and (start := starting.pop(_identity(frame.f_code), None)):
                 notify(start[1])
                 return
             armed = modules.get(frame.f_globals.get("__name__"))

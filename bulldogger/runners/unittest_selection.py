@@ -31,7 +31,9 @@ class SelectionAdapter:
         if isinstance(case, self._case_class) and self._adapter.in_charge:
             with notices.guard("select tests"):
                 file = getattr(sys.modules.get(type(case).__module__), "__file__", None)
-                if not self._hub.should_run(self._adapter.describe(case).id or "", file):
+                test = self._adapter.describe(case)
+                # stestr fails a run in which no test is left, in a process that cannot know why.
+                if test.framework != "stestr" and not self._hub.should_run(test.id or "", file):
                     self._skipped_any = True
                     return None
         return wrapped(*args, **kwargs)

@@ -1,0 +1,21 @@
+import pytest
+
+from bulldogger.impact.rules import Rules
+from bulldogger.impact.selection import select
+from bulldogger.impact.states import World
+from bulldogger.project import Project
+from edits import short_names
+
+
+@pytest.fixture(scope="session")
+def choose():
+    """What `select` would list, without the cost of a process: short names, or "all"."""
+
+    def chosen(sandbox, env=None):
+        root, output = str(sandbox.root), str(sandbox.output)
+        selection = select(
+            World(Project(root, root), output, sandbox.environ(env)), output, Rules()
+        )
+        return "all" if selection.run_all else short_names(e.test.id for e in selection.selected)
+
+    return chosen

@@ -1,0 +1,266 @@
+"""What the store makes of runs: partial, red, parallel, killed, moved, and under other runners."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+
+from bulldogger.impact import nodes, queries
+from bulldogger.impact.nodes import Change, Node
+from bulldogger.project import Project
+from edits import RUNNERS
+from sandbox import Sandbox
+
+CALC = "def add(a, b):\n    return a + b\n\ndef sub(a, b):\n    return a - b\n"
+TESTS = """
+    import unittest
+    import calc
+
+    class Calc(unittest.TestCase):
+        def test_add(self): assert calc.add(1, 2) == 3
+        def test_sub(self): assert calc.sub(3, 2) == 1
+"""
+
+
+@pytest.fixture
+def calc(project):
+    project.write("calc.py", CALC)
+    project.write("test_calc.py", TESTS)
+    return project
+
+
+def edit_both(project):
+    project.write("calc.py", CALC.replace("a + b", "b + a + 0").replace("a - b", "-b + a"))
+
+
+def test_a_partial_run_leaves_the_other_affected_tests_waiting(calc, choose):
+    calc.write("test_other.py", "def test_other(): pass")
+    calc.pytest("test_calc.py", IMPACT=1)
+    assert choose(calc) == {"other"}
+    edit_both(calc)
+    done = calc.pytest("-k", "add or other", SELECT=1)
+    assert "2 passed" in done.out
+    assert choose(calc) == {"sub"}
+    assert "skipped 0 of 3 tests, because the options" in calc.pytest("-Werror", SELECT=1).err
+
+
+def test_a_failure_runs_until_mended_and_its_changes_are_kept(calc, choose):
+    calc.unittest(IMPACT=1)
+    calc.write("calc.py", CALC.replace("a + b", "a * b * 1"))
+    assert [calc.unittest(SELECT=1).code for _ in range(2)] == [1, 1]
+    with queries.last_run(Project(str(calc.root), str(calc.root)), str(calc.output)) as run:
+        (test,) = run.tests
+        add = Node(nodes.FUNCTION, "calc.py", "add")
+        assert test.outcome == "failed" and add in run.held_by(test) <= run.relied_on_by(test)
+        assert run.changed_since_pass(test) == [Change(add, "edited")]
+    calc.write("calc.py", CALC)
+    assert calc.unittest(SELECT=1).code == 0
+    assert choose(calc) == set()
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_failed_class_fixture_or_import_is_never_skipped(calc, choose, runner):
+    calc.write(
+        "test_calc.py", TESTS + "\n        @classmethod\n        def tearDownClass(_): 1 / 0"
+    )
+    calc.write("test_broken.py", "import missing")
+    keep_going = ["--continue-on-collection-errors"] if runner == "pytest" else []
+    calc.python(*RUNNERS[runner], *keep_going, IMPACT=1)
+    assert choose(calc) - {"py", "broken"} == {"add", "sub"} != choose(calc)
+    (calc.root / "test_broken.py").unlink()
+    assert calc.python(*RUNNERS[runner], *keep_going, SELECT=1).code == 1
+
+
+@pytest.mark.parametrize("ending", ["raise KeyboardInterrupt", "os.kill(os.getpid(), 9)"])
+def test_a_test_is_up_to_date_only_once_it_has_finished(calc, choose, ending):
+    calc.unittest(IMPACT=1)
+    calc.write(
+        "calc.py", "import os\n" + CALC.replace("return a + b", ending).replace("a - b", "1")
+    )
+    assert calc.unittest(SELECT=1).code != 0
+    assert choose(calc) == {"add", "sub"}
+
+
+def test_an_edit_during_the_run_counts(calc, choose):
+    editor = "import os\ndef test_z(): os.system('echo Z = 1 >> calc.py')"
+    calc.write("test_z.py", editor)
+    calc.pytest(IMPACT=1)
+    assert choose(calc) == {"add", "sub", "z"}
+
+
+def test_a_missed_selection_is_counted_and_gains_its_edge(calc, choose):
+    calc.write("show.sh", "cat hidden.txt")
+    calc.write("hidden.txt", "one")
+    reader = "import os\ndef test_hidden(): assert os.popen('sh show.sh').read() == 'one'"
+    calc.write("test_hidden.py", reader)
+    calc.pytest(IMPACT=1)
+    calc.write("hidden.txt", "three")
+    assert choose(calc) == set()
+    assert "would have skipped 1" in calc.pytest(IMPACT=1).err
+    calc.write("hidden.txt", "one")
+    calc.pytest(SELECT=1)
+    assert choose(calc) == set()
+    calc.write("hidden.txt", "four")
+    assert choose(calc) == {"hidden"}
+    assert calc.cli("metrics", "--json").data["missed_selections"] == 1
+
+
+def test_a_test_that_passes_on_a_retry_is_flaky(calc, choose):
+    calc.write("test_flaky.py", "tries = []\ndef test_flaky(): tries.append(1); assert tries[1:]")
+    assert calc.pytest("-p", "pytest_rerunfailures", "--reruns", "1", IMPACT=1).code == 0
+    assert choose(calc) == {"flaky"}
+    assert calc.cli("metrics", "--json").data["flakiness_rate"] == 0.3333
+
+
+def test_xdist(calc, choose):
+    xdist = ("-p", "xdist", "-n", "2")
+    calc.pytest(*xdist, IMPACT=1)
+    idle = calc.pytest(*xdist, SELECT=1)
+    assert idle.code == 0 and idle.err.count("skipped 2 of 2") == 1
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert choose(calc) == {"add"}
+
+
+def test_concurrent_runs_both_count(calc, choose):
+    commands = [[sys.executable, "-m", "unittest", "-k", name] for name in ("add", "sub")]
+    runs = [subprocess.Popen(c, cwd=calc.root, env=calc.environ(IMPACT=1)) for c in commands]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert choose(calc) == set()
+
+
+def test_a_store_works_in_another_folder(calc, choose, tmp_path):
+    calc.pytest(IMPACT=1)
+    shutil.copytree(calc.root, tmp_path / "elsewhere")  # With pytest's bytecode and its old paths.
+    moved = Sandbox(tmp_path / "elsewhere")
+    assert choose(moved) == set()
+    moved.pytest(IMPACT=1)
+    moved.write("test_calc.py", TESTS.replace("== 3", "== 30"))
+    assert choose(moved) == {"add"}
+
+
+@pytest.mark.parametrize("harm", ["garbage", "cut short", "newer"])
+def test_an_unusable_store_runs_everything_and_is_kept(calc, choose, harm):
+    calc.unittest(IMPACT=1)
+    file = calc.output / "impact.sqlite"
+    if harm == "newer":
+        sqlite3.connect(file, isolation_level=None).execute(
+            "PRAGMA user_version = 99"
+        ).connection.close()
+    else:
+        file.write_bytes(b"rubbish" * 99 if harm == "garbage" else file.read_bytes()[:9000])
+    before = file.read_bytes()
+    done = calc.unittest(SELECT=1)
+    assert "Ran 2 tests" in done.err and ("newer" if harm == "newer" else "damaged") in done.err
+    assert file.read_bytes() == before
+    assert choose(calc) == set()
+
+
+def test_a_new_package_runs_everything(calc):
+    packages = calc.root / "lib" / "site-packages"
+    (packages / "left-1.0.dist-info").mkdir(parents=True)
+    env = {"PYTHONPATH": str(packages)}
+    calc.unittest(IMPACT=1, env=env)
+    (packages / "left-1.0.dist-info").rename(packages / "left-1.1.dist-info")
+    done = calc.cli("select", "--json", env=env)
+    assert (done.code, done.data["run_all_reason"]) == (10, "the installed packages changed")
+
+
+def test_no_secret_is_stored(calc):
+    calc.write("calc.py", CALC + "PASSWORD = 'literalhunter2'")
+    source = """
+        import os, pytest
+        @pytest.mark.parametrize("password", ["parameterhunter2", "other-hunter2"])
+        def test_login(password): assert os.environ["MODE"]
+    """
+    calc.write("test_login.py", source)
+    calc.pytest(SELECT=1, env={"MODE": "variablehunter2"})
+    done = calc.cli("select", "--json", env={"MODE": "changedhunter2"})
+    assert done.data["targets"] == ["test_login.py::test_login"]
+    written = [path.read_bytes() for path in calc.output.rglob("*") if path.is_file()]
+    assert b"hunter2" not in b"".join([*written, done.out.encode()])
+
+
+def test_recording_changes_nothing_that_tests_rely_on(project):
+    source = """
+        import copy, gc, os, pickle, shutil, subprocess, sys, weakref
+        import pytest
+
+        class Lazy:
+            value = None
+            def get(self):
+                if self.value is None:
+                    self.value = 1
+
+        def test_stat_is_still_itself(tmp_path):
+            class Holder: stat = os.stat
+            assert Holder().stat(".") and os.stat in os.supports_fd
+            assert {os.stat} <= os.supports_follow_symlinks and shutil.rmtree.avoids_symlink_attacks
+            assert pickle.loads(pickle.dumps(os.stat)) is os.stat is copy.deepcopy(os.stat)
+            assert os.stat(path=".") and not os.path.exists("\\0")
+            with pytest.raises(TypeError): os.environ[[]]
+
+        def test_paths_are_asked_once():
+            class Path:
+                asked = 0
+                def __fspath__(self):
+                    self.asked += 1
+                    return "."
+            os.stat(path := Path())
+            assert path.asked == 1
+
+        def test_objects_die():
+            (lazy := Lazy()).get()
+            reference = weakref.ref(lazy)
+            del lazy
+            assert reference() is None
+
+        def test_recursion():
+            def down(): os.path.exists("x"), down()
+            with pytest.raises(RecursionError): down()
+
+        def test_children_import_little():
+            code = "import sys; assert not {'inspect', 'asyncio', 'json'} & set(sys.modules)"
+            subprocess.run([sys.executable, "-c", code], check=True)
+
+        def test_fake_files(fs):
+            from os import stat
+            fs.create_file("/fake/file")
+            assert stat("/fake/file") and Lazy().get() is None
+    """
+    project.write("test_host.py", source)
+    done = project.pytest("-p", "pyfakefs.pytest_plugin", "-Werror", IMPACT=1)
+    assert (done.code, done.err) == (0, ""), done.text
+
+
+def test_beside_branch_coverage(calc, choose):
+    calc.python("-m", "coverage", "run", "--branch", "-m", "unittest", IMPACT=1)
+    assert "100%" in calc.python("-m", "coverage", "report", "--include=calc.py").out
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert choose(calc) == {"add"}
+
+
+DJANGO = ("-m", "django", "test", "--settings=settings")
+OTHER_RUNNERS = {
+    "django": (*DJANGO, "--parallel", "2"),
+    "nose2": ("-m", "nose2"),
+    "trial": ("-m", "twisted.trial", "test_calc", "test_more"),
+    "stestr": ("-m", "stestr", "--test-path", ".", "run", "--concurrency", "1"),
+    "pynose": ("-m", "nose"),
+}
+
+
+@pytest.mark.parametrize("runner", OTHER_RUNNERS)
+def test_other_runners(calc, choose, runner):
+    calc.write("settings.py", "SECRET_KEY = 'x'")
+    calc.write(
+        "test_more.py", "import unittest\nclass More(unittest.TestCase):\n def test_more(_): 0"
+    )
+    first = calc.python(*OTHER_RUNNERS[runner], SELECT=1)
+    assert first.code == 0, first.text
+    idle = calc.python(*OTHER_RUNNERS[runner], SELECT=1)
+    assert idle.code == 0, idle.text
+    assert f"skipped {0 if runner in ('pynose', 'stestr') else 3} of 3" in idle.err
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert choose(calc) == {"add"}
