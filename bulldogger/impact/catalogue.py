@@ -60,14 +60,21 @@ class Catalogue:
         """The functions and statements that may mention that name of a module or class."""
         owner, _, name = node.name.rpartition(".")
         users = self.marked(words.ANYWHERE, words.string_name(name))
+        here = {qualifier for qualifier, _ in self.mentions_in(node.path, name)}
+        is_only_imported = not owner and words.DEFINES not in here and self.binds(node)
         for qualifier, user in self.mentions(name):
             if qualifier == words.GLOBAL:
                 matches = user.path == node.path and (not owner or self._is_member(user, owner))
+            elif is_only_imported:  # Its origin answers for the uses that we cannot place.
+                matches = qualifier == words.module_name(node.path)
             else:
                 matches = self._may_stand_for(qualifier, None if owner else node.path)
             if matches:
                 users.append(user)
         return users
+
+    def binds(self, node: Node) -> bool:
+        return any(node.name in each.binds for each in self.outline(node.path).statements)
 
     def _is_member(self, user: Node, owner: str) -> bool:
         names = (name for statement in self.statements(user) for name in statement.binds)

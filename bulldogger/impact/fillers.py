@@ -1,11 +1,12 @@
 """Recognise a function that fills long-lived state, so that later tests need not run it all."""
 
 import ast
+import builtins
 import functools
 import re
 from collections.abc import Iterator, Mapping
 
-from bulldogger.impact.syntax import Chain, Def, Scan, chain_of
+from bulldogger.impact.syntax import Chain, Def, Scan, chain_of, parameters_of
 
 # Where a filler keeps its result. An instance or a closure may or may not outlive the test.
 CACHED = "cached"  # In its decorator.
@@ -99,9 +100,10 @@ class Writes:
         arguments, body = self._node.args, self._body
         positional = [each.arg for each in arguments.posonlyargs + arguments.args]
         owner = qualname.rpartition(".")[0]
-        first = positional[0] if positional and owner and not owner.endswith(">") else None
-        others = (*arguments.kwonlyargs, arguments.vararg, arguments.kwarg)
-        local = {*body.bound, *positional, *(each.arg for each in others if each)}
+        is_static = ("staticmethod",) in map(chain_of, self._node.decorator_list)
+        is_method = owner and not owner.endswith(">") and not is_static
+        first = positional[0] if positional and is_method else None
+        local = {*body.bound, *parameters_of(self._node)}
         defaults = zip(reversed(positional), reversed(arguments.defaults), strict=False)
         mutable = {name for name, value in defaults if not isinstance(value, ast.Constant)}
         aliases: dict[str, Chain] = {}
@@ -139,7 +141,10 @@ class Writes:
             return None
         if self._in_closure:
             return CLOSURE
-        is_lazy = self._node.name != "__init__" and self._sets_what_it_tests(siblings)
+        has_calls = any(
+            not hasattr(builtins, chain[0]) or chain == ("open",) for chain in self._body.callees
+        )
+        is_lazy = has_calls and self._node.name != "__init__" and self._sets_what_it_tests(siblings)
         return INSTANCE if is_lazy else None
 
     def _sets_what_it_tests(self, siblings: Mapping[str, "Writes"]) -> bool:

@@ -15,7 +15,15 @@ import orjson
 from bulldogger.impact import words
 from bulldogger.impact.fillers import CACHED, CALL, Writes, is_caching, stores_in, wrapped_in_caches
 from bulldogger.impact.nodes import MAIN_BLOCK
-from bulldogger.impact.syntax import Chain, Def, Scan, chain_of, digest_of, split_docstring
+from bulldogger.impact.syntax import (
+    Chain,
+    Def,
+    Scan,
+    chain_of,
+    digest_of,
+    parameters_of,
+    split_docstring,
+)
 from bulldogger.source.modules import imports_in
 from bulldogger.source.parse import SourceError, parse
 
@@ -110,7 +118,6 @@ class _Builder:
         self._speller = words.Speller(path)
         self._drafts: list[_Draft] = []
         self._defs: list[tuple[str, Def]] = []
-        self._signatures: dict[Def, Scan] = {}
         self._main: list[Scan] = []
         self._tests: list[str] = []
         self._times_bound: collections.Counter[str] = collections.Counter()
@@ -142,7 +149,7 @@ class _Builder:
         if is_test and (not prefix or prefix[:-1] in self._tests):
             self._tests.append(prefix + node.name)
         registrars = [] if is_test else _registrars(node)
-        signature = self._signatures[node] = _signature(node)
+        signature = _signature(node)
         # A framework may act on the signature and docstring of what it is given. Otherwise the
         # names in a signature matter only when the function is called.
         read = [node.args, node.returns, split_docstring(node.body)[0]] if registrars else []
@@ -258,13 +265,14 @@ class _Builder:
         cached = set[str]().union(*map(wrapped_in_caches, scans + [each[3] for each in bodies]))
         functions: dict[str, Function] = {}
         for (name, node, docstring, scan), written in zip(bodies, writes, strict=True):
+            filler = written.kind(methods[name.rpartition(".")[0]])
+            scan.shadow(set(parameters_of(node)))
             targets = {self._speller.expanded(chain) for chain in written.shared}
-            signature = self._signatures.get(node) or _signature(node)
             function = Function(
                 scan.digest,
                 digest_of(docstring.encode(errors="surrogatepass")) if docstring else "",
-                self._speller.words([scan, signature], _fixtures_asked_for(node)),
-                CACHED if node.name in cached else written.kind(methods[name.rpartition(".")[0]]),
+                self._speller.words([scan, _read_at_call(node)], _fixtures_asked_for(node)),
+                CACHED if node.name in cached else filler,
                 sorted(targets),
             )
             functions[name] = _joined(functions[name], function) if name in functions else function
@@ -297,6 +305,14 @@ def _signature(node: Def) -> Scan:
     return Scan([type(node).__name__, node.args, node.returns, getattr(node, "type_params", [])])
 
 
+def _read_at_call(node: Def) -> Scan:
+    """Its defaults; and its annotations if a framework may act on them, as on `Depends(...)`."""
+    defaults = Scan([node.args.defaults, node.args.kw_defaults])
+    annotations = (each.annotation for each in node.args.args + node.args.kwonlyargs)
+    is_annotated = any(each and chain_of(each)[-1:] == ("Annotated",) for each in annotations)
+    return _signature(node) if defaults.calls or is_annotated or _registrars(node) else defaults
+
+
 def _registrars(node: Def | ast.ClassDef) -> list[Chain]:
     named = ((chain, ".".join(chain)) for chain in map(chain_of, node.decorator_list) if chain)
     return [chain for chain, name in named if not (_HARMLESS.search(name) or is_caching(name))]
@@ -306,7 +322,7 @@ def _fixtures_asked_for(node: Def) -> list[str]:
     is_fixture = any("fixture" in chain_of(each) for each in node.decorator_list)
     if not (is_fixture or node.name.startswith("test")):
         return []
-    return [each.arg for each in node.args.args + node.args.kwonlyargs]
+    return parameters_of(node)
 
 
 def _is_main_guard(node: ast.If) -> bool:

@@ -26,6 +26,7 @@ class Reach:
         self.catalogue = catalogue
         self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
         self._reached: set[Node] = set()
+        self._refilled: set[Node] = set()
         self._waiting: collections.deque[Node] = collections.deque()
         self._labels: dict[Node, Node] = {}
 
@@ -94,7 +95,7 @@ class Reach:
         number = self._store.number(node)
         for needed in self._serves.get(number, ()) if number else ():
             if (filler := self._shared_fillers.get(needed)) is not None:
-                self.alter_writes(filler, node)
+                self._refill(filler, node)
 
     def alter_writes(self, function: Node, cause: Node) -> None:
         found = self.catalogue.outline(function.path).functions.get(function.name)
@@ -103,7 +104,22 @@ class Reach:
 
     def alter(self, cause: Node, target: str, path: str | None = None) -> bool:
         """Something changes that dotted name in place. False if it is no state of the project's."""
-        path = path or cause.path
+        altered = self._state_at(target, path or cause.path)
+        self.reach_all(altered, "is altered by", cause)
+        return bool(altered)
+
+    def _refill(self, filler: Node, statement: Node) -> None:
+        """The statement may now register something else. That matters to those who look in the
+        registry, and not to all the others who register."""
+        found = self.catalogue.outline(filler.path).functions.get(filler.name)
+        for target in found.writes if found else ():
+            for name in self._state_at(target, filler.path):
+                self.touch(name, "is filled by", statement)
+                if name not in self._refilled:
+                    self._refilled.add(name)
+                    self._follow_name(name, spared=filler)
+
+    def _state_at(self, target: str, path: str) -> list[Node]:
         parts = [part for part in target.lstrip(words.IMPORTS).split(".") if part != fillers.ITEM]
         is_call = parts[-1] == fillers.CALL
         parts = parts[:-2] if is_call else parts  # The object whose method is called.
@@ -115,9 +131,7 @@ class Reach:
             size = 2 if parts and forms.get(parts[0]) == outline.CLASS else 1
             is_known = parts and parts[0] in forms
             altered = [Node(nodes.NAME, path, ".".join(parts[:size]))] if is_known else []
-        for node in altered:
-            self.reach(node, "is altered by", cause)
-        return bool(altered)
+        return altered
 
     def reach_all(self, affected: Iterable[Node], why: str, cause: Node) -> None:
         for node in affected:
@@ -152,9 +166,6 @@ class Reach:
         number = self._store.number(node)
         for consumer in map(self._store.node, self._consumers(number) if number else ()):
             self.reach(consumer, "ran once, and relied on", node)
-            for statement in self._statements(consumer):
-                if statement.form == outline.CLASS:  # We do not know which line of its body.
-                    self.reach_all(self._computed_members(consumer, statement), "is in", consumer)
 
     def _follow_function(self, node: Node) -> None:
         function = self.catalogue.outline(node.path).functions.get(node.name)
@@ -167,9 +178,9 @@ class Reach:
         for statement in self._statements(node):
             self.affect(node, statement)
 
-    def _follow_name(self, node: Node) -> None:
+    def _follow_name(self, node: Node, spared: Node | None = None) -> None:
         path, found = node.path, self.catalogue.outline(node.path)
-        self._follow_mentions(node, "mentions")
+        self._follow_mentions(node, "mentions", spared)
         self.reach(Node(nodes.FUNCTION, path, node.name), "is bound to", node)
         inside = [name for name in found.functions if name.startswith(node.name + ".")]
         self.reach_all((Node(nodes.FUNCTION, path, name) for name in inside), "is part of", node)
@@ -177,7 +188,7 @@ class Reach:
         if owner:
             # A library or a metaclass may read a member that no code of the project names.
             if not member.startswith("test") or (
-                node.name not in found.functions and self._is_bound(node)
+                node.name not in found.functions and self.catalogue.binds(node)
             ):
                 self.reach(Node(nodes.NAME, path, owner), "is a class with", node)
             return
@@ -190,10 +201,12 @@ class Reach:
                     self.touch(definition, "defines", node)
                     self.side_effects(definition, statement)
 
-    def _follow_mentions(self, node: Node, why: str) -> None:
+    def _follow_mentions(self, node: Node, why: str, spared: Node | None = None) -> None:
         name = node.name.rpartition(".")[2]
         self.reach(Node(nodes.WORD, "", f"{words.ANYWHERE}:{name}"), "may be", node)
-        self.reach_all(self.catalogue.users_of(node), why, node)
+        self.reach_all(
+            (user for user in self.catalogue.users_of(node) if user != spared), why, node
+        )
 
     def _follow_namespace(self, node: Node) -> None:
         module = words.module_name(node.path)
@@ -223,16 +236,6 @@ class Reach:
                 self.reach(importer, "imports", node)
         by_name = f"{words.AS_VALUE}:{words.module_name(node.path)}"
         self.reach(Node(nodes.WORD, "", by_name), "may be", node)
-
-    def _is_bound(self, node: Node) -> bool:
-        return any(node.name in each.binds for each in self.catalogue.outline(node.path).statements)
-
-    def _computed_members(self, node: Node, header: Statement) -> list[Node]:
-        return [
-            Node(nodes.STATEMENT, node.path, each.digest)
-            for each in self.catalogue.outline(node.path).statements
-            if each.form == outline.COMPUTED and header.lines[0] <= each.lines[0] <= header.lines[1]
-        ]
 
     def _statements(self, node: Node) -> list[Statement]:
         return self.catalogue.statements(node) if node.kind == nodes.STATEMENT else []

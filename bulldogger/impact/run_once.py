@@ -13,7 +13,7 @@ from bulldogger.impact import fillers, journal, nodes
 from bulldogger.impact.journal import Journal
 from bulldogger.impact.loaded import LoadedSources
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.sites import ModuleSite, Site
+from bulldogger.impact.sites import IS_FUNCTION, ModuleSite, Site
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
 from bulldogger.unpatched import real
@@ -90,20 +90,24 @@ class RunOnce:
         if thread not in self.watchful:
             return False
         in_filler = in_module = in_library_module = False
+        class_body: FrameType | None = None  # The innermost of those just below this frame.
         while frame is not None:
             module = frame.f_globals.get("__name__")
             if module in self._modules:
-                site = self._calls.tag_of(frame.f_code)
+                code = frame.f_code
+                site = self._calls.tag_of(code)
                 if site is not None and site.filler is not None:
                     in_filler = True
                     self.serve(site.number, (number,))
                 elif isinstance(site, ModuleSite) and site.node.path:
                     in_module = True
-                    line = "" if whole_modules else str(frame.f_lineno)
+                    line = "" if whole_modules else str((class_body or frame).f_lineno)
                     statement = Node(nodes.STATEMENT, site.node.path, line)
                     self.serve(self._journal.number(statement), (number,))
                     if not whole_modules:
                         break
+                is_class = not code.co_flags & IS_FUNCTION and code.co_name != "<module>"
+                class_body = (class_body or frame) if is_class else None
             elif module in _CALLS_TESTS:
                 break
             elif module == "importlib._bootstrap" and not in_module:

@@ -7,6 +7,8 @@ from types import FrameType
 
 from bulldogger.impact.nodes import Node
 
+IS_FUNCTION = 1  # CO_OPTIMIZED, which modules and class bodies lack.
+
 
 class Site:
     __slots__ = ("filler", "is_plain", "node", "number", "outer")

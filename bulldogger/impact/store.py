@@ -215,7 +215,10 @@ class Store:
 
     def outline(self, path: str) -> Outline | None:
         row = self.execute("SELECT outline FROM outlines WHERE path = ?", (path,)).fetchone()
-        return Outline.unpack(row[0]) if row else None
+        try:
+            return Outline.unpack(row[0]) if row else None
+        except (TypeError, ValueError):
+            raise sqlite3.DatabaseError("an outline is malformed") from None
 
     def set_source(self, path: str, source: Source, outline: Outline | None) -> None:
         self.remove_source(path)

@@ -52,6 +52,12 @@ def chain_of(node: ast.AST) -> Chain:
             return ()
 
 
+def parameters_of(node: Def) -> list[str]:
+    given = node.args
+    every = (*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg)
+    return [each.arg for each in every if each]
+
+
 def split_docstring(body: list[ast.stmt]) -> tuple[str, list[ast.stmt]]:
     """The docstring without the white space that formatters change, and the other statements."""
     match body:
@@ -78,6 +84,13 @@ class Scan:
     @property
     def digest(self) -> str:
         return digest_of(marshal.dumps(self.shape, 2))  # Later versions depend on object identity.
+
+    def shadow(self, names: set[str]) -> None:
+        """These are parameters, so what is taken from them is taken from something unknown."""
+        for chains in (self.values, self.callees):
+            hidden = {chain for chain in chains if chain[0] in names}
+            chains -= hidden
+            self.attributes.update(part for chain in hidden for part in chain[1:])
 
     def _read(self, todo: list[Any], prefix: str) -> None:
         """Breadth first and in one function, for speed: a first recording reads every file."""

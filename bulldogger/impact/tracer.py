@@ -11,12 +11,11 @@ from typing import Protocol
 
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.sites import ModuleSite, Site, frames_from, module_of
+from bulldogger.impact.sites import IS_FUNCTION, ModuleSite, Site, frames_from, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
 from bulldogger.unpatched import real
 
-_IS_FUNCTION = 1  # CO_OPTIMIZED, which class bodies lack.
 _STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
 _OUR_FOLDER = real.join(real.dirname(real.dirname(__file__)), "")
 # They import by name, and then use no more of the module than its tests or a name they are given.
@@ -129,7 +128,7 @@ class Tracer:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 site = outer  # Lambdas and the like count as the function that holds them.
-                if inner.co_flags & _IS_FUNCTION:
+                if inner.co_flags & IS_FUNCTION:
                     if inner.co_name[0] != "<" and inner.co_name != "__annotate__":
                         site = Site(Node(nodes.FUNCTION, path, inner.co_qualname), outer)
                     if site is not None:

@@ -119,12 +119,13 @@ class Update:
             return [self._store.numbered(stored)] if stored else []
         found = self._outline(node.path) if node.path.isprintable() else None
         line = int(node.name) if node.name.isdecimal() else None
-        digests = [
-            each.digest
+        there = [
+            each
             for each in (found.statements if found else ())
-            if (line is None or each.lines[0] <= line <= each.lines[1])
-            and (each.form == outline.COMPUTED or not any("." in name for name in each.binds))
+            if line is None or each.lines[0] <= line <= each.lines[1]
         ]
+        members = [each for each in there if line and each.form != outline.CLASS]
+        digests = [each.digest for each in members or there]
         stand_ins = [node._replace(name=digest) for digest in digests] or [nodes.WHOLE_PROCESS]
         return [self._store.numbered(each) for each in stand_ins]
 

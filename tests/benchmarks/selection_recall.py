@@ -43,18 +43,21 @@ class Subject:
 
     def ask(self, *command):
         done = self.run("-m", "bulldogger", *command, "--json", **_WITHOUT_TESTMON)
+        assert done.output.startswith("{"), done.output
         return json.loads(done.output)["data"]
 
-    def failures(self):
-        """The ids that fail in a full run; None if it hangs or runs out of memory."""
+    def failures(self, *only):
+        """The ids that fail, among all tests or those given. None if the run hangs."""
 
         def limit():
             resource.setrlimit(resource.RLIMIT_CPU, (self.seconds, self.seconds))
             resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 
+        alone = self.suite.args[:-1] if self.is_pytest else self.suite.args[:2]
+        args = [*alone, *only] if only else self.suite.args
         quiet = ["--tb=no", "-rfE"] if self.is_pytest else []
         done = subprocess.run(
-            [self.python, *self.suite.args, *quiet],
+            [self.python, *args, *quiet],
             cwd=self.root,
             env={**os.environ, **_WITHOUT_TESTMON, "COLUMNS": "1"},
             stdout=subprocess.PIPE,
@@ -103,8 +106,18 @@ class Subject:
             for failed in facts["failed"]
             if failed not in chosen and not any(each.startswith(failed) for each in chosen)
         ]
+        alone = []
+        if missed:  # A test may fail only from what an earlier failure left behind.
+            with mutant.applied(self.root):
+                alone = self.failures(*missed)
         share = len(chosen & self.known) / len(self.known)
-        return {"kind": mutant.kind, "share": share, "testmon": facts["testmon"], "missed": missed}
+        return {
+            "kind": mutant.kind,
+            "share": share,
+            "testmon": facts["testmon"],
+            "missed": missed,
+            "alone": alone,
+        }
 
 
 def _is_load_error(failed):
@@ -144,12 +157,13 @@ def main():
                 found = list(killed(subject, kind, wanted, options.seed))
                 results += found
                 left -= len(found)
-    print("| Edit | Mutants | Missed tests | Selected | testmon |\n|---|---|---|---|---|")
+    print("| Edit | Mutants | Missed | Of those, fail alone | Selected | testmon |")
+    print("|---|---|---|---|---|---|")
     for kind in KINDS:
         if rows := [each for each in results if each["kind"] == kind]:
             ours, theirs = (statistics.mean(r[key] for r in rows) for key in ("share", "testmon"))
-            missed = sum(len(row["missed"]) for row in rows)
-            print(f"| {kind} | {len(rows)} | {missed} | {ours:.1%} | {theirs:.1%} |")
+            missed, alone = (sum(len(r[key]) for r in rows) for key in ("missed", "alone"))
+            print(f"| {kind} | {len(rows)} | {missed} | {alone} | {ours:.1%} | {theirs:.1%} |")
 
 
 if __name__ == "__main__":

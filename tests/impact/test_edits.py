@@ -9,7 +9,7 @@ from sandbox import Sandbox
 
 HARDER_FILES = {
     "app/__init__.py": "",
-    "app/settings.py": "DEBUG = False\nNAME = 'x'\n",
+    "app/settings.py": "DEBUG = False\nNAME = 'n1'\n",
     "app/real.py": "LEVEL = 1",
     "app/by_name.py": "COLOUR = 'red'\n",
     "app/registry.py": """
@@ -268,7 +268,7 @@ HARDER = {
     ),
     "altered from elsewhere": Edit("app/extra.py", "= 2", "= 20", "table"),
     "import dropped": Edit(TESTS, "import app.extra\n", "", "table +"),
-    "import added": Edit("app/extra.py", "from", "import app.unused\nfrom", "table"),
+    "import added": Edit("app/extra.py", "from", "from app import unused\nfrom", "table"),
     "unknown side effect": Edit("app/extra.py", "from", "import gc\ngc.disable()\nfrom", "all"),
     "enum order": Edit(
         MODELS, "LOW = enum.auto()\n    HIGH", "HIGH = enum.auto()\n    LOW", "enum"
