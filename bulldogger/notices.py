@@ -104,5 +104,8 @@ class guard:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
-        report_fault(self._doing, error)
+        self.report(error)
         return True
+
+    def report(self, error: Exception) -> None:
+        report_fault(self._doing, error)

@@ -15,7 +15,7 @@ import orjson
 
 from bulldogger.output import RunFolder
 from bulldogger.settings import Settings
-from bulldogger.unpatched import create, exists, now, read_file, real, timestamp, write_all
+from bulldogger.unpatched import create, exists, now, real, timestamp, write_all
 from bulldogger.version import VERSION
 
 Json = dict[str, Any]
@@ -198,7 +198,11 @@ def session_files(folder: str) -> list[str]:
 def saw_blocking(folder: str) -> bool:
     """Whether a run's report is worth asking for. Cheaper than making it."""
     marks = (b'{"event":"stall_started"', b'{"event":"operation_started"')
-    return any(mark in data for data in map(read_file, session_files(folder)) for mark in marks)
+    for path in session_files(folder):
+        with open(path, "rb") as file:
+            if any(line.startswith(marks) for line in file):
+                return True
+    return False
 
 
 def milliseconds(seconds: float) -> float:

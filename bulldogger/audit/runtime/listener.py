@@ -1,10 +1,8 @@
 """The runtime audit of one process, from its start to its end, through forks and faults."""
 
 import contextlib
-import functools
 import os
 from collections import deque
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -103,12 +101,7 @@ class Audit:
             contexts.install(self._patches)
             self._coroutines.install()
             self._watch_exits()
-            if hasattr(os, "register_at_fork"):
-                os.register_at_fork(
-                    before=self._while_on(self._watchdog.pause),
-                    after_in_parent=self._while_on(self._watchdog.resume),
-                    after_in_child=self._while_on(self._forked),
-                )
+            self._watch_forks()
 
     def stop(self) -> None:
         if self._is_on:
@@ -188,7 +181,8 @@ class Audit:
                 if args == (signal.SIGTERM,) and signal.getsignal(*args) == signal.SIG_DFL:
                     with self._fuse:
                         # A test that dies is for the evidence to report, from what it has left.
-                        self.stop() if self._hub.test else self._hub.finish_run()
+                        finish = self.stop if self._hub.test else self._hub.finish_run
+                        finish()
                 return wrapped(*args, **kwargs)
 
             if hasattr(signal, "raise_signal"):
@@ -198,35 +192,37 @@ class Audit:
         self._patches.replace(os, "_exit", FunctionWrapper(os._exit, on_exit))
         self._patches.on_import("signal", hook)
 
-    def _while_on(self, act: Callable[[], None]) -> Callable[[], None]:
-        @functools.wraps(act)
-        def guarded() -> None:
-            if self._is_on:
+    def _watch_forks(self) -> None:
+        def on_fork(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
+            """Not in hooks: Python 3.13 counts the threads after it has run the parent's."""
+            with self._fuse:
+                self._watchdog.pause()
+            try:
+                return wrapped(*args, **kwargs)
+            finally:
                 with self._fuse:
-                    act()
+                    self._watchdog.resume()
 
-        return guarded
+        if hasattr(os, "fork"):
+            os.register_at_fork(after_in_child=self._forked)
+            for name in ("fork", "forkpty"):
+                self._patches.replace(os, name, FunctionWrapper(getattr(os, name), on_fork))
 
     def _forked(self) -> None:
-        self._journal.reset()
-        self._watchdog.reset()
-        self._probes.reset()
-        self._states.clear()
-        self._loops.forked()
+        with self._fuse:
+            self._watchdog.reset()
+            if self._is_on:
+                self._journal.reset()
+                self._probes.reset()
+                self._states.clear()
+                self._loops.forked()
 
-    def _switch_off(self, error: Exception) -> None:
-        if not self._is_on:
-            return
-        self._is_on = False
-        notices.report_fault("audit this process, so its audit is off", error)
-        for step in (
-            self._watchdog.close,
-            self._watchdog.pause,
-            self._withdraw,
-            self._journal.abandon,
-        ):
-            with contextlib.suppress(Exception):  # The fault may well strike again.
-                step()
+    def _switch_off(self) -> None:
+        if self._is_on:
+            self._is_on = False
+            for step in (self._watchdog.close, self._withdraw, self._journal.abandon):
+                with contextlib.suppress(Exception):  # The fault may well strike again.
+                    step()
 
     def _withdraw(self) -> None:
         self._is_on = False

@@ -3,34 +3,26 @@
 import functools
 import sys
 from collections.abc import Callable
-from types import ModuleType, TracebackType
+from types import ModuleType
 from typing import Any
 
+from bulldogger import notices
 from bulldogger.imports import when_imported
 
 _INHERITED = object()
 
 
-class Fuse:
-    """`with fuse:` keeps a fault of ours from the host, and hands it to `blow`."""
+class Fuse(notices.guard):
+    """A guard that also calls `blow`, which switches the audit off."""
 
-    def __init__(self, blow: Callable[[Exception], None]) -> None:
+    def __init__(self, blow: Callable[[], None]) -> None:
+        super().__init__("audit this process, so its audit is off")
         self._blow = blow
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> bool:
-        if not isinstance(error, Exception):
-            return False
-        if kind is not RecursionError:  # The host has used up the stack, which is no fault of ours.
-            self._blow(error)
-        return True
+    def report(self, error: Exception) -> None:
+        if type(error) is not RecursionError:  # The host has used up the stack: no fault of ours.
+            super().report(error)
+            self._blow()
 
 
 class Patches:

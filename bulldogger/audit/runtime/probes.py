@@ -91,16 +91,12 @@ class Probes:
 
     def around(self, original: Callable[..., Any], probe: Probe) -> Callable[..., Any]:
         """A plain function: the loops call some of these all the time, and wrapt costs more."""
-        loop_on, this_thread, on_socket = self._loops.get, real.get_ident, probe.on_socket
+        loop_on, this_thread = self._loops.get, real.get_ident
 
         @functools.wraps(original)
         def probed(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
-            if (
-                (on_socket and args and getattr(args[0], "timeout", None) == 0.0)
-                or (loop := loop_on(this_thread())) is None
-                or loop.operation is not None
-            ):
+            if (loop := loop_on(this_thread())) is None or loop.operation is not None:
                 return original(*args, **kwargs)
             call, ending = None, "operation_aborted"
             try:
@@ -117,8 +113,18 @@ class Probes:
                 else:
                     self._end(loop, call, ending)
 
-        probed.unprobed = original  # type: ignore[attr-defined]
-        return probed
+        @functools.wraps(original)
+        def if_blocking(socket: Any, /, *args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            if getattr(socket, "timeout", None) != 0.0:
+                return probed(socket, *args, **kwargs)
+            if len(args) == 1 and not kwargs:  # A loop's `recv` and `send`: unpacking is slow.
+                return original(socket, args[0])
+            return original(socket, *args, **kwargs)
+
+        stand_in: Any = if_blocking if probe.on_socket else probed
+        stand_in.unprobed = original
+        return stand_in
 
     def _place(self, probes: list[Probe], patches: Patches, module: ModuleType) -> None:
         for probe in probes:

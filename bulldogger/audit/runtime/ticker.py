@@ -1,8 +1,9 @@
 """The watchdog's thread: raw, so `threading.enumerate()` omits it and gevent leaves it be."""
 
+from _thread import get_native_id
 from collections.abc import Callable
 
-from bulldogger.unpatched import real
+from bulldogger.unpatched import exists, real
 
 _PATIENCE = 1.0  # Seconds to wait for the thread to end.
 
@@ -12,9 +13,10 @@ class Ticker:
 
     def __init__(self, job: Callable[[], float]) -> None:
         self.is_dismissed = False
-        self._stop, self._done = real.allocate_lock(), real.allocate_lock()
+        self._has_ended = False
+        self._native_id = 0
+        self._stop = real.allocate_lock()
         self._stop.acquire()
-        self._done.acquire()
         self._ident = real.start_new_thread(self._run, (job,))
 
     def dismiss(self) -> None:
@@ -23,14 +25,17 @@ class Ticker:
             self._stop.release()
 
     def join(self) -> None:
-        is_alive = self._done.locked() and self._ident != real.get_ident()
-        if is_alive and self._done.acquire(timeout=_PATIENCE):
-            self._done.release()
-            real.sleep(0.001)  # The system's thread outlives its Python code by a moment.
+        deadline = real.monotonic() + _PATIENCE
+        while self._ident != real.get_ident() and real.monotonic() < deadline:
+            # The system's thread outlives its Python code by a moment, and Linux tells.
+            if self._has_ended and not exists(f"/proc/self/task/{self._native_id}"):
+                return
+            real.sleep(0.0002)
 
     def _run(self, job: Callable[[], float]) -> None:
+        self._native_id = get_native_id()
         try:
             while not self.is_dismissed:
                 self._stop.acquire(timeout=job())
         finally:
-            self._done.release()
+            self._has_ended = True

@@ -111,11 +111,12 @@ class Watchdog:
         ticker.join()
 
     def close(self) -> None:
-        with self._lock:
-            for watch in list(self._watches.values()):
-                self.release(watch.loop)
-            self._tripwire.remove()
         self.pause()
+        with self._lock:
+            self._tripwire.remove()
+            watches, self._watches = self._watches, {}
+            for watch in watches.values():
+                self._finish(watch, real.monotonic())
 
     def _start_ticker(self) -> None:
         if self._ticker is None or self._ticker.is_dismissed:
