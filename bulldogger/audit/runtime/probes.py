@@ -122,8 +122,8 @@ class Probes:
                 return original(socket, args[0])
             return original(socket, *args, **kwargs)
 
-        stand_in: Any = if_blocking if probe.on_socket else probed
-        stand_in.unprobed = original
+        stand_in = if_blocking if probe.on_socket else probed
+        vars(stand_in)["unprobed"] = original
         return stand_in
 
     def _place(self, probes: list[Probe], patches: Patches, module: ModuleType) -> None:
