@@ -22,6 +22,8 @@ from bulldogger.unpatched import (
 
 # Holds the run folder's path. A process that inherits it is a worker or child of that run.
 RUN_VARIABLE = "BULLDOGGER_RUN"
+# Holds a token, in the child that `why`, `lines` or `eval` starts. See trace/rerun.py.
+RERUN_VARIABLE = "BULLDOGGER_RERUN"
 INDEX = "index.json"
 
 _RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
@@ -88,6 +90,10 @@ def last_run(output: str) -> str | None:
     return real.join(output, name) if _RUN_NAME.fullmatch(name) else None
 
 
+def is_run_folder(folder: str) -> bool:
+    return exists(real.join(folder, _WRITTEN))
+
+
 class RunFolder:
     """One run's folder, shared by all its processes and created by the first that writes."""
 
@@ -147,6 +153,11 @@ class RunFolder:
         path = self.register(name)
         write_atomically(path, chunks)
         return path
+
+    def add(self, name: str, chunks: Iterable[bytes]) -> None:
+        """Write into an earlier run, which does not become the last one by that."""
+        append_file(real.join(self.path, _WRITTEN), os.fsencode(name) + b"\n")
+        write_atomically(real.join(self.path, name), chunks)
 
     def finish(self, keep_runs: int) -> None:
         """Mark the run as the last one. Its index, if it has a folder, must be written by now."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bulldogger import notices
 from bulldogger.evidence.listener import EvidenceListener
 from bulldogger.imports import when_imported
-from bulldogger.output import RunFolder, output_folder
+from bulldogger.output import RERUN_VARIABLE, RunFolder, output_folder
 from bulldogger.project import Project
 from bulldogger.report.ci import GitHubListener, on_github
 from bulldogger.runners import ADAPTERS, COMPANIONS
@@ -34,6 +34,11 @@ class Session:
         self._traces: TraceListener | None = None
         if settings.probe or settings.record:
             self.trace_listener()
+        if RERUN_VARIABLE in environ:
+            from bulldogger.trace.rerun import listen_if_asked
+
+            with notices.guard("take the request for a rerun"):
+                listen_if_asked(self.trace_listener())
         if settings.audit:
             from bulldogger.audit.runtime.listener import AuditListener
 

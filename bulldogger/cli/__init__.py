@@ -27,6 +27,9 @@ _IMPLY_JSON = ("--json", "--agent", "--pre-edit")
 COMMANDS = {
     "run": ("run", "run a test command with evidence on"),
     "show": ("show", "show the last run grouped by cause, or one failure"),
+    "why": ("why", "rerun a failed test, and show the calls that led to its failure"),
+    "lines": ("why", "follow one of those calls line by line"),
+    "eval": ("why", "run code inside one of those calls, and see how the test ends"),
     "select": ("select", "list the tests that the changes since the last run can affect"),
     "explain": ("select", "say why a test is or is not selected"),
     "graph": ("graph", "export what each test depends on, as JSON or DOT"),

@@ -1,12 +1,14 @@
 """`bulldogger show`"""
 
 import argparse
+import functools
 import os
 from typing import Any
 
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.cli.show_calls import show_calls
-from bulldogger.cli.workspace import open_workspace
+from bulldogger.cli.workspace import Workspace, open_workspace
+from bulldogger.diagnose.causes import Diagnosis, diagnose
 from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
 from bulldogger.evidence.files import Stored, index_entry
 from bulldogger.report import failures
@@ -30,12 +32,13 @@ def add_show(parser: argparse.ArgumentParser) -> None:
 
 
 def _show(args: argparse.Namespace) -> Reply:
-    output = open_workspace().output
+    workspace = open_workspace()
+    output = workspace.output
     if args.failure is None:
-        return _run_reply(load_last_run(output), by_number=True)
+        return _run_reply(load_last_run(output), workspace, by_number=True)
     folder = os.path.realpath(args.failure)
     if os.path.isdir(folder) and os.path.basename(folder).startswith("run-"):
-        return _run_reply(load_run(folder), by_number=False)
+        return _run_reply(load_run(folder), workspace, by_number=False)
     return show_calls(args.failure) or _failure_reply(find_failure(args.failure, output))
 
 
@@ -50,11 +53,11 @@ def _failure_reply(failure: Stored) -> Reply:
     return Reply("ok", {"path": plain(failure.path), **failure.document}, text)
 
 
-def _run_reply(run: Run | None, *, by_number: bool) -> Reply:
+def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Reply:
     if run is None:
         return Reply(
             "empty",
-            _data(None),
+            _data(Run("", True, (), ()), Diagnosis(())),
             lambda style: "No run has left evidence here.",
             hints=["bulldogger run -- python -m pytest", "bulldogger doctor"],
         )
@@ -63,14 +66,17 @@ def _run_reply(run: Run | None, *, by_number: bool) -> Reply:
         warnings.append(f"{len(run.damaged) - _MOST_DAMAGED} more files are damaged")
     if not run.finished:
         warnings.append("this run is still going, or was killed: later tests are missing")
-    first = next(iter([*(group.failures[0] for group in run.groups()[:1]), *run.stored]), None)
+    diagnosis = diagnose(run, workspace.project, workspace.output)
+    first = next(iter([*(group.failures[0] for group in diagnosis.groups[:1]), *run.stored]), None)
     hints = [f"bulldogger show {first.number}"] if first and by_number else []
+    if first and hints and diagnosis.groups and first.document.get("rerun_args"):
+        hints.append(f"bulldogger why {first.number}")
     kind: Kind = "list" if run.stored else "empty"
-    return Reply(kind, _data(run), lambda style: failures.summary(run, style), warnings, hints)
+    text = functools.partial(failures.summary, run, diagnosis)
+    return Reply(kind, _data(run, diagnosis), text, warnings, hints)
 
 
-def _data(run: Run | None) -> dict[str, Any]:
-    run = run or Run("", True, (), ())
+def _data(run: Run, diagnosis: Diagnosis) -> dict[str, Any]:
     return {
         "run_dir": plain(run.folder) if os.path.isdir(run.folder) else None,
         "finished": run.finished,
@@ -80,10 +86,11 @@ def _data(run: Run | None) -> dict[str, Any]:
                 "count": len(group.failures),
                 "exception": index_entry(group.failures[0])["exception"],
                 "failures": [_listed(failure) for failure in group.failures],
+                "suspects": group.suspects,
             }
-            for group in run.groups()
+            for group in diagnosis.groups
         ],
-        "suspects": [],
+        "suspects": diagnosis.suspects,
         "hangs": [_listed(each) for each in run.section("hangs")],
         "flaky": [_listed(each) for each in run.section("flaky")],
         "damaged": [{"path": plain(each.path), "reason": each.reason} for each in run.damaged],

@@ -27,7 +27,7 @@ class Run:
         return [each for each in self.stored if section_of(each.document) == name]
 
     def groups(self) -> list[Group]:
-        """Largest first."""
+        """By fingerprint alone, largest first. `causes.diagnose` joins those with one cause."""
         by_cause: dict[str, list[Stored]] = {}
         for failure in self.section("failures"):
             by_cause.setdefault(failure.document["fingerprint"], []).append(failure)

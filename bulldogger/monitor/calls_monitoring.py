@@ -23,7 +23,7 @@ _subscribed: set[str] = set()
 
 def update() -> bool:
     """Listen for what the present watchers need. False if the tool id is taken."""
-    wanted = {"PY_RETURN", "PY_UNWIND", "PY_START"} if observers.watchers else set()
+    wanted = {"LINE", "PY_RETURN", "PY_UNWIND", "PY_START"} if observers.watchers else set()
     if any(watcher.wants_raises for watcher in observers.watchers):
         wanted.add("RAISE")
     for event, callback in _CALLBACKS.items():
@@ -31,7 +31,7 @@ def update() -> bool:
             shared.unsubscribe(event, callback)
             _subscribed.discard(event)
         elif event not in _subscribed:
-            if not shared.subscribe(event, callback, local=event == "PY_RETURN"):
+            if not shared.subscribe(event, callback, local=event in ("LINE", "PY_RETURN")):
                 return False
             _subscribed.add(event)
     return True
@@ -52,7 +52,7 @@ def disarm() -> None:
 def _decide(frame: FrameType) -> Observer | None:
     observer = observers.decide(frame)
     if observer is not None:
-        shared.arm(frame.f_code, "PY_RETURN")
+        shared.arm(frame.f_code, "PY_RETURN", *["LINE"] * observer.wants_lines)
     return observer
 
 
@@ -73,6 +73,15 @@ def _on_start(code: CodeType, offset: int) -> object:
     except Exception as fault:
         report(fault)
     return None
+
+
+def _on_line(code: CodeType, line: int) -> None:
+    try:
+        observer = by_code[id(code)] if id(code) in by_code else _decide(_getframe(1))
+        if observer is not None:
+            observer.reached(_getframe(1))
+    except Exception as fault:
+        report(fault)
 
 
 def _on_return(code: CodeType, offset: int, value: Any) -> None:
@@ -108,6 +117,7 @@ def _on_unwind(code: CodeType, offset: int, error: BaseException) -> None:
 
 # The start comes last, so that no call is seen to begin whose end would be missed.
 _CALLBACKS: dict[str, Callable[..., object]] = {
+    "LINE": _on_line,
     "PY_RETURN": _on_return,
     "PY_UNWIND": _on_unwind,
     "RAISE": _on_raise,

@@ -59,7 +59,7 @@ def _on_call(frame: FrameType, event: str, argument: None) -> tracing.Tracer | N
                 cpython311.drop_locals(frame, variables)
             else:
                 observer.started(frame, {})
-        frame.f_trace_lines = False
+        frame.f_trace_lines = observer.wants_lines
         if sys.exception() is not None:
             frame.f_trace_opcodes = True
         return _follower(key, bytecode)
@@ -76,13 +76,13 @@ def _follower(key: int, bytecode: bytes) -> tracing.Tracer:
 
     def follow(frame: FrameType, event: str, argument: Any) -> None:
         nonlocal leaving
-        if event == "line":  # Another tracer's.
-            return
         try:
             if event == "opcode":
                 leaving = _still_leaving(frame, bytecode, leaving)
             elif (observer := by_code[key] if key in by_code else observers.decide(frame)) is None:
                 leaving = None
+            elif event == "line":
+                observer.reached(frame)
             elif event == "exception":
                 leaving = argument[1]
                 frame.f_trace_opcodes = True

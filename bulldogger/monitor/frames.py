@@ -35,6 +35,15 @@ def variables_while_tracing(frame: FrameType) -> dict[Any, Any]:
     return variables_of(frame)
 
 
+def assign(frame: FrameType, values: dict[str, Any]) -> None:
+    """Set variables of a function's frame."""
+    frame.f_locals.update(values)
+    if LOCALS_ARE_CACHED:
+        import ctypes
+
+        ctypes.pythonapi.PyFrame_LocalsToFast(ctypes.py_object(frame), 0)
+
+
 def _proxied(live: Any) -> dict[Any, Any]:
     """Inside an inlined comprehension, the interpreter hands out its own proxy."""
     return dict(live.items()) if type(live).__name__ == "FrameLocalsProxy" else {}

@@ -17,8 +17,13 @@ _OUR_FOLDER = real.dirname(real.dirname(__file__)) + os.sep
 class Observer:
     """Hears of the calls of one code object. A generator starts once, however often it resumes."""
 
+    wants_lines = False
+
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         """`variables` holds the arguments, and is only valid during this call."""
+
+    def reached(self, frame: FrameType) -> None:
+        """A line is about to run. Unless `wants_lines` is set, this may or may not be called."""
 
     def returned(self, frame: FrameType, value: Any) -> None:
         pass
@@ -40,6 +45,11 @@ class Watcher:
 class _Several(Observer):
     def __init__(self, observers: Sequence[Observer]) -> None:
         self._observers = observers
+        self.wants_lines = any(observer.wants_lines for observer in observers)
+
+    def reached(self, frame: FrameType) -> None:
+        for observer in self._observers:
+            observer.reached(frame)
 
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         for observer in self._observers:

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bulldogger.diagnose.causes import Cause, Diagnosis
 from bulldogger.diagnose.runs import Group, Run
 from bulldogger.evidence.files import Stored
+from bulldogger.report.suspects import named, suspect_lines
 from bulldogger.terminal import Style, one_line, plain
 
 Json = dict[str, Any]
@@ -15,6 +17,8 @@ _WIDTH = 140
 _DETAILED_GROUPS = 3
 _TESTS_PER_GROUP = 3
 _LOCALS_PER_GROUP = 4
+_OTHER_SYMPTOMS = 3
+_SUSPECTS = 5
 _WHY_MISSED = {
     "capture_disabled": "recorded while bulldogger was stopped",
     "not_captured": "there was no traceback",
@@ -27,17 +31,21 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def summary(run: Run, style: Style) -> str:
-    groups = run.groups()
+def summary(run: Run, diagnosis: Diagnosis, style: Style) -> str:
+    groups = diagnosis.groups
     blocks = [_headline(run, groups, style)]
-    room = _SUMMARY_BYTES
+    suspects = "\n".join(suspect_lines(diagnosis.suspects, _SUSPECTS, style))
+    room = _SUMMARY_BYTES - len(suspects.encode())
     for label, section in (("hung", "hangs"), ("flaky", "flaky")):
         if listed := run.section(section):
             blocks.append("\n".join(_listing(label, listed, style)))
             room -= len(blocks[-1].encode())
     for position, group in enumerate(groups):
         forms = (True, False) if position < _DETAILED_GROUPS else (False,)
-        texts = ("\n".join(_group(group, style, detailed=form)) for form in forms)
+        texts = (
+            "\n".join(_cause(group, style, detailed=form, is_alone=len(groups) == 1))
+            for form in forms
+        )
         block = next((text for text in texts if len(text.encode()) < room), None)
         if block is None:
             left = sum(len(each.failures) for each in groups[position:])
@@ -46,10 +54,12 @@ def summary(run: Run, style: Style) -> str:
             break
         blocks.append(block)
         room -= len(block.encode()) + 2
+    if suspects:
+        blocks.append(f"{style.bold('Suspects')}\n{suspects}")
     return "\n\n".join(blocks)
 
 
-def _headline(run: Run, groups: Sequence[Group], style: Style) -> str:
+def _headline(run: Run, groups: Sequence[Cause], style: Style) -> str:
     name = style.dim(f"({os.path.basename(run.folder)})")
     if not groups:
         verdict = "No readable failures" if run.damaged else "No failures recorded"
@@ -60,15 +70,33 @@ def _headline(run: Run, groups: Sequence[Group], style: Style) -> str:
 
 def _listing(label: str, listed: Sequence[Stored], style: Style) -> Iterator[str]:
     for each in listed[:_TESTS_PER_GROUP]:
-        yield f"{style.yellow(label)} #{each.number} {one_line(_title(each.document), _WIDTH)}"
+        yield f"{style.yellow(label)} #{each.number} {one_line(title(each.document), _WIDTH)}"
     if len(listed) > _TESTS_PER_GROUP:
         yield style.dim(f"… and {len(listed) - _TESTS_PER_GROUP} more {label}")
+
+
+def _cause(cause: Cause, style: Style, *, detailed: bool, is_alone: bool) -> Iterator[str]:
+    first, *others = cause.symptoms
+    yield from _group(first, style, detailed=detailed)
+    shown = others[: _OTHER_SYMPTOMS * detailed]
+    if others:
+        more = count(len(cause.failures) - len(first.failures), "more failure")
+        yield f"   and {more} with the same suspects{':' * detailed}"
+    for symptom in shown:
+        failure = symptom.failures[0]
+        message = one_line(exception_line(failure.document["exception"]), 100)
+        yield f"   {len(symptom.failures)}x {style.red(message)}"
+        yield f"      #{failure.number} {one_line(title(failure.document), _WIDTH)}"
+    if shown and len(others) > len(shown):
+        yield style.dim(f"   … and {count(len(others) - len(shown), 'more kind')}")
+    if cause.suspects and not is_alone:
+        yield f"   suspect: {named(cause.suspects[0], style)}"
 
 
 def _group(group: Group, style: Style, *, detailed: bool) -> Iterator[str]:
     document = group.failures[0].document
     times = style.bold(f"{len(group.failures)}x")
-    yield f"{times} {style.red(one_line(_exception_line(document['exception']), _WIDTH))}"
+    yield f"{times} {style.red(one_line(exception_line(document['exception']), _WIDTH))}"
     frames = document["frames"]
     frame = next((each for each in frames if each["app"]), frames[0] if frames else None)
     if frame is not None:
@@ -76,14 +104,14 @@ def _group(group: Group, style: Style, *, detailed: bool) -> Iterator[str]:
     if frame is not None and detailed:
         yield f"      {one_line(frame['source'] or '', _WIDTH)}"
         for name, entry in list(frame.get("locals", {}).items())[-_LOCALS_PER_GROUP:]:
-            yield f"      {style.dim(one_line(name, 30) + ' =')} {one_line(_value(entry), 100)}"
-    if detailed and (difference := _difference(document.get("comparison"), 60)):
-        yield f"   {difference}"
+            yield f"      {style.dim(one_line(name, 30) + ' =')} {one_line(value_of(entry), 100)}"
+    if detailed and (differs := difference(document.get("comparison"), 60)):
+        yield f"   {differs}"
     if detailed and document.get("causes"):
-        yield f"   from {one_line(_exception_line(document['causes'][-1]['exception']), _WIDTH)}"
+        yield f"   from {one_line(exception_line(document['causes'][-1]['exception']), _WIDTH)}"
     shown = group.failures[: _TESTS_PER_GROUP if detailed else 1]
     for failure in shown:
-        yield f"   #{failure.number} {one_line(_title(failure.document), _WIDTH)}"
+        yield f"   #{failure.number} {one_line(title(failure.document), _WIDTH)}"
     if len(group.failures) > len(shown):
         yield style.dim(f"   … and {len(group.failures) - len(shown)} more")
 
@@ -95,7 +123,7 @@ def detail(failure: Stored, style: Style) -> str:
 def _detail(failure: Stored, style: Style) -> Iterator[str]:
     document = failure.document
     facts = [document["test"].get("phase"), "flaky" if document.get("flaky") else None]
-    yield f"{style.bold(_title(document))} {style.dim('(' + ', '.join(filter(None, facts)) + ')')}"
+    yield f"{style.bold(title(document))} {style.dim('(' + ', '.join(filter(None, facts)) + ')')}"
     if document["kind"] == "hang":
         yield style.red(f"Still running after {document.get('hang_seconds')} s")
         for kind in ("thread", "task"):
@@ -123,7 +151,7 @@ def _detail(failure: Stored, style: Style) -> Iterator[str]:
 
 def _exception(holder: Json, style: Style) -> Iterator[str]:
     exception = holder["exception"]
-    yield style.red(_exception_line(exception) + "…" * exception.get("message_truncated", False))
+    yield style.red(exception_line(exception) + "…" * exception.get("message_truncated", False))
     yield from map(plain, exception.get("notes", ()))
 
 
@@ -131,15 +159,15 @@ def _comparison(comparison: Json | None, style: Style) -> Iterator[str]:
     if comparison:
         yield ""
         for side in ("left", "right"):
-            yield f"{style.dim(f'{side}:'.ljust(6))} {plain(_value(comparison[side]))}"
-        yield from filter(None, [_difference(comparison, 200)])
+            yield f"{style.dim(f'{side}:'.ljust(6))} {plain(value_of(comparison[side]))}"
+        yield from filter(None, [difference(comparison, 200)])
 
 
-def _difference(comparison: Json | None, width: int) -> str | None:
+def difference(comparison: Json | None, width: int) -> str | None:
     found = comparison and comparison["first_difference"]
     if not found:
         return None
-    left, right = (one_line(_value(found[side]), width) for side in ("left", "right"))
+    left, right = (one_line(value_of(found[side]), width) for side in ("left", "right"))
     where = f" at {one_line(found['where'], width)}" if found["where"] else ""
     return f"differs{where}: {left} != {right}"
 
@@ -153,7 +181,7 @@ def _frames(holder: Json, style: Style) -> Iterator[str]:
         if "self" in frame:
             yield f"    {style.dim('self =')} {plain(frame['self'])}"
         for name, entry in frame.get("locals", {}).items():
-            yield f"    {style.dim(name + ' =')} {plain(_value(entry))}"
+            yield f"    {style.dim(name + ' =')} {plain(value_of(entry))}"
         if frame.get("locals_unavailable"):
             yield style.dim("    (locals unavailable)")
         yield from _omitted(frame, "locals", style)
@@ -165,12 +193,12 @@ def _omitted(holder: Json, what: str, style: Style) -> Iterator[str]:
         yield style.dim(f"    … {number} more {what}")
 
 
-def _title(document: Json) -> str:
+def title(document: Json) -> str:
     test = document["test"]
     return " ".join(filter(None, [test["id"] or "(unnamed test)", test.get("subtest")]))
 
 
-def _exception_line(exception: Json) -> str:
+def exception_line(exception: Json) -> str:
     return ": ".join(filter(None, [exception["class"], exception["message"]]))
 
 
@@ -178,5 +206,5 @@ def _place(frame: Json) -> str:
     return f"{frame['path']}:{frame['line']} in {frame['label']}"
 
 
-def _value(entry: Json) -> str:
+def value_of(entry: Json) -> str:
     return str(entry.get("value", "(absent)" if entry.get("absent") else "[REDACTED]"))

@@ -54,6 +54,7 @@ class Recorder:
             self._watcher,
             settings.record_depth or sys.maxsize,
             real.monotonic_ns(),
+            settings.record_call_lines,
         )
         self._scope = Scope(project, settings.record_include, settings.record_exclude)
         self._known = set(renderer.redactor.known.texts)  # The secrets that the file is free of.

@@ -40,6 +40,7 @@ class Tools:
     watcher: Watcher
     max_depth: int
     began_ns: int
+    call_lines: bool
 
 
 class Scribe(Observer):
@@ -52,6 +53,7 @@ class Scribe(Observer):
         self._clock = real.monotonic_ns
         self._began = tools.began_ns
         self._max_depth = tools.max_depth
+        self._call_lines = tools.call_lines
         self._code = code
         self._learn = tools.secrets.learner_for(code, is_recorded=True)
         self._is_coroutine = bool(code.co_flags & CO_COROUTINE)
@@ -95,10 +97,12 @@ class Scribe(Observer):
             args = b""
             for name, key, encode in self._parameters:
                 args += key + (HIDDEN_BY_NAME if name in hidden else encode(variables[name]))
+            above = dumps(parent.seq)
+            if self._call_lines and parent.seq is not None:
+                above += self._from_line(caller)
             now = self._clock() - self._began
             seq = self._add(
-                _CALL
-                % (self._opening, number, args, depth, dumps(parent.seq), lane.json, test.json, now)
+                _CALL % (self._opening, number, args, depth, above, lane.json, test.json, now)
             )
         self._running[id(frame)] = Call(
             self._code, lane, depth, seq, self._learn, self._is_generator
@@ -126,6 +130,14 @@ class Scribe(Observer):
             return  # Some Pythons do not resume a generator to close it, so none shows its end.
         if call is not None and call.code is self._code and 0 < call.depth <= self._max_depth:
             self._write(_UNWIND, frame, call, self._tools.entries.exception(error))
+
+    def _from_line(self, frame: FrameType | None) -> bytes:
+        while frame is not None:
+            call = self._running.get(id(frame))
+            if call is not None and call.code is frame.f_code and call.code.co_name != "<module>":
+                return b',"from_line":%d' % (frame.f_lineno or 0)
+            frame = frame.f_back
+        return b""
 
     def _is_news(self, call: Call, frame: FrameType, trace: TracebackType | None) -> bool:
         """An exception is written once, in the first recorded call that it meets."""

@@ -62,6 +62,15 @@ def screened(redactor: Redactor, contents: Contents) -> Sequence[Any]:
     return [HIDDEN if position in hidden else value for position, value in enumerate(values)]
 
 
+def screened_fields(redactor: Redactor, value: Any) -> dict[str, Any]:
+    """An object's fields, with `HIDDEN` in place of each secret. Empty for any other value."""
+    contents = _contents(value)
+    if contents is None or contents.unit != "fields":
+        return {}
+    named = zip(contents.keys, screened(redactor, contents), strict=True)
+    return {name: each for name, each in named if name.isidentifier()}
+
+
 def search(redactor: Redactor, value: Any) -> None:
     """Learn the secrets in the parts of a value that were not shown, up to a limit on work."""
     queue = [value]

@@ -1,0 +1,23 @@
+"""Suspects, as text."""
+
+from collections.abc import Iterator, Sequence
+
+from bulldogger.diagnose.suspects import Suspect
+from bulldogger.terminal import Style, one_line
+
+_FAINTEST = 0.02  # Of the best one's score. Fainter suspects would only distract.
+
+
+def suspect_lines(suspects: Sequence[Suspect], most: int, style: Style) -> Iterator[str]:
+    for place, suspect in enumerate(suspects[:most], 1):
+        if suspect.score >= _FAINTEST * suspects[0].score:
+            yield f"{place}. {named(suspect, style)}"
+            yield f"   {one_line('; '.join(suspect.reasons), 200)}"
+
+
+def named(suspect: Suspect, style: Style) -> str:
+    name = one_line(suspect.function or suspect.path or suspect.kind, 80)
+    if not (suspect.function and suspect.path):
+        return style.bold(name)
+    place = one_line(suspect.path, 100) + (f":{suspect.line}" if suspect.line else "")
+    return f"{style.bold(name)}  {style.cyan(place)}"

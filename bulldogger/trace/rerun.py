@@ -1,0 +1,79 @@
+"""In the child that reruns a test: follow the call that was asked for, and report at the end."""
+
+import sys
+from types import ModuleType
+
+import orjson
+
+from bulldogger.output import RunFolder, write_atomically
+from bulldogger.runners.events import Listener, Outcome, Test
+from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.trace.listener import TraceListener
+from bulldogger.trace.request import Request, take_request
+from bulldogger.unpatched import real
+from bulldogger.values.classes import instance_dict, printable
+
+
+def listen_if_asked(traces: TraceListener) -> None:
+    if (request := take_request()) is not None:
+        traces.hub.listen(_RerunListener(request, traces))
+
+
+class _RerunListener(Listener):
+    def __init__(self, request: Request, traces: TraceListener) -> None:
+        self._request = request
+        self._traces = traces
+        self._project = traces.hub.project
+        self._pid = real.getpid()
+        self._test: str | None = None
+        self._outcomes: list[tuple[str | None, Outcome]] = []
+        self._follower = None
+        if request.target is not None:
+            from bulldogger.trace.follower import Follower
+
+            self._follower = Follower(
+                request.target, request.experiment, self._project, traces.renderer
+            )
+
+    def run_started(self, run: RunFolder) -> None:
+        if self._follower:
+            self._follower.start()
+
+    def test_started(self, test: Test) -> None:
+        self._test = self._traces.test_id()
+        if self._follower:
+            self._follower.enter_test(self._test)
+
+    def test_finished(self, test: Test, outcome: Outcome) -> None:
+        self._outcomes.append((self._test, outcome))
+        if self._follower:
+            self._follower.enter_test(None)
+
+    def run_finished(self, run: RunFolder) -> None:
+        if real.getpid() != self._pid:
+            return
+        report = {
+            "outcomes": self._outcomes,
+            "followed": self._follower and self._follower.finish(),
+            "sources": {
+                printable(self._project.relative(file)): self._lines_with_secrets(file)
+                for file in self._loaded_files()
+            },
+        }
+        write_atomically(self._request.report, [orjson.dumps(report)])
+
+    def _loaded_files(self) -> list[str]:
+        modules = (
+            each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)
+        )
+        files = (instance_dict(module).get("__file__") for module in modules)
+        return [file for file in files if type(file) is str and self._project.owns(file)]
+
+    def _lines_with_secrets(self, file: str) -> list[int]:
+        """The command quotes source lines, and only this process knows the secrets."""
+        known = self._traces.renderer.redactor.known
+        try:
+            text = "".join(read_lines(file)) if known.texts and file.endswith(".py") else ""
+        except (SourceError, SyntaxError):
+            return []
+        return [text.count("\n", 0, start) + 1 for start, _ in known.spans(text)]
