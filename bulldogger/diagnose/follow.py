@@ -119,8 +119,8 @@ def _experiment(experiment: Experiment, followed: Json) -> Json:
 
 def _checked(again: Rerun, printed: Printed, target: Target) -> Json:
     match again.followed:
-        case {"status": "followed", **followed}:
-            return followed
+        case {"status": "followed"} if again.followed:
+            return again.followed
         case {"status": "strayed", "route": list(route)}:
             pairs = zip(target.route, [*route, "nowhere"], strict=False)
             was, now = next(pair for pair in pairs if pair[0] != pair[1])
