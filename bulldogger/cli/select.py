@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.cli.workspace import Workspace, open_workspace
@@ -92,7 +93,7 @@ def _select(args: argparse.Namespace) -> Reply:
 
         return selection_text(selection, name, style)
 
-    hints = [] if kind == "empty" else ["bulldogger run --select -- python -m pytest"]
+    hints = [shlex.join(["bulldogger", "explain", each.test.id]) for each in selection.selected[:1]]
     return Reply(kind, data, text, hints=hints, exit_code=code)
 
 

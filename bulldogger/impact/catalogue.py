@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import os
 import sys
 from collections.abc import Iterator
 
@@ -80,6 +81,10 @@ class Catalogue:
         names = (name for statement in self.statements(user) for name in statement.binds)
         return any(name.startswith(owner + ".") for name in names)
 
+    def subclass_finders(self, header: Statement) -> list[Node]:
+        """The code that may come upon that class through `__subclasses__`."""
+        return [user for _, user in self.mentions("__subclasses__")] if header.has_base else []
+
     def importers(self, path: str) -> list[Node]:
         """The statements and functions that may import the file, going by its name."""
         return [
@@ -120,7 +125,7 @@ class Catalogue:
         return not lazy.isdisjoint(self.modules[name]) or bool(self.marked(words.DEFINES, name))
 
     def _import_names(self, path: str) -> list[str]:
-        parts = [self._world.project.root.rpartition("/")[2], *stem_of(path).split("/")]
+        parts = [os.path.basename(self._world.project.root), *stem_of(path).split("/")]
         folder = stem_of(path).rpartition("/")[0]
         in_package = folder and f"{folder}/__init__.py" in self._world.python_files
         relative = [f".{parts[-1]}"] if not folder else []

@@ -1,7 +1,6 @@
 """Say what an edit changed, and start following each change."""
 
 import collections
-from collections.abc import Iterable
 
 from bulldogger.impact import fillers, nodes, outline, words
 from bulldogger.impact.nodes import Change, Node
@@ -79,7 +78,7 @@ class _Follower:
     def _statements(self, path: str, old: Outline, new: Outline) -> None:
         present = {statement.digest for statement in new.statements}
         decorated = _decorated(old) & _decorated(new)
-        old_names, new_names = _names(old.statements), _names(new.statements)
+        old_names, new_names = old.bound(), new.bound()
         for statement in _only_in(old, new) + _only_in(new, old) + _reordered(old, new):
             node = Node(nodes.STATEMENT, path, statement.digest)
             cause = None
@@ -140,9 +139,8 @@ class _Follower:
                 reach.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
 
     def _new_class(self, cause: Node, statement: Statement) -> None:
-        if any(word[0] != words.DEFINES for word in statement.words.split()):  # It has a base.
-            finders = (user for _, user in self._catalogue.mentions("__subclasses__"))
-            self._reach.reach_all(finders, "may find", cause)
+        if statement.has_base:
+            self._reach.reach_all(self._catalogue.subclass_finders(statement), "may find", cause)
             for function, kind in self._reach.fillers.items():
                 if kind == fillers.SUBCLASSING:
                     self._reach.alter_writes(function, cause)
@@ -173,10 +171,6 @@ def _called_as(qualname: str) -> list[str]:
     """The names by which a function is reached: its own, its class's, or its maker's."""
     parts = qualname.split(".")
     return parts[:1] if parts[-1] == "__init__" or "<locals>" in parts else parts[-1:]
-
-
-def _names(statements: Iterable[Statement]) -> set[str]:
-    return {name for statement in statements for name in statement.binds}
 
 
 def _decorated(found: Outline) -> set[tuple[str, ...]]:

@@ -50,14 +50,15 @@ class ImpactListener(Listener):
 
     def should_run(self, test_id: str, file: str | None) -> bool:
         self._leader.runner = self._hub.host or self._leader.runner
-        is_skipped = self._hub.settings.select and naming.key_of(test_id) in self._unaffected
-        if test_id not in self._files:
-            module_file, name = naming.locate(test_id)
-            file = module_file or file
-            path = self._files[test_id] = self._path(file)
+        module_file, name = naming.locate(test_id)
+        path = self._path(module_file or file)
+        key = naming.key_of(test_id, path)
+        is_skipped = self._hub.settings.select and key in self._unaffected
+        if self._files.get(test_id) != path:
+            self._files[test_id] = path
             # Its parameters are not at hand, so we cannot tell whether they are secret.
             shown = printable(test_id.partition("[")[0])
-            found = Collected(naming.key_of(test_id), shown, path, printable(name), is_skipped)
+            found = Collected(key, shown, path, printable(name), is_skipped)
             self._journal.add(journal.COLLECTED, *found)
         return not is_skipped
 
@@ -110,7 +111,14 @@ class ImpactListener(Listener):
             file, name = self._place(test, test.id, outcome, needs)
             shown, retried = self._shown_id(test, test.id, file, name), self._retried == test.id
             ran = TestRun(
-                naming.key_of(test.id), shown, file, name, outcome, duration, retried, list(needs)
+                naming.key_of(test.id, file),
+                shown,
+                file,
+                name,
+                outcome,
+                duration,
+                retried,
+                list(needs),
             )
             self._journal.add(journal.TEST, *ran)
         self._journal.flush()

@@ -7,9 +7,9 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.syntax import digest_of
 
 
-def key_of(test_id: str) -> str:
-    """An id may spell out a secret parameter, so tests are stored under a digest of it."""
-    return digest_of(test_id.encode(errors="surrogatepass"))
+def key_of(test_id: str, file: str) -> str:
+    """A digest, since an id may spell out a secret. Two files can hold one id, as `__main__`."""
+    return digest_of(f"{file} {test_id}".encode(errors="surrogatepass"))
 
 
 def locate(test_id: str) -> tuple[str | None, str]:

@@ -26,7 +26,7 @@ INPUTS = frozenset({FILE, EXISTS, LISTING, GLOB, ENV, CONFIG, INTERPRETER, PACKA
 
 # What runs once and serves many tests. A function that fills a cache is such a node, too.
 FIXTURE = "fixture"
-LIBRARY = "library"  # It may have kept a project file that it loaded.
+LIBRARY = "library"  # A function of one, which may have kept a project file that it loaded.
 PROCESS = "process"  # All that ran outside tests, fixtures and imports.
 
 # Only in journals.

@@ -63,6 +63,11 @@ class Statement(NamedTuple):
     may_raise: bool
     decorators: str  # Their digest, if there are registrars among them.
 
+    @property
+    def has_base(self) -> bool:
+        """For a class. A decorator counts too."""
+        return any(word[0] != words.DEFINES for word in self.words.split())
+
 
 class Function(NamedTuple):
     digest: str
@@ -88,6 +93,9 @@ class Outline(NamedTuple):
 
     def fillers(self) -> dict[str, str]:
         return {name: each.filler for name, each in self.functions.items() if each.filler}
+
+    def bound(self) -> set[str]:
+        return {name for statement in self.statements for name in statement.binds}
 
     def names(self) -> set[str]:
         """Every name in any of its words."""

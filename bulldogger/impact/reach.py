@@ -19,6 +19,8 @@ from bulldogger.impact.store import Store
 UNIMPORTABLE = "module"  # Importing the file may fail.
 NAMESPACE = "namespace"  # Some name in the file.
 
+_SET_BY = "is set by"
+
 
 class Reach:
     def __init__(self, store: Store, catalogue: Catalogue) -> None:
@@ -73,7 +75,7 @@ class Reach:
             if statement.form == outline.IMPORT and name == "*":
                 self.reach(Node(UNIMPORTABLE, node.path), "takes all names in", node)
             else:
-                self.reach(Node(nodes.NAME, node.path, name), "is set by", node)
+                self.reach(Node(nodes.NAME, node.path, name), _SET_BY, node)
         self.side_effects(node, statement)
         # An import of a name is no likelier to fail because the name has another value.
         if statement.may_raise and statement.form != outline.IMPORT and self._statements(node):
@@ -180,11 +182,14 @@ class Reach:
 
     def _follow_name(self, node: Node, spared: Node | None = None) -> None:
         path, found = node.path, self.catalogue.outline(node.path)
-        self._follow_mentions(node, "mentions", spared)
+        owner, _, member = node.name.rpartition(".")
+        # A member is matched by its bare name. That is too blunt for one whose own line is as it
+        # was, so there we go by its class alone.
+        if not owner or self.touched[node][0] != _SET_BY:
+            self._follow_mentions(node, "mentions", spared)
         self.reach(Node(nodes.FUNCTION, path, node.name), "is bound to", node)
         inside = [name for name in found.functions if name.startswith(node.name + ".")]
         self.reach_all((Node(nodes.FUNCTION, path, name) for name in inside), "is part of", node)
-        owner, _, member = node.name.rpartition(".")
         if owner:
             # A library or a metaclass may read a member that no code of the project names.
             if not member.startswith("test") or (
@@ -200,6 +205,8 @@ class Reach:
                 if statement.form == outline.CLASS:
                     self.touch(definition, "defines", node)
                     self.side_effects(definition, statement)
+                    if statement.binds[0] not in found.tests:
+                        self.reach_all(self.catalogue.subclass_finders(statement), "may find", node)
 
     def _follow_mentions(self, node: Node, why: str, spared: Node | None = None) -> None:
         name = node.name.rpartition(".")[2]

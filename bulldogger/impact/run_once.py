@@ -40,7 +40,7 @@ class RunOnce:
         self._starts: dict[int, int] = {}
         self._import_calls: dict[int, int] = {}
         self._served: dict[int, set[int]] = {}
-        self._modules: set[object] = set()  # The names of the project's.
+        self.modules: set[object] = set()  # The names of the project's.
         self._lifetimes: dict[Site, _Lifetime] = {}
         self._scope_needs: list[int] = []  # Filled when the scope ends.
         self.sources = LoadedSources(project, records)
@@ -59,7 +59,7 @@ class RunOnce:
             self._journal.add(journal.SERVES, consumer, list(fresh))
 
     def on_module(self, site: ModuleSite, path: str, module: str) -> None:
-        self._modules.add(module)
+        self.modules.add(module)
         if module != "__main__":  # The main module's statements are the whole process.
             site.node = Node(nodes.IMPORT, path)
             self._import_calls.clear()
@@ -93,7 +93,7 @@ class RunOnce:
         class_body: FrameType | None = None  # The innermost of those just below this frame.
         while frame is not None:
             module = frame.f_globals.get("__name__")
-            if module in self._modules:
+            if module in self.modules:
                 code = frame.f_code
                 site = self._calls.tag_of(code)
                 if site is not None and site.filler is not None:

@@ -25,6 +25,7 @@ class Scopes:
         self._calls = calls
         self._watchful = self.run_once.watchful
         self._log: list[int] = []
+        self._noted: set[int] = set()  # Inputs report at each use, and are logged once.
         self._open = 0
         self._child_expected = False
         self._process = self.journal.number(nodes.WHOLE_PROCESS)
@@ -33,8 +34,7 @@ class Scopes:
         """A test or fixture begins. Hand the result to `close`."""
         self.settle()
         self._open += 1
-        self.run_once.new_scope(self._log)
-        self._calls.rearm()
+        self._start_afresh()
         return len(self._log)
 
     def close(self, start: int) -> set[int]:
@@ -42,10 +42,9 @@ class Scopes:
         self._note_children()
         seen = set(self._log[start:])
         self._open -= 1
-        self.run_once.new_scope(self._log)
+        self._start_afresh()
         if not self._open:
             self._log.clear()
-        self._calls.rearm()
         return seen
 
     def settle(self, *, with_children: bool = False) -> None:
@@ -77,7 +76,8 @@ class Scopes:
     def note(self, node: Node, frame: FrameType | None) -> None:
         number = self.journal.number(node)
         is_import = frame is not None and self.run_once.attribute(number, frame)
-        if self._open or not is_import:
+        if (self._open or not is_import) and number not in self._noted:
+            self._noted.add(number)
             self._log.append(number)
 
     def note_for_process(self, node: Node) -> None:
@@ -88,12 +88,15 @@ class Scopes:
 
         So the node counts for each test that runs one of the functions that are now loading it.
         """
-        package = module_of(frame).partition(".")[0]
-        site = Site(Node(nodes.LIBRARY, "", package))
-        self.run_once.serve(self.journal.number(site.node), [self.journal.number(node)])
+        package, number = module_of(frame).partition(".")[0], self.journal.number
         for each in frames_from(frame):
-            if module_of(each).partition(".")[0] == package:
-                self._calls.watch(each.f_code, site, module_of(each))
+            module, code = module_of(each), each.f_code
+            if module.partition(".")[0] == package:
+                site = Site(Node(nodes.LIBRARY, "", f"{module}.{code.co_qualname}"))
+                self.run_once.serve(number(site.node), [number(node)])
+                self._calls.watch(code, site, module)
+            elif module in self.run_once.modules:
+                return
 
     def note_written(self, path: str) -> None:
         self.journal.number(Node(nodes.WROTE, path))
@@ -106,6 +109,11 @@ class Scopes:
     def fault(self, error: Exception) -> None:
         self.journal.add(journal.FAULT)
         notices.report_fault("record dependencies", error)
+
+    def _start_afresh(self) -> None:
+        self.run_once.new_scope(self._log)
+        self._noted.clear()
+        self._calls.rearm()
 
     def _next_children(self) -> Node:
         """Stands for the children that the open scope will turn out to have."""

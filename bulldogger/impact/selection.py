@@ -143,8 +143,8 @@ class _Selector:
 
 def _sorted(selection: Selection) -> Selection:
     """Cases that have never run are on record under their function's id, and are listed once."""
-    by_id = {each.test.id: each for each in selection.selected}
-    selection.selected = [by_id[test_id] for test_id in sorted(by_id)]
+    by_id = {(each.test.id, each.test.file): each for each in selection.selected}
+    selection.selected = [by_id[place] for place in sorted(by_id)]
     return selection
 
 

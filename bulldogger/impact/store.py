@@ -44,7 +44,7 @@ class Unusable(Exception):
 
 
 class StoredTest(NamedTuple):
-    key: str  # A digest of the id as the runner gives it.
+    key: str  # A digest of its file, and of its id as the runner gives it.
     id: str  # With any secret hidden.
     runner: str
     file: str

@@ -65,9 +65,10 @@ def survey_of_planned_edit(place: str, store: Store, world: World) -> Survey:
 def _parts_of(path: str, name: str, world: World) -> list[Node]:
     reader = Reader(world)
     outline = reader.outline(path, reader.content(path)) or EMPTY
-    bound = {each for statement in outline.statements for each in statement.binds}
     parts = [Node(nodes.FUNCTION, path, each) for each in outline.functions]
-    parts += [Node(nodes.NAME, path, each) for each in sorted(bound - outline.functions.keys())]
+    parts += [
+        Node(nodes.NAME, path, each) for each in sorted(outline.bound() - outline.functions.keys())
+    ]
     whole = [Node(nodes.SOURCE, path), Node(nodes.FILE, path)]
     if not name:
         return [*parts, *whole, Node(nodes.RUNNER_NAMES, path)]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from bulldogger.impact import nodes
 from bulldogger.impact.invocation import is_under
 from bulldogger.impact.outline import Outline
 from bulldogger.impact.recording import Recording
@@ -25,18 +26,20 @@ def tests_in(outline: Outline | None) -> set[str]:
 
 def removed_tests(survey: Survey, tests: Mapping[str, StoredTest]) -> list[str]:
     """The keys of those whose file, class or function is gone."""
-    edits = {edit.path: edit for edit in survey.edits if edit.old and edit.new}
-    gone = {
-        path: {n for s in edit.old.statements for n in s.binds}
-        - {n for s in edit.new.statements for n in s.binds}
-        for path, edit in edits.items()
+    files = {edit.path for edit in survey.edits if edit.is_removed}
+    files |= {n.path for n, how in survey.inputs if n.kind == nodes.FILE and how == "removed"}
+    names = {
+        (edit.path, name)
+        for edit in survey.edits
         if edit.old and edit.new
+        for name in edit.old.bound() - edit.new.bound()
     }
     return [
         key
-        for key, (_, _, _, file, name, *_) in (tests.items() if gone else ())
-        if file in gone
-        and (edits[file].is_removed or not gone[file].isdisjoint((name, name.partition(".")[0])))
+        for key, test in (tests.items() if files or names else ())
+        if test.file in files
+        or (test.file, test.name) in names
+        or (test.file, test.name.partition(".")[0]) in names
     ]
 
 

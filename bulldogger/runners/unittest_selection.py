@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from bulldogger import notices
+from bulldogger.imports import when_imported
 from bulldogger.patching import Args, Kwargs, Wrapper, argument, wrap
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.unittest import adapter_of
@@ -81,6 +82,9 @@ def install(unittest: ModuleType, hub: Hub) -> None:
     suite = unittest.TestSuite
     wrap(unittest.BaseTestSuite, "addTest", adapter.on_add_test)
     wrap(unittest.TestProgram, "runTests", adapter.on_run_tests)
+    when_imported(
+        "absl.testing.absltest", lambda absl: wrap(absl, "run_tests", adapter.on_run_tests)
+    )
     wrap(suite, "_handleClassSetUp", adapter.fixture(_class_key, sets_up=True))
     wrap(suite, "_tearDownPreviousClass", adapter.fixture(_class_key, sets_up=False))
     wrap(suite, "_handleModuleFixture", adapter.fixture(_module_key, sets_up=True))

@@ -81,7 +81,7 @@ def record():
             needs = [at for m in [0, *chance.sample(range(MODULES), 9)] for at in functions[m]]
             needs += [run.position(Node(kind, file, name)) for kind in (nodes.FUNCTION, nodes.NAME)]
             test_id = f"{file}::{name}"
-            key = key_of(test_id)
+            key = key_of(test_id, file)
             run.tests[key] = TestRun(key, test_id, file, name, "passed", 0.01, False, needs)
     output = os.path.abspath("tmp/bulldogger")
     world = World(Project(os.getcwd(), os.getcwd()), output, os.environ)

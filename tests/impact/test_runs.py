@@ -114,6 +114,12 @@ def test_a_test_that_passes_on_a_retry_is_flaky(calc, choose):
     assert calc.cli("metrics", "--json").data["flakiness_rate"] == 0.3333
 
 
+def test_two_scripts_with_the_same_ids(calc):
+    for script in ("one.py", "two.py"):
+        calc.write(script, TESTS + "\n    unittest.main()")
+        assert "Ran 2 tests" in calc.python(script, SELECT=1).err
+
+
 def test_xdist(calc, choose):
     xdist = ("-p", "xdist", "-n", "2")
     calc.pytest(*xdist, IMPACT=1)
@@ -244,6 +250,7 @@ def test_beside_branch_coverage(calc, choose):
 DJANGO = ("-m", "django", "test", "--settings=settings")
 OTHER_RUNNERS = {
     "django": (*DJANGO, "--parallel", "2"),
+    "absltest": ("all_tests.py",),
     "nose2": ("-m", "nose2"),
     "trial": ("-m", "twisted.trial", "test_calc", "test_more"),
     "stestr": ("-m", "stestr", "--test-path", ".", "run", "--concurrency", "1"),
@@ -257,6 +264,11 @@ def test_other_runners(calc, choose, runner):
     calc.write(
         "test_more.py", "import unittest\nclass More(unittest.TestCase):\n def test_more(_): 0"
     )
+    if runner == "absltest":
+        imports = (
+            "from absl.testing import absltest\nfrom test_calc import *\nfrom test_more import *"
+        )
+        calc.write("all_tests.py", imports + "\nif __name__ == '__main__': absltest.main()")
     first = calc.python(*OTHER_RUNNERS[runner], SELECT=1)
     assert first.code == 0, first.text
     idle = calc.python(*OTHER_RUNNERS[runner], SELECT=1)
