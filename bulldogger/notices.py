@@ -4,8 +4,6 @@ import contextlib
 import traceback
 from types import TracebackType
 
-import orjson
-
 from bulldogger.unpatched import OUR_FOLDER, Descriptor, real, timestamp, write_all
 
 
@@ -50,6 +48,8 @@ def warn_once(slug: str, message: str) -> None:
 def log(operation: str, **fields: object) -> None:
     """One structured line under `LOG=json`. The fields must already be redacted."""
     if _State.log_json:
+        import orjson  # It brings in much, and a test's child process loads this module.
+
         line = {"time": timestamp(), "pid": real.getpid(), "operation": operation, **fields}
         say(orjson.dumps(line).decode())
 

@@ -78,7 +78,7 @@ class RunOnce:
             again &= is_import
             if is_import:
                 self._import_calls[site.number] = calls + 1
-        if site.filler is not None:
+        if site.filler is not None and frame.f_code.co_name[0] != "<":  # Not a lambda in it.
             again |= self._on_filler(site, frame, log)
         return is_import, again
 

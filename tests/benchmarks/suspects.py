@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 
 from faulty_runs import QUIET, options_parser, red_runs
+
 from harness import measure
 
 _TOPS = (1, 3, 5)

@@ -110,6 +110,13 @@ HARDER_FILES = {
 
         CLIENT = Client()
 
+        def seldom(): return "seldom"
+
+        class Parser:
+            def parse(self, rarely):
+                if not hasattr(self, "tree"):
+                    self.tree = [*(n for n in (1, 2)), rarely and seldom()]
+
         def to_assign(): return "assigned"
         assigned = functools.lru_cache(maxsize=1)(to_assign)
 
@@ -235,6 +242,8 @@ HARDER_FILES = {
         def test_assigned_2(): work.assigned()
         def test_helper_1(): work.helped()
         def test_helper_2(): work.helped()
+        def test_parser_1(): work.Parser().parse(True)
+        def test_parser_2(): work.Parser().parse(False)
         def test_either(): assert either.LEVEL
     """,
     "tests/sub/test_blind.py": """
@@ -285,6 +294,7 @@ HARDER = {
     "cache by assignment": Edit(WORK, '"assigned"', "0", "assigned_1 assigned_2"),
     "filled by a helper": Edit(WORK, '"row"', "0", "helper_1 helper_2"),
     "one of two imports": Edit("app/real.py", "1", "20", "either"),
+    "short-lived instance": Edit(WORK, '"seldom"', "0", "parser_1"),
     "coroutine": Edit(WORK, '"connection"', "0", "async_1 async_2"),
     "instance met late": Edit(WORK, '"looked up"', "0", CLIENTS),
     "a library's cache": Edit("page.html", "page", "leaf!", "page_1 page_2"),
