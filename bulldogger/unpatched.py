@@ -57,6 +57,7 @@ class real:
     allocate_lock = _thread.allocate_lock
     get_ident = _thread.get_ident
     local = _thread._local
+    reentrant_lock = _thread.RLock
     start_new_thread = _thread.start_new_thread
 
 

@@ -5,6 +5,8 @@ from inspect import CO_OPTIMIZED
 from types import FrameType
 from typing import Any
 
+from bulldogger import monitor
+
 # Before 3.13, reading `f_locals` leaves a dict in the frame, which would keep its values alive.
 LOCALS_ARE_CACHED = sys.version_info < (3, 13)
 _ONLY_THE_FRAME_AND_US = 3  # The frame, our variable, and getrefcount's argument.
@@ -25,12 +27,11 @@ def variables_of(frame: FrameType) -> dict[Any, Any]:
 def variables_while_tracing(frame: FrameType) -> dict[Any, Any]:
     """`variables_of`, for a frame that a tracer may be following."""
     if sys.version_info < (3, 12) and frame.f_code.co_flags & CO_OPTIMIZED:
-        from bulldogger.monitor.cpython311 import drop_locals
-
         live = frame.f_locals
         variables = live.copy()
         if sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
-            drop_locals(frame, live)
+            # The tracer has loaded it. An import here would reach a mock of `__import__`.
+            monitor.cpython311.drop_locals(frame, live)
         return variables
     return variables_of(frame)
 

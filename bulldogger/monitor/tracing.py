@@ -77,6 +77,7 @@ def _fill_slot() -> Sequence[Tracer]:
         served = (present,)
     elif present is not None:
         guest = cpython311.InstalledTracer()
+        _turn_lines_on()
     tracers = _State.tracers
     if served != tracers:
         if not tracers:
@@ -86,6 +87,14 @@ def _fill_slot() -> Sequence[Tracer]:
     if sys.getprofile() is _at_next_event:
         sys.setprofile(None)
     return served
+
+
+def _turn_lines_on() -> None:
+    """A debugger steps through frames that were running before it came."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        frame.f_trace_lines = True
+        frame = frame.f_back
 
 
 class _Chain:

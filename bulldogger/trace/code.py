@@ -1,6 +1,8 @@
 """What a code object says of its function, the same on every Python."""
 
+import dis
 import re
+from collections.abc import Iterator
 from inspect import (
     CO_ASYNC_GENERATOR,
     CO_GENERATOR,
@@ -9,6 +11,7 @@ from inspect import (
     CO_VARARGS,
     CO_VARKEYWORDS,
 )
+from itertools import pairwise
 from types import CodeType, FunctionType
 
 from bulldogger.values.classes import printable
@@ -17,6 +20,9 @@ GENERATOR_FLAGS = CO_GENERATOR | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE
 
 # These have frames of their own only before 3.12.
 _COMPREHENSIONS = re.compile(r"(\.<locals>)?(\.?<(list|set|dict)comp>)+$|<(list|set|dict)comp>\.")
+_LOADS_VARIABLE = ("LOAD_FAST", "STORE_FAST_LOAD", "LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME")
+_LOADS_MEMBER = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_CONST")
+_WITHIN_A_CHAIN = ("BINARY_SUBSCR", "BINARY_OP", "PRECALL", "CALL")
 
 
 def is_function(code: CodeType) -> bool:
@@ -48,3 +54,33 @@ def parameters_of(code: CodeType, function: FunctionType | None = None) -> list[
     if code.co_flags & CO_VARKEYWORDS:
         found.append(("keyrest", next(starred)))
     return found
+
+
+def chains_in(code: CodeType) -> Iterator[tuple[str, ...]]:
+    """The attributes and keys that the code reads: `(a, b)` and `(a, b, c)` for `a.b["c"]`."""
+    chain: tuple[str, ...] = ()
+    for step in _instructions(code):
+        name = step.argval
+        if step.opname.startswith(_LOADS_VARIABLE):
+            chain = (name if type(name) is str else name[-1],)  # One instruction may load two.
+        elif chain and step.opname in _LOADS_MEMBER and type(name) is str:
+            if name != "get":
+                chain += (name,)
+                yield chain
+        elif step.opname not in _WITHIN_A_CHAIN:
+            chain = ()
+
+
+def calls_locals(code: CodeType) -> bool:
+    """Whether the code calls `locals()`, or `vars()` without an argument."""
+    return "locals" in code.co_names or (
+        "vars" in code.co_names
+        and any(
+            first.argval == "vars" and "CALL" in second.opname
+            for first, second in pairwise(_instructions(code))
+        )
+    )
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    return (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")

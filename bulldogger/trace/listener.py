@@ -82,6 +82,8 @@ class TraceListener(Listener):
             from bulldogger.trace.recording import Recording
 
             self._switch_on(lambda: Recording(self, settings).open_for_run(run))
+        if self._open:
+            self._wrap_exit()
         if self._switched_on and not run.owned:
             self._watch_pool()
 
@@ -119,11 +121,15 @@ class TraceListener(Listener):
             for observation in self._open:
                 observation.forked()
             self._watch_pool()
-            if not self._has_wrapped_exit:  # Forked children leave this way, past `atexit`.
-                from bulldogger.patching import wrap
+            self._wrap_exit()
 
-                self._has_wrapped_exit = True
-                wrap(os, "_exit", self._on_exit)
+    def _wrap_exit(self) -> None:
+        """Forked children, and some programs, leave by `os._exit`, past `atexit`."""
+        if not self._has_wrapped_exit:
+            from bulldogger.patching import wrap
+
+            self._has_wrapped_exit = True
+            wrap(os, "_exit", self._on_exit)
 
     def _on_exit(self, wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         for observation in tuple(self._open):

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from bulldogger.notices import pass_on_signal
 from bulldogger.values.atoms import by_fields, by_type
 from bulldogger.values.classes import (
     Discretion,
@@ -51,7 +52,8 @@ class Outliner:
         try:
             key = _key_of(value)
             return self._entries.get(key) or self._new_entry(key, value)
-        except Exception:  # A half-built object, which the renderer marks as unreadable.
+        except Exception as error:  # A half-built object, which the renderer marks as unreadable.
+            pass_on_signal(error)
             return orjson.dumps(self._renderer.entry("", value))
 
     def _new_entry(self, key: object, value: Any) -> bytes:

@@ -14,7 +14,7 @@ from bulldogger.settings import Settings
 from bulldogger.trace.code import GENERATOR_FLAGS, is_function
 from bulldogger.trace.entries import Entries
 from bulldogger.trace.lanes import Call, Lanes
-from bulldogger.trace.rescrub import rescrub_trace
+from bulldogger.trace.rescrub import Rescrubber
 from bulldogger.trace.scope import Scope
 from bulldogger.trace.scribe import Scribe, Tools
 from bulldogger.trace.secrets import Secrets
@@ -24,8 +24,6 @@ from bulldogger.unpatched import real, timestamp
 from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
-
-_QUICK_TO_PASS_OVER = 1_000_000
 
 
 class Recorder:
@@ -40,9 +38,11 @@ class Recorder:
         self._project = project
         self._renderer = renderer
         self.secrets = Secrets(project, renderer.redactor)
+        self.secrets.learn_modules()
         self.lanes = Lanes(self.secrets)
         max_bytes = settings.max_trace_mb * 1_000_000
         self.stream = Stream(claim_path, self._header(max_bytes), max_bytes, self.stop)
+        self._rescrubber = Rescrubber(self.stream, self.secrets, renderer.redactor)
         self._watcher = Watcher(self._choose, wants_raises=True)
         self._tools = Tools(
             project,
@@ -51,14 +51,13 @@ class Recorder:
             Entries(renderer, in_full=settings.record_full),
             self.lanes,
             self.stream,
+            self._rescrubber,
             self._watcher,
             settings.record_depth or sys.maxsize,
             real.monotonic_ns(),
             settings.record_call_lines,
         )
         self._scope = Scope(project, settings.record_include, settings.record_exclude)
-        self._known = set(renderer.redactor.known.texts)  # The secrets that the file is free of.
-        self._next_pass = 0  # The size from which a checkpoint may pass over it again.
 
     def start(self, block: FrameType | None = None) -> None:
         """`block` is the running frame that most calls will come from, if there is one."""
@@ -71,8 +70,7 @@ class Recorder:
 
     def close(self) -> None:
         self.stop()
-        self._next_pass = 0
-        self.stream.settle(self._hide_new_secrets, for_good=True)
+        self._rescrubber.close()
 
     def abandon(self) -> None:
         """In a forked child: the file is the parent's."""
@@ -80,17 +78,7 @@ class Recorder:
         self.stop()
 
     def checkpoint(self) -> None:
-        """Leave the trace as if closed, in case the process is ended without notice."""
-        self.stream.settle(self._hide_new_secrets, for_good=False)
-
-    def _hide_new_secrets(self, path: str, size: int) -> None:
-        self.secrets.learn_process()
-        redactor = self._renderer.redactor
-        learnt = redactor.known.texts - self._known
-        if learnt and size >= self._next_pass:
-            self._known |= learnt
-            self._next_pass = 2 * size if size > _QUICK_TO_PASS_OVER else 0
-            rescrub_trace(path, learnt, self.secrets, redactor)
+        self._rescrubber.checkpoint()
 
     def _header(self, max_bytes: int) -> bytes:
         settings, scrub = self._settings, self._renderer.redactor.scrub
@@ -122,6 +110,7 @@ class _Body(Observer):
 
     def __init__(self, recorder: Recorder, code: CodeType) -> None:
         self._lanes = recorder.lanes
+        self._secrets = recorder.secrets
         self._learn = recorder.secrets.learner_for(code)
 
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
@@ -134,6 +123,7 @@ class _Body(Observer):
 
     def returned(self, frame: FrameType, value: Any) -> None:
         self._lanes.running.pop(id(frame), None)
+        self._secrets.learn_module(frame.f_globals)
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         self._lanes.running.pop(id(frame), None)

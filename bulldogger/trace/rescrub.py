@@ -1,4 +1,4 @@
-"""Pass over a finished trace, and hide the secrets that were learnt after they were written."""
+"""Pass over a trace, and hide the secrets that were learnt after they were written."""
 
 import functools
 import os
@@ -9,11 +9,15 @@ import orjson
 
 from bulldogger.output import write_atomically
 from bulldogger.trace.secrets import Secrets
+from bulldogger.trace.stream import Stream
 from bulldogger.unpatched import real
 from bulldogger.values.classes import printable
 from bulldogger.values.redact import Redactor
 
 _BLOCK = 1 << 20
+_QUICK_TO_PASS_OVER = 1_000_000
+_ALLOWANCE = 32_000_000  # Bytes that early passes may read, besides the trace's own size.
+_LEAST_CHARGE = 100_000
 _CLUE_LENGTH = 6  # A value that was cut holds only an end of the secret.
 _MOST_CLUES = 16  # Past this, reading every value is quicker than searching for each clue.
 # Inside a JSON string every quote is escaped, so these match only real fields.
@@ -21,7 +25,50 @@ _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
 _USERS_TEXT = re.compile(rb'(\{"value":%b[^{}]*\}|"(?:message|test)":%b)' % (_STRING, _STRING))
 
 
-def rescrub_trace(path: str, learnt: Collection[str], secrets: Secrets, redactor: Redactor) -> None:
+class Rescrubber:
+    """A process may die before it closes its trace, so each new secret is hidden at once.
+
+    A program that makes secrets by the hundred uses up the allowance, and those have to wait.
+    """
+
+    def __init__(self, stream: Stream, secrets: Secrets, redactor: Redactor) -> None:
+        self.generation = redactor.generation  # When the redactor's differs, call `catch_up`.
+        self._stream = stream
+        self._secrets = secrets
+        self._redactor = redactor
+        self._never_written = frozenset(redactor.known.texts)
+        self._hidden = set(self._never_written)
+        self._read = 0
+
+    def catch_up(self) -> None:
+        self.generation = self._redactor.generation
+        if self._can_afford():
+            self._stream.settle(self._hide, for_good=False)
+            self._stream.reopen()
+
+    def checkpoint(self) -> None:
+        """Leave the trace as if closed, in case the process is ended without notice."""
+        self._secrets.learn_process()
+        is_due = self._can_afford() or self._stream.offset <= _QUICK_TO_PASS_OVER
+        self._stream.settle(self._hide if is_due else lambda path: None, for_good=False)
+
+    def close(self) -> None:
+        self._secrets.learn_process()
+        # During an early pass, another thread may have held a line that it had not yet written.
+        self._hidden = set(self._never_written)
+        self._stream.settle(self._hide, for_good=True)
+
+    def _can_afford(self) -> bool:
+        return self._read <= _ALLOWANCE + self._stream.offset
+
+    def _hide(self, path: str) -> None:
+        if learnt := self._redactor.known.texts - self._hidden:
+            self._read += max(self._stream.offset, _LEAST_CHARGE)
+            _rescrub(path, learnt, self._secrets, self._redactor)
+            self._hidden |= learnt
+
+
+def _rescrub(path: str, learnt: Collection[str], secrets: Secrets, redactor: Redactor) -> None:
     ends = {end for text in learnt for end in (text[:_CLUE_LENGTH], text[-_CLUE_LENGTH:])}
     clues = [orjson.dumps(printable(end))[1:-1] for end in ends]
 

@@ -13,6 +13,7 @@ from bulldogger.project import Project
 from bulldogger.trace.code import GENERATOR_FLAGS, function_name, parameters_of
 from bulldogger.trace.entries import HIDDEN_BY_NAME, Entries
 from bulldogger.trace.lanes import Call, Lanes
+from bulldogger.trace.rescrub import Rescrubber
 from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of
 from bulldogger.trace.stream import Stream
 from bulldogger.unpatched import real
@@ -37,6 +38,7 @@ class Tools:
     entries: Entries
     lanes: Lanes
     stream: Stream
+    rescrubber: Rescrubber
     watcher: Watcher
     max_depth: int
     began_ns: int
@@ -50,6 +52,8 @@ class Scribe(Observer):
         self._tools = tools
         self._running = tools.lanes.running
         self._add = tools.stream.add
+        self._redactor = tools.redactor
+        self._rescrubber = tools.rescrubber
         self._clock = real.monotonic_ns
         self._began = tools.began_ns
         self._max_depth = tools.max_depth
@@ -107,6 +111,8 @@ class Scribe(Observer):
         self._running[id(frame)] = Call(
             self._code, lane, depth, seq, self._learn, self._is_generator
         )
+        if self._redactor.generation != self._rescrubber.generation:
+            self._rescrubber.catch_up()
 
     def returned(self, frame: FrameType, value: Any) -> None:
         if self._learn is not None:
@@ -159,10 +165,12 @@ class Scribe(Observer):
         self._add(
             layout % (place, outcome, call.depth, call.seq, lane.json, lane.thread.test.json, now)
         )
+        if self._redactor.generation != self._rescrubber.generation:
+            self._rescrubber.catch_up()
 
     def _hidden_by_label(self, variables: Mapping[str, Any]) -> list[str]:
         return [
             name
             for label, name in self._labelled
-            if is_labelled_secret(self._tools.redactor, variables[label], variables[name])
+            if is_labelled_secret(self._redactor, variables[label], variables[name])
         ]

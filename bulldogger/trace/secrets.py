@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from bulldogger.monitor.frames import variables_while_tracing
+from bulldogger.monitor.frames import LOCALS_ARE_CACHED, variables_while_tracing
 from bulldogger.project import Project
-from bulldogger.values.classes import instance_dict, namespace_of
+from bulldogger.trace.code import calls_locals, chains_in
+from bulldogger.values.classes import class_attribute, field, instance_dict, namespace_of
 from bulldogger.values.names import Secrecy
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Entry
@@ -19,6 +20,7 @@ Learner = Callable[[FrameType], None]
 _USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
 _TEXT_OR_PAIR = (str, bytes, bytearray, tuple)
 _VALUE_NAMES = ("value", "val", "v")
+_LONGEST_NAME = 60  # A longer constant is prose.
 
 
 def label_of(name: str, parameters: Sequence[str]) -> str | None:
@@ -57,18 +59,24 @@ class Secrets:
             frame = frame.f_back
 
     def learn_process(self) -> None:
-        """From this stack, and from the constants of the project's modules and classes."""
+        """From this stack, and from the project's modules if there are new ones."""
         self.learn_stack(sys._getframe())
-        if len(sys.modules) == self._modules_read:
-            return
-        self._modules_read = len(sys.modules)
+        if len(sys.modules) != self._modules_read:
+            self._modules_read = len(sys.modules)
+            self.learn_modules()
+
+    def learn_modules(self) -> None:
         for module in list(sys.modules.values()):
             namespace = instance_dict(module) if issubclass(type(module), ModuleType) else {}
             if type(file := namespace.get("__file__")) is str and self._project.owns(file):
-                self._learn_all(namespace)
-                for value in list(namespace.values()):
-                    if issubclass(type(value), type):
-                        self._learn_all(namespace_of(value))
+                self.learn_module(namespace)
+
+    def learn_module(self, namespace: Mapping[Any, Any]) -> None:
+        """From its constants, and those of its classes."""
+        self._learn_all(namespace)
+        for value in list(namespace.values()):
+            if issubclass(type(value), type):
+                self._learn_all(namespace_of(value))
 
     def rescrubbed(self, entry: Entry) -> Entry:
         """An entry made earlier, less the secrets learnt since."""
@@ -89,21 +97,43 @@ class Secrets:
         used = (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names)
         # `key` and `token` are common parameters, and a recorded call screens those at its start.
         screened = code.co_varnames[: code.co_argcount] if is_recorded else ()
-        names = [
-            name
+        chains: list[tuple[str, ...]] = [
+            (name,)
             for name in dict.fromkeys(used)
             if redactor.names[name] > (Secrecy.WHEN_TEXT if name in screened else Secrecy.NONE)
         ]
+        members = (*code.co_names, *(each for each in code.co_consts if type(each) is str))
+        if telling := {name for name in members if self._is_telling(name)}:
+            chains += {chain for chain in chains_in(code) if chain[-1] in telling}
         uses_environment = not _USES_ENVIRONMENT.isdisjoint(used)
+        # Reading a frame's variables would change the dict that `locals()` has given its code.
+        reads_variables = bool(chains) and not (
+            code.co_name == "<module>" or (LOCALS_ARE_CACHED and calls_locals(code))
+        )
 
         def learn(frame: FrameType) -> None:
             if uses_environment:
                 redactor.learn_environment()
-            is_module = frame.f_code.co_name == "<module>"
-            variables = variables_while_tracing(frame) if names and not is_module else {}
-            for name in names:
+            variables = variables_while_tracing(frame) if reads_variables else {}
+            for chain in chains:
+                name = chain[0]
                 value = variables[name] if name in variables else dict.get(frame.f_globals, name)
+                for name in chain[1:]:
+                    value = _member(value, name)
                 if may_be_secret(redactor.names[name], value):
                     is_secret(redactor, name, value)
 
-        return learn if names or uses_environment else None
+        return learn if chains or uses_environment else None
+
+    def _is_telling(self, name: str) -> bool:
+        return len(name) <= _LONGEST_NAME and self._redactor.names[name] >= Secrecy.WHEN_TEXT
+
+
+def _member(holder: Any, name: str) -> Any:
+    """A key or a stored attribute, or None."""
+    cls = type(holder)
+    if issubclass(cls, dict):
+        return dict.get(holder, name)
+    if issubclass(cls, type):
+        return class_attribute(holder, name)
+    return field(holder, name)

@@ -105,6 +105,7 @@ class Tally(Observer):
             (name, Bucket(name, renderer, most, label_of(name, names))) for name in names
         ]
         self._results = Bucket(self._code.co_name, renderer, most)
+        self._running = 0  # The end of a call that began before the probe does not count.
         self._returns = 0
         self._raised: Counter[str] = Counter()
         self._sites: dict[tuple[int, int], _CallSite] = {}
@@ -118,11 +119,15 @@ class Tally(Observer):
         if caller is None or caller.f_lasti != self._last_offset or caller.f_code is not site.code:
             site = self._site_of(caller)
         site.calls += 1
+        self._running += 1
         for name, bucket in self._buckets:
             if type(variables[name]) is not bucket.usual:
                 bucket.add(variables[name], bucket.label and variables[bucket.label])
 
     def returned(self, frame: FrameType, value: Any) -> None:
+        if not self._running:
+            return
+        self._running -= 1
         self._returns += 1
         if type(value) is not self._results.usual:
             if self._returns <= self._tools.max_samples:
@@ -131,7 +136,9 @@ class Tally(Observer):
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         # Dropping a generator is no failure, and some Pythons do not even resume it for that.
-        if type(error) is not GeneratorExit and frame.f_lasti >= self._first_offset:
+        is_exit = type(error) is not GeneratorExit and frame.f_lasti >= self._first_offset
+        if is_exit and self._running:
+            self._running -= 1
             self._raised[class_name(type(error))] += 1
 
     def document(self) -> Json:

@@ -18,6 +18,7 @@ NOTHING_RECORDED = "no call was recorded: no function of the project, or of the 
 FULL = "the trace stopped at its size limit; narrow it, or raise BULLDOGGER_MAX_TRACE_MB"
 
 _UNCLOSED = "the trace was not closed: its process died, or is still running"
+_UNWRITABLE = "the trace stopped early: its process could not write to it"
 _FILE_NAME = re.compile(r"trace-\d{3,}\.jsonl")
 _LONGEST_LINE = 200_000_000
 _LONGEST_HEADER = 1_000_000
@@ -64,6 +65,8 @@ class TraceFile:
             tail = file.read()
         if b'"reason":"size_limit"' in tail:
             return [FULL]
+        if b'"reason":"write_error"' in tail:
+            return [_UNWRITABLE]
         return [] if tail.endswith(b"\n") else [_UNCLOSED]
 
     def damaged(self, reason: str) -> UserError:

@@ -90,8 +90,11 @@ def test_threads_share_one_order_up_to_the_size_limit(project, events_of):
         import sys, threading
         sys.setswitchinterval(1e-5)
         def step(n): return n
+        def login(password): pass
         def work():
-            for n in range(5000): step(n)
+            for n in range(5000):
+                step(n)
+                if n % 100 == 0: login(f"S3CRET-{n}-{threading.get_ident()}")
         threads = [threading.Thread(target=work) for _ in range(4)]
         for thread in threads: thread.start()
         for thread in threads: thread.join()
@@ -173,6 +176,52 @@ def test_no_secret_is_written(project, switch):
     written = written_text(project)
     assert "S3CRET" not in written
     assert "db://ann:[REDACTED]@host" in written
+
+
+def test_a_crash_leaves_no_secret_that_was_named_after_it_was_written(project, events_of):
+    project.write("settings.py", "class Mail: API_KEY = 'S3CRET-constant'")
+    project.write(
+        "program.py",
+        """
+        import os, settings
+
+        def echo(text): return text
+        def login(user, password): os.kill(os.getpid(), 9)
+
+        echo(getattr(settings.Mail, "API" + "_key".upper())), echo("S3CRET-late")
+        for n in range(9000): echo(n)
+        login("S3CRET-late", "S3CRET-late")
+        """,
+    )
+    project.python("program.py", RECORD=1)
+    path = project.runs()[0] / "trace-001.jsonl"
+    assert b"S3CRET" not in path.read_bytes()
+    assert [event["seq"] for event in events_of(path)] == list(range(1, 18006))
+    assert "was not closed" in project.cli("show", path).err
+
+
+def test_a_secret_that_is_read_from_deep_in_a_value_is_hidden(project):
+    project.write(
+        "program.py",
+        """
+        from types import SimpleNamespace as Box
+
+        def echo(text): return text
+        def filler(items): pass
+        def by_attribute(config): echo(config.db.login.password)
+        def by_key(config): echo(config["db"].get("login")["api_key"])
+
+        for n in range(1100): filler([n])
+        for text in (None, "S3CRET-attribute"):
+            by_attribute(Box(db=Box(login=Box(password=text))))
+        for text in (None, "S3CRET-key"):
+            by_key({"db": {"login": {"api_key": text}}})
+        """,
+    )
+    for switch in ({"RECORD": 1}, {"PROBE": "program:echo"}):
+        assert_no_fault(project.python("program.py", **switch))
+    assert len(project.runs()) == 2
+    assert "S3CRET" not in written_text(project)
 
 
 def test_hostile_values_run_none_of_their_code(project, events_of):
