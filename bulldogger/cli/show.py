@@ -3,10 +3,11 @@
 import argparse
 import functools
 import os
+import shlex
 from typing import Any
 
 from bulldogger.cli.reply import Kind, Reply
-from bulldogger.cli.show_calls import show_calls
+from bulldogger.cli.show_calls import call_files, show_calls
 from bulldogger.cli.workspace import Workspace, open_workspace
 from bulldogger.diagnose.causes import Diagnosis, diagnose
 from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
@@ -15,6 +16,7 @@ from bulldogger.report import failures
 from bulldogger.terminal import Style, plain
 
 _MOST_DAMAGED = 10
+_MOST_CALL_FILES = 4
 
 
 def add_show(parser: argparse.ArgumentParser) -> None:
@@ -71,6 +73,8 @@ def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Rep
     hints = [f"bulldogger show {first.number}"] if first and by_number else []
     if first and hints and diagnosis.groups and first.document.get("rerun_args"):
         hints.append(f"bulldogger why {first.number}")
+    for path in call_files(run.folder)[:_MOST_CALL_FILES]:
+        hints.append(f"bulldogger show {shlex.quote(path)}")
     kind: Kind = "list" if run.stored else "empty"
     text = functools.partial(failures.summary, run, diagnosis)
     return Reply(kind, _data(run, diagnosis), text, warnings, hints)
@@ -93,6 +97,7 @@ def _data(run: Run, diagnosis: Diagnosis) -> dict[str, Any]:
         "suspects": diagnosis.suspects,
         "hangs": [_listed(each) for each in run.section("hangs")],
         "flaky": [_listed(each) for each in run.section("flaky")],
+        "call_files": [*map(plain, call_files(run.folder))],
         "damaged": [{"path": plain(each.path), "reason": each.reason} for each in run.damaged],
     }
 

@@ -1,7 +1,6 @@
 """Who observes which code. Each watcher is asked once for each code object, when it first runs."""
 
 import functools
-import os
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +8,7 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from bulldogger import notices
-from bulldogger.unpatched import real
-
-_OUR_FOLDER = real.dirname(real.dirname(__file__)) + os.sep
+from bulldogger.unpatched import OUR_FOLDER
 
 
 class Observer:
@@ -85,7 +82,7 @@ def decide(frame: FrameType) -> Observer | None:
     if key not in _codes:
         _codes[key] = weakref.ref(code, functools.partial(_forget, key))
     observers = []
-    for watcher in () if code.co_filename.startswith(_OUR_FOLDER) else tuple(watchers):
+    for watcher in () if code.co_filename.startswith(OUR_FOLDER) else tuple(watchers):
         if key not in watcher.chosen:
             watcher.chosen.setdefault(key, watcher.choose(frame))  # Another thread may be first.
         if (observer := watcher.chosen.get(key)) is not None:

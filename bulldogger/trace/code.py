@@ -21,7 +21,7 @@ GENERATOR_FLAGS = CO_GENERATOR | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE
 # These have frames of their own only before 3.12.
 _COMPREHENSIONS = re.compile(r"(\.<locals>)?(\.?<(list|set|dict)comp>)+$|<(list|set|dict)comp>\.")
 _LOADS_VARIABLE = ("LOAD_FAST", "STORE_FAST_LOAD", "LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME")
-_LOADS_MEMBER = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_CONST")
+_NAMES_MEMBER = ("STORE_ATTR", "LOAD_ATTR", "LOAD_METHOD", "LOAD_CONST")
 _WITHIN_A_CHAIN = ("BINARY_SUBSCR", "BINARY_OP", "PRECALL", "CALL")
 
 
@@ -57,13 +57,13 @@ def parameters_of(code: CodeType, function: FunctionType | None = None) -> list[
 
 
 def chains_in(code: CodeType) -> Iterator[tuple[str, ...]]:
-    """The attributes and keys that the code reads: `(a, b)` and `(a, b, c)` for `a.b["c"]`."""
+    """The attributes and keys that the code uses: `(a, b)` and `(a, b, c)` for `a.b["c"]`."""
     chain: tuple[str, ...] = ()
     for step in _instructions(code):
         name = step.argval
         if step.opname.startswith(_LOADS_VARIABLE):
             chain = (name if type(name) is str else name[-1],)  # One instruction may load two.
-        elif chain and step.opname in _LOADS_MEMBER and type(name) is str:
+        elif chain and step.opname in _NAMES_MEMBER and type(name) is str:
             if name != "get":
                 chain += (name,)
                 yield chain

@@ -57,9 +57,7 @@ class Entries:
                 return self._rendered(value)
             if value is None:
                 return b'{"value":"None"}'
-            if (
-                cls is float and 1e-4 <= value < 1e16
-            ):  # Here orjson spells it as `repr`, but sooner.
+            if cls is float and 1e-4 <= value < 1e16:  # Here orjson agrees with the slower `repr`.
                 return b'{"value":"%b"}' % dumps(value)
             if cls is bool or cls is float:
                 return b'{"value":"%r"}' % value

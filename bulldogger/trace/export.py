@@ -45,6 +45,10 @@ _COLUMNS = (
     *("seq", "event", "depth", "path", "line", "method"),
     *("test", "thread", "task", "parent", "call", "time_ns"),
 )
+_FROM_BAD_FIELDS = (
+    *(TypeError, AttributeError, OverflowError),
+    *(sqlite3.IntegrityError, sqlite3.ProgrammingError),
+)
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ def export(trace_path: str | os.PathLike[str], out: str | os.PathLike[str], form
         events = FORMATS[form](trace, partial)
         _refuse_foreign(out)
         os.replace(partial, out)
-    except (TypeError, AttributeError, sqlite3.IntegrityError, sqlite3.ProgrammingError):
+    except _FROM_BAD_FIELDS:
         raise trace.damaged("a field is of the wrong type, or two events share a `seq`") from None
     except sqlite3.OperationalError as error:
         raise UserError(

@@ -22,9 +22,8 @@ class _Quarry:
         self.target = target
         self.found: Found | None = None
         self.problem: UserError | None = None
-        self.tallies: dict[
-            int, Tally
-        ] = {}  # By code: several if its module is loaded more than once.
+        # By the code's id: several if its module is loaded more than once.
+        self.tallies: dict[int, Tally] = {}
 
     def look_in(self, namespace: Namespace | None) -> None:
         if namespace is not None:

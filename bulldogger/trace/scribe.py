@@ -14,7 +14,7 @@ from bulldogger.trace.code import GENERATOR_FLAGS, function_name, parameters_of
 from bulldogger.trace.entries import HIDDEN_BY_NAME, Entries
 from bulldogger.trace.lanes import Call, Lanes
 from bulldogger.trace.rescrub import Rescrubber
-from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of
+from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, telling_name
 from bulldogger.trace.stream import Stream
 from bulldogger.unpatched import real
 from bulldogger.values.classes import printable
@@ -77,7 +77,11 @@ class Scribe(Observer):
 
         names = [name for _, name in parameters_of(code)]
         self._parameters = [
-            (name, b"%b%b:" % (b"," if position else b"", dumps(name)), tools.entries.encoder(name))
+            (
+                name,
+                b"%b%b:" % (b"," if position else b"", dumps(name)),
+                tools.entries.encoder(telling_name(tools.redactor, code.co_name, name, names)),
+            )
             for position, name in enumerate(names)
         ]
         self._labelled = [(label, name) for name in names if (label := label_of(name, names))]

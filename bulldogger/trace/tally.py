@@ -10,7 +10,13 @@ from typing import Any
 from bulldogger.monitor.observers import Observer
 from bulldogger.project import Project
 from bulldogger.trace.code import function_name
-from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, may_be_secret
+from bulldogger.trace.secrets import (
+    Secrets,
+    is_labelled_secret,
+    label_of,
+    may_be_secret,
+    telling_name,
+)
 from bulldogger.values.classes import class_name, full_class_name, name_of, printable
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret
@@ -101,9 +107,10 @@ class Tally(Observer):
     def reset(self) -> None:
         renderer, most = self._tools.renderer, self._tools.max_samples
         names = [name for _, name in self._parameters]
-        self._buckets = [
-            (name, Bucket(name, renderer, most, label_of(name, names))) for name in names
-        ]
+        self._buckets: list[tuple[str, Bucket]] = []
+        for name in names:
+            judged_by = telling_name(renderer.redactor, self._code.co_name, name, names)
+            self._buckets.append((name, Bucket(judged_by, renderer, most, label_of(name, names))))
         self._results = Bucket(self._code.co_name, renderer, most)
         self._running = 0  # The end of a call that began before the probe does not count.
         self._returns = 0

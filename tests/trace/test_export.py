@@ -110,6 +110,7 @@ def test_only_an_earlier_export_is_replaced(trace, tmp_path):
         (b'{"seq":2,', b"{", "line 3 has no valid `seq`"),
         (b'{"seq":2,', b"", "line 3 is not JSON"),
         (b'{"seq":2,', b'{"seq":1,', "share a `seq`"),
+        (b'{"seq":2,', b'{"seq":18446744073709551615,', "of the wrong type"),
         (b'"schema_version":1', b'"schema_version":2', "newer bulldogger"),
         (b'"event":"call"', b'"event":"Call"', "line 2 has no valid `event`"),
         (b'"record"', b'"other"', "is not a trace"),

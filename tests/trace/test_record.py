@@ -83,6 +83,15 @@ def test_a_bad_option_is_refused_and_an_empty_trace_is_named(project):
     assert (empty.code, "no call was recorded" in empty.err) == (3, True)
 
 
+def test_show_names_the_files_of_the_last_run_and_a_missing_one(project):
+    project.write("program.py", "def step(): pass\nstep()")
+    project.python("program.py", RECORD=1, PROBE="program:step")
+    files = [str(project.runs()[0] / name) for name in ("probe-001.json", "trace-001.jsonl")]
+    assert project.cli("show", "--json").data["call_files"] == files
+    assert f"next: bulldogger show '{files[1]}'" in project.cli("show").out
+    assert "cannot be read" in project.cli("show", "gone/trace-001.jsonl").err
+
+
 def test_threads_share_one_order_up_to_the_size_limit(project, events_of):
     project.write(
         "program.py",
@@ -142,6 +151,10 @@ SECRETS = """
     def login(user, password): raise ValueError(f"{user} gave {password}")
     def get_password(): return "S3CRET-result"
     def put(key, value): pass
+    def set_password(text): pass
+    def verify_password(user, plain): pass
+    class Account:
+        def unlock(self, code): self.api_key = code
 
     def test_named_only_later():
         echo(["S3CRET-late"]), echo("." * 180 + "S3CRET-late")
@@ -151,7 +164,8 @@ SECRETS = """
     def test_named_elsewhere(monkeypatch):
         secret = "S3CRET-local"
         echo(secret), echo(API_KEY), echo(get_password()), echo("db://ann:S3CRET-url@host")
-        put("api_key", "S3CRET-pair")
+        put("api_key", "S3CRET-pair"), Account().unlock("S3CRET-stored")
+        set_password("S3CRET-set"), verify_password("annabel", "S3CRET-verified")
         monkeypatch.setenv("DB_PASSWORD", "S3CRET-variable")
         echo(os.environ["DB_PASSWORD"])
 
@@ -168,14 +182,15 @@ SECRETS = """
 @pytest.mark.parametrize("switch", ["RECORD", "PROBE"])
 def test_no_secret_is_written(project, switch):
     project.write("test_secrets.py", SECRETS)
-    names = ("echo", "login", "get_password", "put")
+    names = ("echo", "login", "get_password", "put", "set_password", "verify_password")
+    names += ("Account.unlock",)
     on = {"RECORD": 1, "PROBE": ",".join(f"test_secrets:{name}" for name in names)}
     done = project.pytest(**{switch: on[switch]})
     assert "4 passed" in done.out
     assert_no_fault(done)
     written = written_text(project)
     assert "S3CRET" not in written
-    assert "db://ann:[REDACTED]@host" in written
+    assert "db://ann:[REDACTED]@host" in written and "'annabel'" in written
 
 
 def test_a_crash_leaves_no_secret_that_was_named_after_it_was_written(project, events_of):
