@@ -1,4 +1,4 @@
-"""Colour, and users' text made safe for a terminal."""
+"""Text for people: colour, plurals, and users' text made safe for a file or a terminal."""
 
 import os
 import re
@@ -7,6 +7,17 @@ from typing import TextIO
 
 # Control characters other than the newline, and those that reorder text.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """A plain `str` that UTF-8 can hold: lone surrogates become escapes."""
+    if type(text) is str and text.isascii():
+        return text
+    return str.encode(text, errors="backslashreplace").decode()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def plain(text: object) -> str:

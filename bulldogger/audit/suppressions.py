@@ -15,7 +15,7 @@ from bulldogger.audit.rules import rule_named
 from bulldogger.errors import UserError
 from bulldogger.source.files import Globs
 from bulldogger.source.parse import read_lines
-from bulldogger.values.classes import printable
+from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 _DIRECTIVE = re.compile(r"#\s*bulldogger\s*:\s*(disable|enable)(?![\w-])[\s=:]*(.*)", re.IGNORECASE)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from bulldogger.audit.findings import Finding, Observed
 from bulldogger.audit.report import Report, Runtime
 from bulldogger.audit.rules import SEVERITIES, Rule, at_least
-from bulldogger.terminal import Style, one_line
+from bulldogger.terminal import Style, count, one_line
 
 _WIDTH = 100
 _LONGEST_LINE = 1000
@@ -15,10 +15,6 @@ _LONGEST_LINE = 1000
 
 def _line(text: object) -> str:
     return one_line(text, _LONGEST_LINE)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _place(path: str, line: int | None) -> str:
@@ -51,18 +47,18 @@ def _finding(finding: Finding, style: Style) -> Iterator[str]:
         yield f"    {style.dim(_place(link.path, link.line))} in {_line(link.symbol)}"
         yield f"      {style.cyan(_line(link.source))}"
     if finding.other_callers:
-        yield style.dim(f"    and from {_count(finding.other_callers, 'other caller')} on the loop")
+        yield style.dim(f"    and from {count(finding.other_callers, 'other caller')} on the loop")
     yield f"  {style.green('fix:')} {_line(finding.remediation)}"
 
 
 def _observed(seen: Observed | None) -> str:
     if seen is None:
         return "not seen to block in this run"
-    stalls = f", {_count(seen.stalls, 'stall')}" if seen.stalls else ""
+    stalls = f", {count(seen.stalls, 'stall')}" if seen.stalls else ""
     others = len(seen.tests) + seen.tests_omitted - 1
     tests = f", in {_line(seen.tests[0])}" if seen.tests else ""
     return (
-        f"{_count(seen.count, 'time')}, {seen.total_ms:,.1f} ms in all, "
+        f"{count(seen.count, 'time')}, {seen.total_ms:,.1f} ms in all, "
         f"worst {seen.worst_ms:,.1f} ms{stalls}{tests}{f' and {others:,} more' * (others > 0)}"
     )
 
@@ -71,13 +67,13 @@ def _runtime(seen: Runtime) -> str:
     watchdog = f"watchdog {seen.watchdog}"
     if seen.watchdog == "active":
         loops = ", ".join(kind for kind, state in seen.loops.items() if state == "active")
-        stalls = f"{_count(seen.stalls, 'stall')} of {seen.threshold_ms} ms or more"
+        stalls = f"{count(seen.stalls, 'stall')} of {seen.threshold_ms} ms or more"
         watchdog += f" on {_line(loops)}, {stalls}"
     ran = "coroutines not counted"
     if seen.coroutines_ran is not None:
         share = "" if seen.coroutine_share is None else f" ({seen.coroutine_share:.0%})"
-        ran = f"{seen.coroutines_ran:,} of {_count(seen.coroutines, 'coroutine')} ran{share}"
-    return f"{_count(seen.processes, 'session')}, {watchdog}; {ran}\n"
+        ran = f"{seen.coroutines_ran:,} of {count(seen.coroutines, 'coroutine')} ran{share}"
+    return f"{count(seen.processes, 'session')}, {watchdog}; {ran}\n"
 
 
 def _remarks(report: Report, style: Style) -> Iterator[str]:
@@ -98,7 +94,7 @@ def summary_text(report: Report, min_severity: str, style: Style) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     known = sum(finding.baseline_state == "unchanged" for finding in report.findings)
     below = len(report.findings) - known - len(report.failing(min_severity))
-    headline = _count(len(report.findings), "finding")
+    headline = count(len(report.findings), "finding")
     if counts:
         headline += f" ({', '.join(f'{counts[x]} {x}' for x in SEVERITIES if counts[x])})"
     notes = [
@@ -112,8 +108,8 @@ def summary_text(report: Report, min_severity: str, style: Style) -> str:
     failed = f" ({seen.files_failed} more not analysed)" if seen.files_failed else ""
     return (
         f"{paint(report.status)}: {headline}\n"
-        f"{_count(seen.files, 'file')}{failed}, {_count(seen.coroutines, 'coroutine')}, "
-        f"{_count(seen.calls_on_loop, 'call')} on the loop, {seen.calls_unresolved:,} unresolved\n"
+        f"{count(seen.files, 'file')}{failed}, {count(seen.coroutines, 'coroutine')}, "
+        f"{count(seen.calls_on_loop, 'call')} on the loop, {seen.calls_unresolved:,} unresolved\n"
         f"{_runtime(report.runtime) if report.runtime else ''}"
         f"{style.dim(textwrap.fill(report.disclaimer, _WIDTH))}"
     )

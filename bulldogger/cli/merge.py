@@ -5,7 +5,7 @@ import argparse
 from bulldogger.cli.reply import Reply
 from bulldogger.cli.workspace import open_workspace
 from bulldogger.diagnose.shards import merge_shards
-from bulldogger.report.failures import count
+from bulldogger.terminal import count
 
 
 def add_merge(parser: argparse.ArgumentParser) -> None:

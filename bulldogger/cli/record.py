@@ -9,10 +9,9 @@ from bulldogger.cli.child import run_child, takes_command, unobserved
 from bulldogger.cli.reply import Reply
 from bulldogger.cli.workspace import open_workspace
 from bulldogger.errors import UserError
-from bulldogger.report.failures import count
 from bulldogger.report.traces import call_tree
 from bulldogger.settings import overridden
-from bulldogger.terminal import Style, plain
+from bulldogger.terminal import Style, count, plain
 from bulldogger.trace.export import FORMATS, export
 from bulldogger.trace.trace_file import NOTHING_RECORDED, TraceFile, traces_in
 from bulldogger.trace.tree import Node, fold

@@ -8,8 +8,7 @@ from bulldogger.cli.child import run_child, takes_command
 from bulldogger.cli.reply import Reply
 from bulldogger.cli.workspace import open_workspace
 from bulldogger.evidence.files import evidence_paths
-from bulldogger.report.failures import count
-from bulldogger.terminal import plain
+from bulldogger.terminal import count, plain
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:

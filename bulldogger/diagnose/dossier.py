@@ -1,13 +1,15 @@
 """All that the features know of a project, gathered for the HTML report."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.audit.last import LastAudit, keep_audit, last_audit
 from bulldogger.audit.runtime.journal import session_files
 from bulldogger.audit.runtime.sessions import Stall, read_sessions
+from bulldogger.diagnose.answers import load_why
+from bulldogger.diagnose.causes import Cause, diagnose
 from bulldogger.diagnose.runs import Run, load_last_run
 from bulldogger.impact.history import log_entries
 from bulldogger.impact.metrics import Metrics, metrics_of
@@ -20,6 +22,8 @@ _MOST_SELECTIONS = 50
 @dataclass(frozen=True)
 class Dossier:
     run: Run | None
+    causes: Sequence[Cause]
+    answers: Mapping[int, dict[str, Any]]  # What `why` said, by the failure's number.
     audit: LastAudit | None
     stalls: Sequence[Stall]
     metrics: Metrics
@@ -42,7 +46,12 @@ def gather(project: Project, settings: Settings, output: str) -> Dossier:
     observed = os.path.join(output, audit.run) if audit and audit.run else None
     stalls = read_sessions(observed).timeline if observed and _was_audited(observed) else []
     selections = [each for each in log_entries(output) if each.get("operation") == "selection"]
-    return Dossier(run, audit, stalls, metrics_of(output), selections[::-1][:_MOST_SELECTIONS])
+    causes = diagnose(run, project, output).groups if run else ()
+    whys = {failure.number: load_why(failure) for failure in (run.stored if run else ())}
+    answers = {number: answer for number, answer in whys.items() if answer}
+    return Dossier(
+        run, causes, answers, audit, stalls, metrics_of(output), selections[::-1][:_MOST_SELECTIONS]
+    )
 
 
 def _was_audited(folder: str) -> bool:

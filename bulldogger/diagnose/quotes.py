@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from bulldogger.evidence.sources import line_at
 from bulldogger.project import Project
 from bulldogger.settings import Settings
-from bulldogger.values.classes import printable
+from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 _LONGEST = 300

@@ -22,6 +22,7 @@ from bulldogger.trace.trace_file import traces_in
 Outcome = Literal["reproduced", "different", "passed", "skipped", "timed_out", "died"]
 
 # They override pyproject.toml too: an id counts all of the project's calls.
+_OF_THE_OUTER_RUN = ("PYTEST_CURRENT_TEST", "GITHUB_STEP_SUMMARY")
 _SETTINGS = {
     **dict.fromkeys(("RECORD", "RECORD_CALL_LINES"), "on"),
     **dict.fromkeys(("RECORD_INCLUDE", "RECORD_EXCLUDE"), ","),
@@ -68,7 +69,7 @@ def _environment(project: Project, output: str, token: str) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name != "PYTEST_CURRENT_TEST" and (name in VARIABLES or not name.startswith(PREFIX))
+        if name not in _OF_THE_OUTER_RUN and (name in VARIABLES or not name.startswith(PREFIX))
     }
     seed = inherited.get("PYTHONHASHSEED", "")
     return {

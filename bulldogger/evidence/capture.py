@@ -16,9 +16,10 @@ from bulldogger.project import Project
 from bulldogger.runners.events import Failure, Scene
 from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.settings import Settings
+from bulldogger.terminal import printable
 from bulldogger.unpatched import real
 from bulldogger.values import exceptions
-from bulldogger.values.classes import class_name, full_class_name, printable
+from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.classes import field as stored
 from bulldogger.values.render import Renderer
 from bulldogger.values.screen import search

@@ -9,17 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from bulldogger.code_state import code_state
+from bulldogger.evidence.files import SCHEMA_VERSION
 from bulldogger.evidence.sources import statement_at
 from bulldogger.project import Project
 from bulldogger.runners.events import Details, Subtest, Test
 from bulldogger.settings import Settings
+from bulldogger.terminal import printable
 from bulldogger.unpatched import LAUNCH_ENVIRON, real, timestamp
-from bulldogger.values.classes import printable
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
-
-SCHEMA_VERSION = 1
 
 Json = dict[str, Any]
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import orjson
 
-from bulldogger.evidence.document import SCHEMA_VERSION
 from bulldogger.output import INDEX, RunFolder
+from bulldogger.terminal import printable
 from bulldogger.unpatched import read_file, real
-from bulldogger.values.classes import printable
+
+SCHEMA_VERSION = 1
 
 Json = dict[str, Any]
 

@@ -14,7 +14,8 @@ from bulldogger.monitor.frames import variables_of
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.project import Project
 from bulldogger.runners.events import Scene
-from bulldogger.values.classes import layout_of, printable
+from bulldogger.terminal import printable
+from bulldogger.values.classes import layout_of
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret, search

@@ -20,9 +20,8 @@ from bulldogger.runners.events import (
 )
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import NOTE_PREFIX
-from bulldogger.terminal import plain
+from bulldogger.terminal import plain, printable
 from bulldogger.unpatched import OUR_FOLDER, real
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
 Json = dict[str, Any]

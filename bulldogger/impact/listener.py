@@ -19,8 +19,8 @@ from bulldogger.impact.startup import Recorder
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
+from bulldogger.terminal import printable
 from bulldogger.unpatched import real
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
 _LONGEST_ID = 10_000

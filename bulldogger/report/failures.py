@@ -8,7 +8,7 @@ from bulldogger.diagnose.causes import Cause, Diagnosis
 from bulldogger.diagnose.runs import Group, Run
 from bulldogger.evidence.files import Stored
 from bulldogger.report.suspects import named, suspect_lines
-from bulldogger.terminal import Style, one_line, plain
+from bulldogger.terminal import Style, count, one_line, plain
 
 Json = dict[str, Any]
 
@@ -25,10 +25,6 @@ _WHY_MISSED = {
     "evicted": "the snapshot was evicted, and no traceback remains",
     "process_died": "the process died",
 }
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def summary(run: Run, diagnosis: Diagnosis, style: Style) -> str:

@@ -26,7 +26,7 @@ def page(dossier: Dossier, project_name: str) -> bytes:
     data = {
         "project": plain(project_name),
         "made_at": timestamp(),
-        "run": dossier.run and _run(dossier.run),
+        "run": dossier.run and _run(dossier.run, dossier),
         "audit": dossier.audit,
         "stalls": dossier.stalls,
         "metrics": dossier.metrics,
@@ -43,10 +43,14 @@ def page(dossier: Dossier, project_name: str) -> bytes:
     return filled.encode()
 
 
-def _run(run: Run) -> dict[str, Any]:
-    groups = [
-        {"kind": "failures", "numbers": [each.number for each in group.failures]}
-        for group in run.groups()
+def _run(run: Run, dossier: Dossier) -> dict[str, Any]:
+    groups: list[dict[str, Any]] = [
+        {
+            "kind": "failures",
+            "numbers": [each.number for each in cause.failures],
+            "suspects": cause.suspects,
+        }
+        for cause in dossier.causes
     ]
     for kind in ("hangs", "flaky"):
         groups += [{"kind": kind, "numbers": [each.number]} for each in run.section(kind)]
@@ -55,6 +59,7 @@ def _run(run: Run) -> dict[str, Any]:
         "finished": run.finished,
         "damaged": [plain(os.path.basename(each.path)) for each in run.damaged],
         "groups": groups,
+        "why": {str(number): answer for number, answer in dossier.answers.items()},
         "failures": {str(each.number): each.document for each in run.stored},
     }
 

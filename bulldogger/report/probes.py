@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, zip_longest
 from typing import Any
 
-from bulldogger.report.failures import count
-from bulldogger.terminal import Style, one_line
+from bulldogger.terminal import Style, count, one_line
 from bulldogger.values.redact import REDACTED
 
 Json = dict[str, Any]

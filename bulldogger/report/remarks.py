@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from bulldogger.diagnose.runs import Group, load_run
 from bulldogger.report import failures
 from bulldogger.report.github import Level, Remark, publish
-from bulldogger.terminal import Style
+from bulldogger.terminal import Style, count
 
 if TYPE_CHECKING:
     from bulldogger.audit.findings import Finding
@@ -27,15 +27,15 @@ def publish_run(folder: str, root: str, environ: Mapping[str, str]) -> None:
             title = f"{label}: {remark.title}"
             remarks.append(dataclasses.replace(remark, level="warning", title=title))
     if remarks:
-        total = failures.count(len(run.section("failures")), "failure")
-        publish(f"{total}, {failures.count(len(groups), 'cause')}", remarks, root, environ)
+        total = count(len(run.section("failures")), "failure")
+        publish(f"{total}, {count(len(groups), 'cause')}", remarks, root, environ)
 
 
 def publish_audit(
     report: "Report", min_severity: str, root: str, environ: Mapping[str, str]
 ) -> None:
     remarks = [_of_finding(finding) for finding in report.failing(min_severity)]
-    headline = f"audit {report.status}, {failures.count(len(remarks), 'finding')}"
+    headline = f"audit {report.status}, {count(len(remarks), 'finding')}"
     publish(f"{headline}. {report.disclaimer}", remarks, root, environ)
 
 

@@ -7,8 +7,7 @@ from typing import Any
 from bulldogger.impact import reasons
 from bulldogger.impact.metrics import Metrics
 from bulldogger.impact.selection import Selection
-from bulldogger.report.failures import count
-from bulldogger.terminal import Style, plain
+from bulldogger.terminal import Style, count, plain
 
 Json = dict[str, Any]
 

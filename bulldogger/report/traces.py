@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from bulldogger.report.failures import count
-from bulldogger.terminal import Style, one_line
+from bulldogger.terminal import Style, count, one_line
 from bulldogger.trace.tree import Json, Node, Tree
 from bulldogger.values.redact import REDACTED
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from bulldogger.diagnose.suspects import Suspect
 from bulldogger.diagnose.why import SUSPECTS_WITH_CALLS
-from bulldogger.report.failures import Json, count, difference, exception_line, title, value_of
+from bulldogger.report.failures import Json, difference, exception_line, title, value_of
 from bulldogger.report.suspects import suspect_lines
-from bulldogger.terminal import Style, one_line, plain
+from bulldogger.terminal import Style, count, one_line, plain
 
 MOST_BYTES = 5400  # The hints bring it near 6 KB.
 

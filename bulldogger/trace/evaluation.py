@@ -7,7 +7,8 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.monitor.frames import assign, variables_while_tracing
-from bulldogger.values.classes import class_name, printable
+from bulldogger.terminal import printable
+from bulldogger.values.classes import class_name
 from bulldogger.values.exceptions import safe_message
 from bulldogger.values.render import Renderer
 

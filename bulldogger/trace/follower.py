@@ -10,6 +10,7 @@ from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project import Project
 from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.terminal import printable
 from bulldogger.trace.code import function_name, is_function
 from bulldogger.trace.evaluation import describe_error, evaluate
 from bulldogger.trace.request import Experiment, Target
@@ -17,7 +18,6 @@ from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.statements import Statements
 from bulldogger.trace.steps import Fold, Step, Steps
 from bulldogger.trace.variables import Variables
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
 Json = dict[str, Any]

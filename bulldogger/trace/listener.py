@@ -13,9 +13,8 @@ from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.terminal import plain
+from bulldogger.terminal import plain, printable
 from bulldogger.unpatched import real
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
 

@@ -10,6 +10,7 @@ import orjson
 from bulldogger import notices
 from bulldogger.errors import UserError
 from bulldogger.output import RunFolder, write_atomically
+from bulldogger.terminal import printable
 from bulldogger.trace import probe_file
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.probe import Probe
@@ -17,7 +18,6 @@ from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.tally import Tools
 from bulldogger.trace.targets import Target, resolve
 from bulldogger.unpatched import read_file, real
-from bulldogger.values.classes import printable
 
 Json = dict[str, Any]
 

@@ -11,6 +11,7 @@ from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project import Project
 from bulldogger.settings import Settings
+from bulldogger.terminal import printable
 from bulldogger.trace.code import GENERATOR_FLAGS, is_function
 from bulldogger.trace.entries import Entries
 from bulldogger.trace.lanes import Call, Lanes
@@ -21,7 +22,6 @@ from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.stream import Stream
 from bulldogger.trace.trace_file import SCHEMA_VERSION
 from bulldogger.unpatched import real, timestamp
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
 

@@ -10,10 +10,10 @@ from bulldogger import notices
 from bulldogger.errors import UserError
 from bulldogger.output import RunFolder
 from bulldogger.settings import Settings
+from bulldogger.terminal import printable
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.recorder import Recorder
 from bulldogger.trace.trace_file import FULL, NOTHING_RECORDED, traces_in
-from bulldogger.values.classes import printable
 
 
 class Recording:

@@ -8,10 +8,11 @@ import orjson
 from bulldogger.output import RunFolder, write_atomically
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.terminal import printable
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.request import Request, take_request
 from bulldogger.unpatched import real
-from bulldogger.values.classes import instance_dict, printable
+from bulldogger.values.classes import instance_dict
 
 
 def listen_if_asked(traces: TraceListener) -> None:

@@ -10,6 +10,7 @@ from orjson import dumps
 
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project import Project
+from bulldogger.terminal import printable
 from bulldogger.trace.code import GENERATOR_FLAGS, function_name, parameters_of
 from bulldogger.trace.entries import HIDDEN_BY_NAME, Entries
 from bulldogger.trace.lanes import Call, Lanes
@@ -17,7 +18,6 @@ from bulldogger.trace.rescrub import Rescrubber
 from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, telling_name
 from bulldogger.trace.stream import Stream
 from bulldogger.unpatched import real
-from bulldogger.values.classes import printable
 from bulldogger.values.redact import Redactor
 
 _CONTEXT = b'%b,"test":%b,"time_ns":%d}'

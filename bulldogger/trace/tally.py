@@ -9,6 +9,7 @@ from typing import Any
 
 from bulldogger.monitor.observers import Observer
 from bulldogger.project import Project
+from bulldogger.terminal import printable
 from bulldogger.trace.code import function_name
 from bulldogger.trace.secrets import (
     Secrets,
@@ -17,7 +18,7 @@ from bulldogger.trace.secrets import (
     may_be_secret,
     telling_name,
 )
-from bulldogger.values.classes import class_name, full_class_name, name_of, printable
+from bulldogger.values.classes import class_name, full_class_name, name_of
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import is_secret
 

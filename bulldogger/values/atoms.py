@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from bulldogger.terminal import printable
 from bulldogger.unpatched import real
 from bulldogger.values.classes import (
     Discretion,
@@ -18,7 +19,6 @@ from bulldogger.values.classes import (
     field,
     full_class_name,
     instance_dict,
-    printable,
 )
 from bulldogger.values.contents import Contents, Verbatim, call, open_object
 

@@ -13,6 +13,7 @@ from itertools import islice
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
 from typing import Any
 
+from bulldogger.terminal import printable
 from bulldogger.values.names import Secrecy, looks_random, secrecy_of, words_of
 from bulldogger.values.redact import as_text
 
@@ -87,13 +88,6 @@ def full_class_name(cls: type) -> str:
     module = _module_name(cls)
     qualname = printable(_qualname_of(cls))
     return qualname if module in ("builtins", "") else f"{module}.{qualname}"
-
-
-def printable(text: str) -> str:
-    """A plain `str` that UTF-8 can hold: lone surrogates become escapes."""
-    if type(text) is str and text.isascii():
-        return text
-    return str.encode(text, errors="backslashreplace").decode()
 
 
 def _read(value: object, owner: int, name: str) -> Any:

@@ -3,7 +3,8 @@
 from types import TracebackType
 from typing import Any
 
-from bulldogger.values.classes import field, printable
+from bulldogger.terminal import printable
+from bulldogger.values.classes import field
 from bulldogger.values.render import Renderer
 
 _OWN = BaseException.__dict__

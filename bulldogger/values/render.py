@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
 from bulldogger.notices import pass_on_signal
+from bulldogger.terminal import printable
 from bulldogger.values import atoms
-from bulldogger.values.classes import class_name, full_class_name, layout_of, printable
+from bulldogger.values.classes import class_name, full_class_name, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.redact import REDACTED, Redactor, as_text

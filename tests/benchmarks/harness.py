@@ -92,6 +92,7 @@ def checkout(suite, python, label):
 def measure(command, cwd=None, **variables):
     """Run a command once, with only the given bulldogger variables."""
     environ = {name: value for name, value in os.environ.items() if "BULLDOGGER_" not in name}
+    environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Compiling would pad every baseline.
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
         child = subprocess.Popen(

@@ -14,8 +14,8 @@ import asyncio, time, pytest
 HOSTILE = {HOSTILE!r}
 def price(sku):
     return {{}}[sku]
-def total(rows):
-    return sum(rows) + 1
+from shop import total
+
 @pytest.mark.parametrize("sku", ["tea", "jam", "oat"])
 def test_price(sku):
     price(sku)
@@ -52,8 +52,10 @@ def browser():
 @pytest.fixture(scope="module")
 def report(module_project):
     module_project.write("test_shop.py", SUITE)
+    module_project.write("shop.py", "def total(rows):\n    return sum(rows) + 1")
     module_project.cli("run", "--audit", "--", sys.executable, "-m", "pytest")
     module_project.cli("select")
+    module_project.cli("why", "test_total")
     made = module_project.cli("report", "--json", "--out", "out/a report.html").data
     assert (made["failures"], made["findings"]) == (5, 1)
     return module_project.root / "out/a report.html"
@@ -87,6 +89,12 @@ def test_causes_come_largest_first_and_keys_move_through_them(page):
     assert "sku 'jam'" in page.text()
     page.press("jj")
     assert page.texts(".sides pre") == ["{'sum': 4}", "{'sum': 3}", "4", "3"]
+
+
+def test_suspects_and_the_calls_that_why_found(page):
+    page.press("/test_total\n")
+    assert "1 total shop.py:1 the wrong value first appeared here" in page.text()
+    assert page.texts(".call mark") == ["→ 4"]
 
 
 def test_users_text_stays_text(page):

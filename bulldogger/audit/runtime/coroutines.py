@@ -8,7 +8,7 @@ from typing import Any
 from bulldogger.audit.runtime.journal import Journal
 from bulldogger.audit.runtime.patches import Fuse
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
-from bulldogger.values.classes import printable
+from bulldogger.terminal import printable
 
 # Not the id that our other features share: turning an event off at a place turns it off for all
 # who use that id. This one is set aside for an optimizer that CPython does not have.

@@ -20,8 +20,8 @@ from bulldogger.output import RunFolder
 from bulldogger.patching import FunctionWrapper
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
+from bulldogger.terminal import printable
 from bulldogger.unpatched import real
-from bulldogger.values.classes import printable
 from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20

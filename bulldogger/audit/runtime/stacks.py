@@ -10,8 +10,8 @@ from typing import Any
 
 from bulldogger.audit.runtime.journal import Json
 from bulldogger.project import PACKAGE_FOLDERS, Project
+from bulldogger.terminal import printable
 from bulldogger.unpatched import real
-from bulldogger.values.classes import printable
 
 Frames = list[FrameType]  # Outermost first.
 

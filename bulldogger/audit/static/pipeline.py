@@ -26,7 +26,7 @@ from bulldogger.settings import Settings
 from bulldogger.source.cache import FileCache, user_cache_file
 from bulldogger.source.files import Globs, files_under, python_files
 from bulldogger.source.parse import SourceError
-from bulldogger.values.classes import printable
+from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 _RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.

@@ -58,37 +58,45 @@ function showComparison(comparison) {
 }
 
 function showSuspects(suspects = []) {
-  return table(
-    suspects.map((suspect, rank) => [
-      rank + 1,
-      [el("code", suspect.function), el("div.faint.mono", suspect.path)],
-      suspect.reasons.join("; "),
-    ]),
-  );
+  const row = (suspect, rank) => [
+    rank + 1,
+    el("code", suspect.function || suspect.path),
+    el("code.faint", [suspect.path, suspect.line].filter(Boolean).join(":")),
+    suspect.reasons.join("; "),
+  ];
+  return table(suspects.slice(0, 5).map(row));
 }
 
-function showCalls(calls = []) {
-  if (!calls.length) return null;
+function showCall(call, origin) {
+  const given = Object.entries(call.args).map(([name, entry]) => `${name}=${valueOf(entry)}`);
+  const isOrigin = call.id === origin?.call;
+  const result = call.return ? `→ ${valueOf(call.return)}` : `raised ${call.raised?.class ?? call.raised ?? ""}`;
+  const folded = call.calls_omitted + call.callers_omitted;
+  const line = el(
+    "pre.call",
+    el("b", call.method),
+    el("span.faint", `(${given.join(", ")}) `),
+    el(isOrigin ? "mark" : "span", result),
+    call.return_line && el("span.faint", ` at line ${call.return_line}`),
+    folded > 0 && el("span.faint", ` (${count(folded, "call")} folded)`),
+    isOrigin && el("span.bad", "  ← wrong value first seen"),
+  );
+  line.title = call.id;
+  return line;
+}
+
+function showWhy(why) {
+  if (!why) return null;
   const levels = [el("div.calls")];
-  const top = Math.min(...calls.map((call) => call.depth));
-  for (const call of calls) {
-    levels.length = Math.min(levels.length, call.depth - top + 1);
-    const given = Object.entries(call.args).map(([name, entry]) => `${name}=${valueOf(entry)}`);
-    const result = call.return ? ` → ${valueOf(call.return)}` : " raised";
+  const depths = [-Infinity];
+  for (const call of why.calls) {
+    while (depths.at(-1) >= call.depth) [levels, depths].forEach((stack) => stack.pop());
     const inner = el("div.calls");
-    const line = el(
-      "pre.call",
-      el("b", call.method),
-      `(${given.join(", ")})`,
-      el(call.origin ? "mark" : "span", result),
-      call.return_line && el("span.faint", `  line ${call.return_line}`),
-      call.origin && el("span.bad", "  the wrong value first appears here"),
-    );
-    line.title = call.id;
-    levels.at(-1).append(line, inner);
+    levels.at(-1).append(showCall(call, why.origin), inner);
     levels.push(inner);
+    depths.push(call.depth);
   }
-  return levels[0];
+  return [!why.reproduced && el("p.warn", `The rerun did not fail in the same way: ${why.outcome}.`), levels[0]];
 }
 
 function showException(holder) {
@@ -99,7 +107,7 @@ function showException(holder) {
 
 function showFailure(number, group) {
   const failure = data.run.failures[number];
-  const why = data.run.why?.[number];
+  const why = data.run.why[number];
   const others = [...(failure.causes ?? []), ...(failure.background ?? [])];
   const stacks = (kind) => (failure[`${kind}s`] ?? []).map((it) => section(`${kind} ${it.name}`, showFrames(it)));
   const missed = failure.frames_unavailable_reason;
@@ -112,7 +120,7 @@ function showFailure(number, group) {
     showException(failure),
     section("Compared values", showComparison(failure.comparison)),
     section("Suspects", showSuspects(why?.suspects ?? group.suspects)),
-    section("Calls that led here", showCalls(why?.calls)),
+    section("Calls that led here", showWhy(why)),
     section("Stalls in this test", table(stalls)),
     failure.kind === "hang" ? [stacks("thread"), stacks("task")] : section("Frames", showFrames(failure)),
     missed && section(`No frames: ${missed}`, el("pre.box", failure.exception.backtrace.join("\n") || "No stack.")),
