@@ -27,7 +27,7 @@ def plain(text: object) -> str:
 
 def one_line(text: object, width: int) -> str:
     """The text on one line of at most `width` characters."""
-    line = plain(" ".join(str(text).split()))
+    line = plain(re.sub(r"\s*\n\s*", " ", str(text).strip()))  # Other spaces may be the bug.
     return line if len(line) <= width else line[: width - 1] + "…"
 
 

@@ -53,6 +53,8 @@ class Sandbox:
             # Loading every installed plugin would triple the time; tests name theirs with -p.
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTHONUTF8": "1",
+            # Python would trust bytecode for a file that a test rewrites within a second.
+            "PYTHONDONTWRITEBYTECODE": "1",
             "XDG_CACHE_HOME": str(home / "cache"),
             "XDG_STATE_HOME": str(home / "state"),
             **{f"BULLDOGGER_{name}": str(value) for name, value in settings.items()},

@@ -19,6 +19,7 @@ _MAX_DEPTH = 24
 _SHORT_TEXT = 40  # Up to here a string is shown whole or not at all.
 _USEFUL_ROOM = 70  # One item that can be read is worth more than ten that cannot.
 _SMALL_INT = 1 << 64
+_BLAND = ("None", "False", "True")
 _WHOLLY_SECRET = frozenset((REDACTED, f"'{REDACTED}'", f"b'{REDACTED}'"))
 
 
@@ -272,6 +273,12 @@ class _Walk:
         ]
         spare = room + 2 - sum(costs)
         rest = []
+        if (
+            spare < 0 and contents.unit == "fields"
+        ):  # Flags and blanks say least, so they are dropped first.
+            order = sorted(range(len(costs)), key=lambda i: texts[i] in _BLAND and labels[i] != "")
+            labels, values = [labels[i] for i in order], [values[i] for i in order]
+            texts, costs = [texts[i] for i in order], [costs[i] for i in order]
         if spare < 0 or contents.total > len(costs):
             self.cuts += 1
             rest = [f"… ({contents.total} {'fields' if contents.unit == 'fields' else 'items'})"]

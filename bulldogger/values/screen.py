@@ -144,6 +144,8 @@ def _contents(value: Any) -> Contents | None:
 def _tells_nothing(value: Any) -> bool:
     """`password=None` and `has_password=True` are often the very bug."""
     cls = type(value)
+    if cls is tuple or cls is list:
+        return len(value) < 10 and all(each is None for each in value)
     return value is None or cls is bool or (cls is str and not value) or issubclass(cls, _CODE)
 
 

@@ -24,7 +24,7 @@ def price(sku):
     return {}[sku]
 class T(unittest.TestCase):
     def test_odd(self):
-        self.fail("\\x1b[2J wiped")
+        self.fail("\\x1b[2J  wiped")
 for n in range(500):
     setattr(T, f"test_price_{n:03}", lambda self, n=n: price(n))
 """
@@ -72,7 +72,7 @@ def test_one_failure_by_number_id_part_or_path(red):
 
 def test_users_text_cannot_drive_the_terminal(red):
     for args in (["show"], ["show", "1"]):
-        assert r"\x1b[2J" in red.cli(*args).out and "\x1b" not in red.cli(*args).out
+        assert r"\x1b[2J  wiped" in red.cli(*args).out and "\x1b" not in red.cli(*args).out
 
 
 def test_colour_only_on_a_terminal_that_wants_it(red):

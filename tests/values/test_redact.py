@@ -41,6 +41,7 @@ def test_names_that_hide_text(name):
         ("session", [1]),
         ("max_tokens", 100),
         ("password", None),
+        ("next_token", (None, None)),
         ("has_password", True),
     ],
 )

@@ -156,6 +156,11 @@ def test_a_large_field_leaves_room_for_the_others():
     assert text.startswith("SimpleNamespace(rows=[") and text.endswith(", id=7)")
 
 
+def test_flags_give_way_to_other_fields():
+    token = types.SimpleNamespace(**{f"is_kind_{n}": False for n in range(9)}, text="select")
+    assert renderer(60).text(token).startswith("SimpleNamespace(text='select', ")
+
+
 def test_no_hook_of_a_class_or_its_metaclass_runs():
     ran = []
     hooks = (
