@@ -90,6 +90,9 @@ class Lanes:
         for thread in list(self._threads):
             thread.test = self._test_of(thread.ident)
 
+    def running_tests(self) -> list[TestScope]:
+        return list(self._tests.values())
+
     def parent_of(self, start: FrameType) -> Call:
         """The nearest call above the frame in its lane, or else a stand-in at depth 0."""
         parent = coroutine = None

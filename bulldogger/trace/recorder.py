@@ -42,7 +42,7 @@ class Recorder:
         self.lanes = Lanes(self.secrets)
         max_bytes = settings.max_trace_mb * 1_000_000
         self.stream = Stream(claim_path, self._header(max_bytes), max_bytes, self.stop)
-        self._rescrubber = Rescrubber(self.stream, self.secrets, renderer.redactor)
+        self._rescrubber = Rescrubber(self.stream, self.lanes, self.secrets, renderer.redactor)
         self._watcher = Watcher(self._choose, wants_raises=True)
         self._tools = Tools(
             project,

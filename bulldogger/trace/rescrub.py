@@ -9,6 +9,7 @@ import orjson
 
 from bulldogger.output import write_atomically
 from bulldogger.terminal import printable
+from bulldogger.trace.lanes import Lanes
 from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.stream import Stream
 from bulldogger.unpatched import real
@@ -31,9 +32,10 @@ class Rescrubber:
     A program that makes secrets by the hundred uses up the allowance, and those have to wait.
     """
 
-    def __init__(self, stream: Stream, secrets: Secrets, redactor: Redactor) -> None:
+    def __init__(self, stream: Stream, lanes: Lanes, secrets: Secrets, redactor: Redactor) -> None:
         self.generation = redactor.generation  # When the redactor's differs, call `catch_up`.
         self._stream = stream
+        self._lanes = lanes
         self._secrets = secrets
         self._redactor = redactor
         self._never_written = frozenset(redactor.known.texts)
@@ -42,6 +44,8 @@ class Rescrubber:
 
     def catch_up(self) -> None:
         self.generation = self._redactor.generation
+        for test in self._lanes.running_tests():
+            test.json = _rescrubbed_test(test.json, self._redactor)
         if self._can_afford():
             self._stream.settle(self._hide, for_good=False)
             self._stream.reopen()
@@ -77,10 +81,9 @@ def _rescrub(path: str, learnt: Collection[str], secrets: Secrets, redactor: Red
         if piece.startswith(b"{"):
             return orjson.dumps(secrets.rescrubbed(orjson.loads(piece)))
         name, _, quoted = piece.partition(b":")
-        text = orjson.loads(quoted)
-        # Only a test's parameters are values. Its name must stay whole, to be found by.
-        kept = text.partition("[")[0] if name == b'"test"' else ""
-        return b"%b:%b" % (name, orjson.dumps(kept + redactor.rescrub(text.removeprefix(kept))))
+        if name == b'"test"':
+            return b"%b:%b" % (name, _rescrubbed_test(quoted, redactor))
+        return b"%b:%b" % (name, orjson.dumps(redactor.rescrub(orjson.loads(quoted))))
 
     def revised(block: bytes) -> bytes:
         pieces = []
@@ -94,6 +97,12 @@ def _rescrub(path: str, learnt: Collection[str], secrets: Secrets, redactor: Red
 
     if any(revised(block) != block for block in _blocks(path)):
         write_atomically(path, map(revised, _blocks(path)))
+
+
+def _rescrubbed_test(quoted: bytes, redactor: Redactor) -> bytes:
+    """Only a test's parameters are values. Its name must stay whole, to be found by."""
+    name, bracket, values = orjson.loads(quoted).partition("[")
+    return orjson.dumps(name + redactor.rescrub(bracket + values))
 
 
 def _lines_with(clues: list[bytes], block: bytes) -> list[tuple[int, int]]:

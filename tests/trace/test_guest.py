@@ -132,11 +132,11 @@ def test_a_debugger_stops_and_assigns_as_it_would_alone(project):
             [sys.executable, "program.py"],
             cwd=project.root,
             env=project.environ(RECORD=switch),
-            input=b"next\n!n = 10\nstep\nnext\ncontinue\n",
-        )
+            input=b"until 6\n!n = 10\nstep\nnext\ncontinue\n",
+        ).partition(b"(Pdb)")[2]  # On 3.13, any monitoring tool moves the first stop by a line.
         for switch in (0, 1)
     )
-    assert recorded == alone
+    assert recorded == alone and alone.endswith(b"11\n")
 
 
 def test_coverage_is_the_same_around_several_blocks(project):

@@ -215,6 +215,24 @@ def test_a_crash_leaves_no_secret_that_was_named_after_it_was_written(project, e
     assert "was not closed" in project.cli("show", path).err
 
 
+def test_a_crash_leaves_no_secret_in_the_id_of_the_running_test(project):
+    project.write(
+        "test_crash.py",
+        """
+        import os, pytest
+
+        def login(password): pass
+        def die(): os.kill(os.getpid(), 9)
+
+        @pytest.mark.parametrize("typed", ["S3CRET-typed"])
+        def test_login(typed): login(typed), die()
+        """,
+    )
+    project.pytest(RECORD=1)
+    trace = (project.runs()[0] / "trace-001.jsonl").read_text("utf-8")
+    assert "S3CRET" not in trace and trace.count("test_login[[REDACTED]]") == 4
+
+
 def test_a_secret_that_is_read_from_deep_in_a_value_is_hidden(project):
     project.write(
         "program.py",
