@@ -136,7 +136,7 @@ def test_a_crash_loses_no_event(project, events_of):
     shown = project.cli("show", path)
     assert "was not closed" in shown.err
     assert shown.out.splitlines()[:7] == [
-        *("1001 calls, 0 raised", "outside any test"),
+        *("1,001 calls, 0 raised", "outside any test"),
         *("  step(n=0) -> 0", "  step(n=1) -> 1", "  step(n=2) -> 2"),
         *("  die() (did not finish)", "  … 997 more calls of step"),
     ]
