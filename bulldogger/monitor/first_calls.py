@@ -14,6 +14,7 @@ Tag = TypeVar("Tag")
 
 _TOOL = 3
 _identity = object.__hash__  # As unique as `id`, which raises an audit event at each call.
+_SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
 _HAS_MONITORING = sys.version_info >= (3, 12)
 
 
@@ -28,7 +29,7 @@ class FirstCalls(Generic[Tag]):
         # By identity, since equal code objects can come from different files.
         self._watched: dict[int, tuple[CodeType, Tag]] = {}
         self._fired: list[CodeType] = []
-        # For 3.11, which tells us of every call: module name -> first line -> armed entries.
+        # For 3.11, which tells us of every call: module name -> line -> armed entries.
         self._armed: dict[object, dict[int, list[tuple[CodeType, Tag]]]] = {}
         self._spent: list[tuple[dict[int, Any], int, tuple[CodeType, Tag]]] = []
         self._starting: dict[int, tuple[CodeType, Tag]] = {}
@@ -45,7 +46,9 @@ class FirstCalls(Generic[Tag]):
         if _HAS_MONITORING:
             sys.monitoring.set_local_events(_TOOL, code, self._events)
         else:
-            self._armed.setdefault(module, {}).setdefault(code.co_firstlineno, []).append(entry)
+            resumes = code.co_lines() if code.co_flags & _SUSPENDS else ()
+            for line in {code.co_firstlineno, *(line for _, _, line in resumes if line)}:
+                self._armed.setdefault(module, {}).setdefault(line, []).append(entry)
 
     def watch_module(self, code: CodeType, tag: Tag) -> None:
         """For a module's code that is about to run, whose globals we do not know yet."""
@@ -91,17 +94,17 @@ class FirstCalls(Generic[Tag]):
         starting = self._starting
 
         def on_call(frame: FrameType, event: str, argument: Any) -> None:
-            # Reading `f_code` raises an audit event, so libraries are told by their globals.
+            # Reading `f_code` raises an audit event, so we go by module and line for as long
+            # as we can.
+            armed = modules.get(frame.f_globals.get("__name__"))
             if starting and (start := starting.pop(_identity(frame.f_code), None)):
                 notify(start[1])
-                return
-            armed = modules.get(frame.f_globals.get("__name__"))
-            if armed:
+            elif armed and (line := frame.f_lineno) in armed:
                 code = frame.f_code
-                for entry in armed.get(code.co_firstlineno, ()):
+                for entry in armed.get(line, ()):
                     if entry[0] is code and not notify(entry[1]):
-                        line = code.co_firstlineno
-                        armed[line] = [each for each in armed[line] if each is not entry]
+                        if others := [each for each in armed.pop(line, ()) if each is not entry]:
+                            armed[line] = others
                         spend((armed, line, entry))
 
         tracing.add(on_call)

@@ -23,7 +23,9 @@ _SHARES = {"function": 0.5, "constant": 0.3, "attribute": 0.2}
 _TRIES_PER_KILL = 4
 _PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (.+?)(?: - .*)?$", re.MULTILINE)
 _UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", re.MULTILINE)
-_TESTMON = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "--testmon", "tests")
+# markdown makes warnings errors, and one of them would stop pytest from collecting its tests.
+_PYTEST = ("-m", "pytest", "-q", "-pno:cacheprovider", "-Wignore::pytest.PytestCollectionWarning")
+_TESTMON = (*_PYTEST, "--testmon", "tests")
 _WITHOUT_TESTMON = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
@@ -72,7 +74,8 @@ class Subject:
         if self.testmon_total is None:
             self.run(*_TESTMON)
             shutil.copy(self.root / ".testmondata", self.root.parent / "testmondata")
-            self.testmon_total = self._collected(*_TESTMON[:-2], "tests")
+            self.testmon_total = self._collected(*_PYTEST, "tests")
+            assert self.testmon_share() < 0.05, "testmon has recorded nothing"
 
     def testmon_share(self):
         for file in self.root.glob(".testmondata*"):
@@ -86,15 +89,16 @@ class Subject:
     def facts(self, mutant):
         """A mutant that stops tests from loading is set aside: the runner itself reports that."""
         file = WORK / "mutants" / f"{self.suite.name}-{mutant.key}.json"
-        if not file.exists():
+        facts = json.loads(file.read_text()) if file.exists() else {}
+        if "testmon" not in facts:
             self.record_testmon()
             with mutant.applied(self.root):
-                failed = self.failures()
+                failed = facts["failed"] if facts else self.failures()
                 loads = failed and not any(map(_is_load_error, failed))
                 facts = {"failed": failed, "testmon": self.testmon_share() if loads else None}
             file.parent.mkdir(exist_ok=True)
             file.write_text(json.dumps(facts))
-        return json.loads(file.read_text())
+        return facts
 
     def judge(self, mutant, facts):
         with mutant.applied(self.root):

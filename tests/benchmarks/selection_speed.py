@@ -12,7 +12,8 @@ from generated_store import edit, generate
 
 from harness import SUITES, WORK, checkout, environment, fastest, measure
 
-_PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "tests")
+_COLLECTS_MARKDOWN = "-Wignore::pytest.PytestCollectionWarning"
+_PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", _COLLECTS_MARKDOWN, "tests")
 _NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 _TESTMON = (*_PYTEST, "-p", "testmon.pytest_testmon", "--testmon")
 
