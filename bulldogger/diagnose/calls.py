@@ -1,5 +1,7 @@
 """The calls that one test made before it failed, read from the trace of its rerun."""
 
+import collections
+import functools
 import gc
 import sys
 from collections.abc import Iterator, Sequence
@@ -53,6 +55,13 @@ class History:
     at_import: frozenset[Node]  # The functions that ran outside the test.
     is_cut: bool = False  # The trace stopped at its size limit.
     is_closed: bool = True
+
+    @functools.cached_property
+    def by_function(self) -> dict[Node, list[Call]]:
+        found = collections.defaultdict(list)
+        for call in self.calls:
+            found[call.function].append(call)
+        return dict(found)
 
 
 def read_history(traces: Sequence[str], test_id: str | None, failure: Json | None) -> History:

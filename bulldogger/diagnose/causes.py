@@ -1,6 +1,8 @@
 """A run's failures joined into causes, by the suspects that they share."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bulldogger.diagnose.facts import Facts, Failed, with_facts
@@ -12,6 +14,9 @@ from bulldogger.project import Project
 
 MOST_SUSPECTS = 10
 _MOST_RANKED = 12  # Causes. Further failures go by their fingerprints, and get no suspects.
+_COST_OF_A_FAULT = 3.0  # One more is about 20 times less likely, unless its suspect has changed.
+
+_Symptom = tuple[Group, list[Failed]]
 
 
 @dataclass(frozen=True)
@@ -50,20 +55,56 @@ def diagnose(run: Run, project: Project, output: str) -> Diagnosis:
 
 
 def find_causes(groups: Sequence[Group], facts: Facts) -> list[Cause]:
+    """As few as can explain the failures, unless a few more explain them much better."""
+    symptoms = [(group, _failed_tests(group, facts)) for group in groups]
+    causes = list(itertools.islice(_cover(symptoms, facts, is_one_fault=True), _MOST_RANKED))
+    if len(causes) < len(groups):
+        finer = _cover(symptoms, facts, is_one_fault=False)
+        sharp = itertools.takewhile(lambda cause: _is_sharp(cause, facts), finer)
+        split = list(itertools.islice(sharp, _MOST_RANKED))
+        is_whole = sum(len(cause.symptoms) for cause in split) == len(groups)
+        if is_whole and _plausibility(split, facts) > _plausibility(causes, facts):
+            causes = split
+    taken = {group.fingerprint for cause in causes for group in cause.symptoms}
+    causes += [Cause([group]) for group in groups if group.fingerprint not in taken]
+    return sorted(causes, key=lambda cause: -len(cause.failures))
+
+
+def _cover(left: list[_Symptom], facts: Facts, *, is_one_fault: bool) -> Iterator[Cause]:
     """The best suspect takes the failures that it can explain, and the rest are ranked again."""
-    left = [(group, _failed_tests(group, facts)) for group in groups]
-    causes: list[Cause] = []
-    while left and len(causes) < _MOST_RANKED:
-        ranked = rank(_each_once([tests for _, tests in left]), facts)
+    while left:
+        ranked = rank(_tests_of(left), facts, is_one_fault=is_one_fault)
         explained = [each for each in left if ranked and _explains(ranked[0], each[1])] or left[:1]
-        failed = _each_once([tests for _, tests in explained])
-        if len(explained) < len(left):
+        failed = _tests_of(explained)
+        if len(explained) < len(left) or not is_one_fault:
             ranked = rank(failed, facts)
-        causes.append(Cause([group for group, _ in explained], ranked, failed))
+        yield Cause([group for group, _ in explained], ranked, failed)
         taken = {group.fingerprint for group, _ in explained}
         left = [each for each in left if each[0].fingerprint not in taken]
-    causes += [Cause([group]) for group, _ in left]
-    return sorted(causes, key=lambda cause: -len(cause.failures))
+
+
+def _fewest_passing(cause: Cause, facts: Facts) -> int:
+    """Among its best suspects, of those that all its tests ran."""
+    best = [each.node for each in cause.suspects[:3] if not is_test_code(each.path)]
+    shared = [node for node in best if all(node in test.ran for test in cause.tests)]
+    return min(map(facts.passing, shared), default=facts.passed)
+
+
+def _is_sharp(cause: Cause, facts: Facts) -> bool:
+    return _fewest_passing(cause, facts) <= 2 * len(cause.tests)
+
+
+def _plausibility(causes: Sequence[Cause], facts: Facts) -> float:
+    """The log of the chance of these outcomes, if each fault fails tests at some unknown rate."""
+    total = 0.0
+    for cause in causes:
+        failing, passing = len(cause.tests), _fewest_passing(cause, facts)
+        total -= math.log((failing + passing + 1) * math.comb(failing + passing, failing))
+        has_changed = any(
+            cause.suspects[0].node in test.changed for test in cause.tests if test.ran
+        )
+        total -= 0 if has_changed else _COST_OF_A_FAULT
+    return total
 
 
 def first_failure(project: Project, output: str) -> Stored | None:
@@ -97,8 +138,8 @@ def _failed_tests(group: Group, facts: Facts) -> list[Failed]:
     return [facts.failed(failure) for failure in firsts.values()]
 
 
-def _each_once(lists: Sequence[Sequence[Failed]]) -> list[Failed]:
-    return list({test.test_id: test for tests in reversed(lists) for test in tests}.values())
+def _tests_of(symptoms: Sequence[_Symptom]) -> list[Failed]:
+    return list({test.test_id: test for _, tests in reversed(symptoms) for test in tests}.values())
 
 
 def _explains(suspect: Suspect, tests: Sequence[Failed]) -> bool:

@@ -12,6 +12,7 @@ from typing import TypeVar
 from bulldogger.evidence.files import Json, Stored
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline import Function
 from bulldogger.impact.spectrum import Spectrum, open_spectrum
 from bulldogger.impact.store import StoredTest, Unusable
 from bulldogger.project import Project
@@ -19,7 +20,7 @@ from bulldogger.project import Project
 T = TypeVar("T")
 
 _MOST_CHANGES = 300  # Followed to the tests that rely on them. Others count where they ran.
-_USUAL_SIZE = 10  # Of a function. It stands for that of a constant or file.
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _NAMELESS = re.compile(r"(\.<locals>)?\.?<(lambda|genexpr|listcomp|setcomp|dictcomp)>.*")
 
 
@@ -34,9 +35,20 @@ class Failed:
     uncommitted: Set[Node] = frozenset()
 
 
+@functools.cache
 def function_node(path: str, qualname: str) -> Node:
     """Lambdas and comprehensions count as the function around them."""
     return Node(nodes.FUNCTION, path, _NAMELESS.sub("", qualname) or "<module>")
+
+
+def words_in(name: str) -> frozenset[str]:
+    """Of a function's name or a test's id, less its parameters."""
+    return _words_in(name.partition("[")[0])
+
+
+@functools.cache
+def _words_in(name: str) -> frozenset[str]:
+    return frozenset(word.lower().removesuffix("s") for word in _WORD.findall(name)) - {"test"}
 
 
 def test_id_of(failure: Stored) -> str:
@@ -57,8 +69,12 @@ class Facts:
         """How many passing tests ran it, or rely on it."""
         return 0
 
-    def size_of(self, node: Node) -> int:
+    def passing_named(self, word: str) -> int:
+        """How many passing tests have the word in their ids."""
         return 0
+
+    def outline_of(self, node: Node) -> Function | None:
+        return None
 
     def line_of(self, node: Node) -> int | None:
         return None
@@ -72,24 +88,29 @@ class _Recorded(Facts):
         failed_ids = set(map(test_id_of, failures))
         self._tests = {test.id: test for test in spectrum.tests if test.id in failed_ids}
         # A stale test passed with other code.
-        self._held_by_passed = [
-            tuple(spectrum.ran_for(test))
+        passed = [
+            test
             for test in spectrum.tests
             if test.outcome == "passed" and test.stale is None and test.id not in failed_ids
         ]
+        self._held_by_passed = [tuple(spectrum.ran_for(test)) for test in passed]
+        self._words = Counter(word for test in passed for word in words_in(test.id))
         self._runs = Counter(itertools.chain.from_iterable(self._held_by_passed))
         self.passed = len(self._held_by_passed)
         self._functions = {n for n, node in spectrum.nodes.items() if node.kind == nodes.FUNCTION}
         self._numbers = {node: number for number, node in spectrum.nodes.items()}
         self._carriers: dict[Node, set[int] | None] = {}
         self._changed_since = functools.cache(spectrum.changed_since)
+        self._ran_once = functools.cache(spectrum.ran_once)
+        self._unrecorded = functools.cache(spectrum.unrecorded)
+        self._last_pass = max((test.passed_at or 0 for test in spectrum.tests), default=0)
         self._uncommitted = functools.cache(spectrum.uncommitted)
-        self._size_of = functools.cache(spectrum.size_of)
 
     def failed(self, failure: Stored) -> Failed:
         test, stack = self._tests.get(test_id_of(failure)), _stack_of(failure.document)
-        held = self._spectrum.ran_for(test) if test else set()
-        ran = {*map(self._spectrum.nodes.__getitem__, held & self._functions), *stack}
+        held = self._spectrum.ran_for(test) if test else self._ran_once()
+        own = held & self._functions if test else ()
+        ran = {*map(self._spectrum.nodes.__getitem__, own), *stack}
         changed, uncommitted = (
             {node for node in each if node in ran or self._relies_on(held, node)}
             for each in self._changes(test, failure.document)
@@ -104,16 +125,23 @@ class _Recorded(Facts):
             return sum(not carriers.isdisjoint(held) for held in self._held_by_passed)
         return sum(map(self._runs.__getitem__, carriers))
 
-    def size_of(self, node: Node) -> int:
-        return self._size_of(node) if node.kind == nodes.FUNCTION else _USUAL_SIZE
+    def passing_named(self, word: str) -> int:
+        return self._words[word]
+
+    def outline_of(self, node: Node) -> Function | None:
+        return self._spectrum.outline_of(node) if node.kind == nodes.FUNCTION else None
 
     def line_of(self, node: Node) -> int | None:
         return self._spectrum.line_of(node) if node.name and node.path else None
 
     def _changes(self, test: StoredTest | None, document: Json) -> tuple[list[Node], list[Node]]:
         """Since it last passed; or, if it never has, since the last commit."""
-        if test is not None and test.passed_at is not None:
-            return self._changed_since(test.passed_at), []
+        passed_at = test.passed_at if test else self._last_pass  # An import or a fixture failed.
+        if passed_at:
+            is_recorded = test is not None and test.outcome == "failed"
+            changed = self._changed_since(passed_at) + ([] if is_recorded else self._unrecorded())
+            if changed or test:
+                return changed, []
         return [], self._uncommitted() if (document.get("code_state") or {}).get("changes") else []
 
     def _relies_on(self, held: set[int], node: Node) -> bool:

@@ -5,17 +5,19 @@ start of the test. A common one, such as `None`, is traced back from the failure
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bulldogger.diagnose.calls import Call, History
 from bulldogger.diagnose.suspects import is_test_code
 from bulldogger.evidence.files import Json
 
-_COMMON = re.compile(r"None|True|False|-?\d(\.0)?|b?'.?'|\[\]|\{\}|\(\)|set\(\)|.{0,2}")
-_TOKEN = re.compile(r"\\[nrt]|-?\d[\w.]*\w|\w+")
-_QUOTED = re.compile(r"'[^']{2,}'")
+_COMMON = re.compile(r"None|True|False|-?\d\.0|b?'.?'|set\(\)|.{0,2}")
+# Escapes, and the length that follows a cut value, are no words.
+_WORD = re.compile(r"\d+ (?:chars|bytes|items|entries)\)|\\x..|\\.|(-?\d[\w.]*\w|\w+)")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_SCALAR = re.compile(r"None|True|False|-?\d.*|b?['\"].*|Decimal\(.*|\[\]|\{\}")
+_QUOTES = "'\""
 _MOST_CLUES = 8
 
 
@@ -33,36 +35,43 @@ class Origin:
 
 def find_origin(history: History, failure: Json) -> Origin | None:
     """None where the test's own code made every value that may be the wrong one."""
-    clues = list(dict.fromkeys(_clues(failure)))[:_MOST_CLUES]
-    for clue in clues:
-        if not _COMMON.fullmatch(clue):
-            origin = _first_appearance(clue, history)
-        elif history.failing is not None:
+    frame = next((each for each in failure["frames"] if each["app"]), None)
+    if frame is None or history.failing is None:
+        return None
+    comparison, statement = failure.get("comparison"), frame["source"] or ""
+    clues = _compared(comparison, statement) if comparison else _blamed(failure["exception"], frame)
+    given = _given_by_test(history)
+    for clue in list(dict.fromkeys(clues))[:_MOST_CLUES]:
+        if _COMMON.fullmatch(clue) or _searcher(clue.strip(_QUOTES))(given):
             origin = _traced_back(clue, history.failing, history.moment)
         else:
-            continue
+            origin = _first_appearance(clue, history)
         if origin is not None and not is_test_code(origin.maker.start["path"]):
             return origin
     return None
 
 
-def _clues(failure: Json) -> Iterator[str]:
-    """What may be the wrong value, likeliest first."""
-    frames = [frame for frame in failure["frames"] if frame["app"]]
-    if comparison := failure.get("comparison"):
-        yield from _compared(comparison, frames[0]["source"] or "" if frames else "")
-        return
-    message = failure["exception"]["message"]
-    named = [] if not frames else _NAME.findall(frames[0]["source"] or "")
-    values = [frames[0].get("locals", {}).get(name, {}).get("value") for name in named]
-    known = [value for value in values if value]
+def _blamed(exception: Json, frame: Json) -> Iterator[str]:
+    """What the message speaks of, and then the plain values that the failing statement uses."""
+    message, variables = exception["message"].partition("\n")[0], frame.get("locals", {})
+    names = _NAME.findall(frame["source"] or "")
+    values = [variables[name].get("value", "") for name in names if name in variables]
     if "NoneType" in message:
         yield "None"
-    yield from (value for value in known if any(word in message for word in _words(value)[-1:]))
-    yield from _QUOTED.findall(message)
-    yield from known
-    if failure["exception"]["class"] == "AssertionError":
-        yield from re.findall(r"\b(?:None|True|False)\b", message)[:1]
+    for value in filter(_SCALAR.fullmatch, values):
+        if any(word in _words(message) for word in _words(value)[-1:]):
+            yield value
+    if exception["class"] == "AssertionError":
+        yield from re.findall(
+            r"^(?:assert )?(?:not )?(None|True|False|-?\d[\d.]*)\b(?!.* in )", message
+        )
+    elif exception["class"] == "KeyError":
+        yield message
+    elif exception["class"] in ("TypeError", "AttributeError"):
+        kinds = tuple(f"{name}(" for name in re.findall(r"'(\w+)'", message))
+        yield from (value for value in values if value.startswith(kinds))
+        return
+    yield from filter(_SCALAR.fullmatch, values)
 
 
 def _compared(comparison: Json, statement: str) -> Iterator[str]:
@@ -70,24 +79,44 @@ def _compared(comparison: Json, statement: str) -> Iterator[str]:
     there = comparison["first_difference"] or {}
     whole = {side: comparison[side].get("value", "") for side in ("left", "right")}
     parts = {side: there.get(side, {}).get("value", "") for side in whole}
-    spelled = statement.replace('"', "'")
+    spelled = _words(statement)
     sides = [("left", "right"), ("right", "left")]
-    sides = [each for each in sides if whole[each[0]] not in spelled] or sides
-    for side, other in sides:
-        shared = {*_words(parts[other]), *_words(whole[other])}
-        if parts[side].startswith(("'", '"')):
-            own = [word for word in _words(parts[side]) if word not in shared]
-            yield from [word for word in own if not _COMMON.fullmatch(word)][:1]
-        yield from filter(None, (parts[side], whole[side]))
+    unspelled = [each for each in sides if not _is_spelled(whole[each[0]], spelled)]
+    is_mid_text = there.get("where", "").endswith(":]")
+    for side, other in unspelled or sides:
+        if parts[side].startswith(tuple(_QUOTES)):
+            # A part that begins in the middle of a text may begin in the middle of a word.
+            words = [*_words(whole[side]), *_words(parts[side])[is_mid_text:-1]]
+            expected = f"{whole[other]} {parts[other]}"
+            yield from [word for word in words if len(word) > 2 and word not in expected][:2]
+        yield from filter(None, ("" if is_mid_text else parts[side], whole[side]))
+
+
+def _is_spelled(value: str, spelled: list[str]) -> bool:
+    return bool(words := _words(value)) and f" {' '.join(words)} " in f" {' '.join(spelled)} "
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _TOKEN.findall(text) if word[0] != "\\"]
+    return list(filter(None, _WORD.findall(text)))
+
+
+def _given_by_test(history: History) -> str:
+    """Text that the test passed in. A piece of it is not new where it is first cut out."""
+    paths = set(filter(is_test_code, {call.start["path"] for call in history.calls}))
+    made = (call for call in history.calls if call.parent and call.parent.start["path"] in paths)
+    values = (value for call in made for value in call.arguments.values())
+    return "\n".join(value for value in values if value.startswith(tuple(_QUOTES)))
+
+
+def _searcher(clue: str) -> Callable[[str], object]:
+    """Finds the clue, though not as a part of a longer word or number."""
+    before = r"(?:(?<![\w.])|(?<=\\[nrt]))" if clue[:1].isalnum() else ""
+    after = r"(?!\w|\.\d)" if clue[-1:].isalnum() else ""
+    return re.compile(before + re.escape(clue) + after).search
 
 
 def _first_appearance(clue: str, history: History) -> Origin | None:
-    before = r"(?:(?<!\w)|(?<=\\[nrt]))" if clue[0].isalnum() else ""
-    holds = re.compile(before + re.escape(clue) + (r"(?!\w)" if clue[-1].isalnum() else "")).search
+    holds = _searcher(clue)
     first, moment = None, history.moment
     for call in history.calls:
         if call.seq > moment:

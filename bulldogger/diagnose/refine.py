@@ -1,7 +1,6 @@
 """Weigh the suspects by what the rerun saw."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from bulldogger.diagnose.calls import Call, History
 from bulldogger.diagnose.origin import Origin
@@ -10,49 +9,54 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 
 # Each multiplies a score, like those in suspects.py.
-_NOT_RUN = 0.05
-_MADE_TELLING = 8.0
-_MADE_COMMON = 3.0
-_HELPED = 1.5
-_CAUGHT = 1.0
+_NOT_RUN = 0.08
+_MADE_ATOM = 30.0
+_MADE_COMMON = 12.0
+_MADE_WHOLE = 4.0  # A text or a container is mostly put together from what others got wrong.
+_ONE_ANSWER = 3.0
+_AGE_POWER = -0.4  # Of how many functions ran between it and the failure.
 
-
-@dataclass(frozen=True)
-class _Sign:
-    function: Node
-    factor: float
-    reason: str
+_LEAST_CALLS_FOR_ONE_ANSWER = 3
 
 
 def refine(ranked: Sequence[Suspect], history: History, origin: Origin | None) -> list[Suspect]:
-    ran = functions_in(history) | history.at_import
-    signs = {sign.function: sign for sign in sorted(_signs(origin), key=lambda s: s.factor)}
+    calls = history.by_function
+    latest_first = sorted(calls, key=lambda node: -max(call.ended for call in calls[node]))
+    on_stack = {call.function for call in history.failing.lineage()} if history.failing else set()
+    ages = {
+        node: age for age, node in enumerate(each for each in latest_first if each not in on_stack)
+    }
+
+    def signs(node: Node) -> Iterator[tuple[float, str | None]]:
+        if node.kind != nodes.FUNCTION or history.is_cut:
+            return
+        if node not in calls:
+            yield (len(ages) + 1) ** _AGE_POWER, None
+            if node not in history.at_import:
+                yield _NOT_RUN, "did not run before the failure"
+            return
+        yield (ages.get(node, 0) + 1) ** _AGE_POWER, None
+        if not is_test_code(node.path):
+            yield from _one_answer(calls[node])
+        if origin is not None and node == origin.maker.function:
+            yield _weight_of(origin), "the wrong value first appeared here"
 
     def weighed(suspect: Suspect) -> Suspect:
-        if (sign := signs.get(suspect.node)) and not is_test_code(suspect.path):
-            return suspect.weighted(sign.factor, sign.reason)
-        if suspect.kind == nodes.FUNCTION and suspect.node not in ran and not history.is_cut:
-            return suspect.weighted(_NOT_RUN, "did not run before the failure")
-        return suspect
+        for factor, reason in signs(suspect.node):
+            suspect = suspect.weighted(factor, reason)
+        return suspect if suspect.reasons else suspect.weighted(1, "ran before the failure")
 
     return best_first(map(weighed, ranked))
 
 
-def functions_in(history: History) -> set[Node]:
-    one_each = {(call.start["path"], call.start["method"]): call for call in history.calls}
-    return {call.function for call in one_each.values()}
+def _one_answer(calls: Sequence[Call]) -> Iterator[tuple[float, str]]:
+    answer = calls[0].result
+    is_test = answer in ("True", "False") and len(calls) >= _LEAST_CALLS_FOR_ONE_ANSWER
+    if is_test and all(call.result == answer for call in calls):
+        yield _ONE_ANSWER, f"returned {answer} in all its {len(calls)} calls"
 
 
-def _signs(origin: Origin | None) -> Iterator[_Sign]:
-    if origin is None:
-        return
-    maker = origin.maker
-    factor = _MADE_TELLING if origin.is_telling else _MADE_COMMON
-    yield _Sign(maker.function, factor, "the wrong value first appeared here")
-    for helper in _helpers(origin):
-        yield _Sign(helper.function, _HELPED, f"called by {maker.start['method']} just before")
-
-
-def _helpers(origin: Origin) -> list[Call]:
-    moment = origin.call.seq if origin.argument else origin.call.ended
-    return [call for call in origin.maker.children if call.ended < moment][-3:]
+def _weight_of(origin: Origin) -> float:
+    if len(origin.value) > 24 or " " in origin.value:
+        return _MADE_WHOLE
+    return _MADE_ATOM if origin.is_telling else _MADE_COMMON

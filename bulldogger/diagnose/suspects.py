@@ -4,27 +4,31 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import TypeVar
 
-from bulldogger.diagnose.facts import Facts, Failed
+from bulldogger.diagnose.facts import Facts, Failed, words_in
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline import Function
+
+T = TypeVar("T")
 
 # Each multiplies a score. They were fitted on one seed of tests/benchmarks/suspects.py.
-_SHARE_POWER = 4.0  # One fault is run by all the tests that it breaks.
-_RATE_POWER = 1.0
-_SIZE_POWER = 0.5
-_CHANGED = 200.0
-_UNCOMMITTED = 20.0
-_RAISED = 3.0
+_RUN_BY_ALL = 50.0  # One fault is run by all the tests that it breaks.
+_CHANGED = 1000.0
+_UNCOMMITTED = 50.0
+_RAISED = 10.0
 _ON_STACK = 1.5
-_NAMESAKE = 2.0
-_TEST_CODE = 0.02
+_NAMESAKE = 10.0
+_NO_LOGIC = 0.2
+_TEST_CODE = 0.03
+_LEAD_POWER = 0.7  # Of how much more the tests point at a function that this one names.
+_FAINTEST_LEAD = 0.002
 
 _TEST_PATH = re.compile(r"(.*/)?(tests?/.*|(tests?|test_[^/]*|[^/]*_tests?|conftest)\.py)")
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Suspect:
         return replace(self, score=self.score * factor, reasons=reasons)
 
 
+@functools.cache
 def is_test_code(path: str) -> bool:
     return _TEST_PATH.fullmatch(path) is not None
 
@@ -60,56 +65,99 @@ def as_shares(ranked: Sequence[Suspect], most: int) -> list[Suspect]:
     return [replace(each, score=float(f"{each.score / total:.3g}")) for each in ranked[:most]]
 
 
-def rank(failed: Sequence[Failed], facts: Facts) -> list[Suspect]:
-    tally = _Tally(failed)
-    return best_first(_judged(node, tally, facts) for node in tally.ran)
+def rank(failed: Sequence[Failed], facts: Facts, *, is_one_fault: bool = True) -> list[Suspect]:
+    """Without `is_one_fault`, it counts for little that a suspect explains only some failures."""
+    judge = _Judge(failed, facts, is_one_fault)
+    return best_first(map(judge.suspect, judge.ran))
 
 
-class _Tally:
-    """For each candidate, how many of the failed tests give each sign."""
-
-    def __init__(self, failed: Sequence[Failed]) -> None:
-        self.total = len(failed)
-        self.ran = Counter(chain.from_iterable(each.ran for each in failed))
-        self.changed = Counter(chain.from_iterable(each.changed for each in failed))
-        self.uncommitted = Counter(chain.from_iterable(each.uncommitted for each in failed))
-        self.on_stack = Counter(chain.from_iterable(each.stack for each in failed))
-        self.raised = Counter(chain.from_iterable(each.stack[:1] for each in failed))
-        self.words = Counter(
-            chain.from_iterable(_words(each.test_id.partition("[")[0]) for each in failed)
-        )
+def _tally(sets: Iterable[Iterable[T]]) -> Counter[T]:
+    return Counter(chain.from_iterable(sets))
 
 
-def _judged(node: Node, tally: _Tally, facts: Facts) -> Suspect:
-    failing, passing = tally.ran[node], facts.passing(node)
-    score = (failing / tally.total) ** _SHARE_POWER
-    score *= (failing / (failing + passing + 1)) ** _RATE_POWER
-    score *= (facts.size_of(node) + 2) ** _SIZE_POWER
-    reasons = []
+class _Judge:
+    def __init__(self, failed: Sequence[Failed], facts: Facts, is_one_fault: bool) -> None:
+        self._facts = facts
+        self._is_one_fault = is_one_fault
+        self._total = len(failed)
+        self.ran = _tally(each.ran for each in failed)
+        self._changed = _tally(each.changed for each in failed)
+        self._uncommitted = _tally(each.uncommitted for each in failed)
+        self._on_stack = _tally(each.stack for each in failed)
+        self._raised = _tally(each.stack[:1] for each in failed)
+        self._words = _tally(words_in(each.test_id) for each in failed)
+        self._passing = {node: facts.passing(node) for node in self.ran}
+        # By the name that calls it, the function that best matches the failures.
+        self._leads = {
+            node.name.removesuffix(".__init__").rpartition(".")[2]: node
+            for node in sorted(self.ran, key=lambda node: (self._match(node), node))
+            if node.kind == nodes.FUNCTION and not is_test_code(node.path)
+        }
 
-    def weigh(factor: float, tests: int, reason: str | None) -> None:
-        nonlocal score
-        score *= 1 + (factor - 1) * tests / failing
-        if tests and reason:
-            reasons.append(reason)
+    def suspect(self, node: Node) -> Suspect:
+        signs = list(self._signs(node))
+        score = math.prod(factor for factor, _ in signs)
+        return Suspect(node.path, node.name, score, [why for _, why in signs if why], node.kind)
 
-    whose = "the test" if failing == 1 else "the tests"
-    weigh(_CHANGED, tally.changed[node], f"changed since {whose} last passed")
-    weigh(_UNCOMMITTED, tally.uncommitted[node], "changed since the last commit")
-    if facts.is_recorded:
+    def _signs(self, node: Node) -> Iterator[tuple[float, str | None]]:
+        """Each factor of the score, and its reason if that is worth telling."""
+        failing = self.ran[node]
+        if self._changed[node]:
+            whose = "the test" if failing == 1 else "the tests"
+            yield _CHANGED ** (self._changed[node] / failing), f"changed since {whose} last passed"
+        elif self._uncommitted[node]:
+            yield _UNCOMMITTED, "changed since the last commit"
+        yield self._spectrum(node)
+        if is_test_code(node.path):
+            yield _TEST_CODE, None
+            return
+        if raised := self._raised[node]:
+            yield _RAISED ** (raised / failing), "raised the exception"
+        elif stacked := self._on_stack[node]:
+            yield _ON_STACK ** (stacked / failing), "on the stack at the raise"
+        likeness = self._likeness(node)
+        yield _NAMESAKE**likeness, "named like the failing tests" if likeness > 1 else None
+        if outline := self._facts.outline_of(node):
+            yield 1 if outline.has_logic else _NO_LOGIC, None
+            yield self._through_lead(node, outline)
+
+    def _spectrum(self, node: Node) -> tuple[float, str | None]:
+        """The more tests have failed, the more it says that few passing ones ran it."""
+        failing, total = self.ran[node], self._total
+        if self._is_one_fault:
+            trust = min(0.4 + 0.6 * math.log1p(total), 2.5)
+            factor = (failing / total) ** 3 * self._rate(node) ** trust
+            factor *= _RUN_BY_ALL if failing == total else 1
+        else:
+            factor = failing / total * self._rate(node) ** 3
+        if not self._facts.is_recorded:
+            return factor, None
         verb = "run" if node.kind == nodes.FUNCTION else "used"
-        shares = f"{failing} of {tally.total} failing and {passing} of {facts.passed} passing"
-        reasons.append(f"{verb} by {shares} tests")
-    if is_test_code(node.path):
-        score *= _TEST_CODE
-    else:
-        weigh(_RAISED, tally.raised[node], "raised the exception")
-        weigh(_ON_STACK, tally.on_stack[node] - tally.raised[node], "on the stack at the raise")
-        named = [tally.words[word] for word in _words(node.name)]
-        score *= math.pow(_NAMESAKE, sum(named) / max(len(named), 1) / tally.total)
-    return Suspect(node.path, node.name, score, reasons, node.kind)
+        passing = f"{self._passing[node]} of {self._facts.passed} passing"
+        return factor, f"{verb} by {failing} of {total} failing and {passing} tests"
 
+    def _through_lead(self, node: Node, outline: Function) -> tuple[float, str | None]:
+        """A wrong condition sends the failing tests into a function that few others reach."""
+        named = {word.partition(":")[2] for word in outline.words.split()} & self._leads.keys()
+        lead = max(map(self._leads.__getitem__, sorted(named)), key=self._match, default=node)
+        gain = max(1, self._match(lead) / max(self._match(node), _FAINTEST_LEAD))
+        reason = f"may call {lead.name}, which few passing tests run" if gain > 4 else None
+        return gain**_LEAD_POWER, reason
 
-@functools.cache
-def _words(name: str) -> frozenset[str]:
-    return frozenset(word.lower().removesuffix("s") for word in _WORD.findall(name)) - {"test"}
+    def _likeness(self, node: Node) -> float:
+        """From 0 to 2: its words among the failing tests' ids, and how rare one is elsewhere."""
+        counts = {word: self._words[word] for word in words_in(node.name)}
+        if not any(counts.values()):
+            return 0
+        rarest = max(
+            n * n / (n + self._facts.passing_named(word) + 1) for word, n in counts.items()
+        )
+        return sum(counts.values()) / len(counts) / self._total + math.sqrt(rarest / self._total)
+
+    def _rate(self, node: Node) -> float:
+        """Of the tests that ran it, the share that failed. The 1 keeps a lone test from proof."""
+        return self.ran[node] / (self.ran[node] + self._passing[node] + 1)
+
+    def _match(self, node: Node) -> float:
+        """The square of the Ochiai score."""
+        return self.ran[node] / self._total * self._rate(node)

@@ -13,7 +13,7 @@ from bulldogger.diagnose.excerpt import excerpt, telling_calls
 from bulldogger.diagnose.facts import Facts, with_facts
 from bulldogger.diagnose.origin import Origin, find_origin
 from bulldogger.diagnose.quotes import Quotes
-from bulldogger.diagnose.refine import functions_in, refine
+from bulldogger.diagnose.refine import refine
 from bulldogger.diagnose.rerun import Rerun, rerun
 from bulldogger.diagnose.runs import load_run
 from bulldogger.diagnose.suspects import Suspect, rank
@@ -41,7 +41,7 @@ def why(
     best = [suspected.get(each.node) for each in suspects[:SUSPECTS_WITH_CALLS]]
     shown = excerpt(history, origin, [call for call in best if call])
     quotes = Quotes(project, settings, again.sources)
-    paths = {*again.sources, *(node.path for node in functions_in(history))}
+    paths = {*again.sources, *(node.path for node in history.by_function)}
     data = {
         "failure": {"number": failure.number, "test": failure.document["test"]},
         "reproduced": again.outcome == "reproduced",
@@ -87,7 +87,7 @@ def _suspects(
         own, *others = failed_like(failure, run.groups(), facts)
         if again.outcome != "reproduced":
             return finished(rank([own, *others], facts), facts)
-        own = replace(own, ran={*own.ran, *functions_in(history)})
+        own = replace(own, ran={*own.ran, *history.by_function})
         return finished(refine(rank([own, *others], facts), history, origin), facts)
 
     return with_facts(project, output, [*run.section("failures"), failure], work)

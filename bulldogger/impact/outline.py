@@ -75,6 +75,7 @@ class Function(NamedTuple):
     words: str
     filler: str | None
     writes: list[str]
+    has_logic: bool = True  # Otherwise it only passes things on, and is seldom at fault.
 
 
 class Outline(NamedTuple):
@@ -282,6 +283,7 @@ class _Builder:
                 self._speller.words([scan, _read_at_call(node)], _fixtures_asked_for(node)),
                 CACHED if node.name in cached else filler,
                 sorted(targets),
+                scan.has_logic,
             )
             functions[name] = _joined(functions[name], function) if name in functions else function
         if self._main:
@@ -306,6 +308,7 @@ def _joined(first: Function, second: Function) -> Function:
         f"{first.words} {second.words}",
         first.filler or second.filler,
         first.writes + second.writes,
+        first.has_logic or second.has_logic,
     )
 
 

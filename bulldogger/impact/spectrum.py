@@ -12,10 +12,13 @@ from bulldogger.errors import UserError
 from bulldogger.impact import nodes, store
 from bulldogger.impact.catalogue import Catalogue
 from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline import Function
 from bulldogger.impact.states import World
 from bulldogger.impact.store import Store, StoredTest, unpack
-from bulldogger.impact.survey import Survey
+from bulldogger.impact.survey import Reader, Survey, take_survey
 from bulldogger.project import Project
+
+_IN_FILES = (nodes.FUNCTION, nodes.NAME, nodes.SOURCE, nodes.FILE)
 
 
 class Spectrum:
@@ -54,30 +57,41 @@ class Spectrum:
         query = "SELECT kind, path, name FROM changes WHERE at > ?"
         return [Node(*row) for row in self._store.execute(query, (moment,))]
 
+    def unrecorded(self) -> list[Node]:
+        """What has changed in the project's files since the last run that was recorded."""
+        changed = self._changes_in(take_survey(self._store, self._world, Reader(self._world)))
+        return [node for node in changed if node.kind in _IN_FILES]
+
     def uncommitted(self) -> list[Node]:
         """What differs from git's HEAD."""
-        from bulldogger.impact.changes import follow_changes  # Slow, and seldom needed.
-        from bulldogger.impact.reach import Reach
-        from bulldogger.impact.supposed import add_changes_since
+        from bulldogger.impact.supposed import add_changes_since  # Slow, and seldom needed.
 
         survey = Survey()
         try:
             add_changes_since("HEAD", survey, self._store, self._world)
         except UserError:
             return []
-        reach = Reach(self._store, Catalogue(self._store, self._world, survey))
-        return [change.node for change in follow_changes(survey, reach)]
+        return self._changes_in(survey)
 
-    def size_of(self, function: Node) -> int:
-        """How many names it mentions."""
-        found = self._catalogue.outline(function.path).functions.get(function.name)
-        return len(found.words.split()) if found else 0
+    def ran_once(self) -> set[int]:
+        """All that ran for imports, fixtures and caches."""
+        return {number for needs in self._serves.values() for number in needs}
+
+    def outline_of(self, function: Node) -> Function | None:
+        return self._catalogue.outline(function.path).functions.get(function.name)
 
     def line_of(self, node: Node) -> int | None:
         """Where it is defined; for a nested function, where the outermost one is."""
         name = node.name.partition(".<locals>")[0]
         statements = self._catalogue.outline(node.path).statements
         return next((each.lines[0] for each in reversed(statements) if name in each.binds), None)
+
+    def _changes_in(self, survey: Survey) -> list[Node]:
+        from bulldogger.impact.changes import follow_changes  # Slow, and seldom needed.
+        from bulldogger.impact.reach import Reach
+
+        reach = Reach(self._store, Catalogue(self._store, self._world, survey))
+        return [change.node for change in follow_changes(survey, reach)]
 
     def _users_of(self, node: Node) -> set[Node] | None:
         if node.kind in (nodes.PROCESS, nodes.PACKAGES, nodes.INTERPRETER):

@@ -16,6 +16,7 @@ _NOTED = {
     *(ast.BoolOp, ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Delete, ast.Expr, ast.Raise),
     *(ast.Assert, ast.MatchClass),
 }
+_LOGIC = frozenset(("Compare", "BinOp", "BoolOp", "UnaryOp", "AugAssign", "Tuple", "List"))
 
 
 def _field_reader(kind: type[ast.AST]) -> Callable[[Any], Iterable[Any]]:
@@ -84,6 +85,14 @@ class Scan:
     @property
     def digest(self) -> str:
         return digest_of(marshal.dumps(self.shape, 2))  # Later versions depend on object identity.
+
+    @property
+    def has_logic(self) -> bool:
+        """Whether it holds an operator, a sequence or a constant other than None."""
+        return any(
+            part in _LOGIC if type(part) is str else type(part) is tuple and part[-1] is not None
+            for part in self.shape
+        )
 
     def shadow(self, names: set[str]) -> None:
         """These are parameters, so what is taken from them is taken from something unknown."""

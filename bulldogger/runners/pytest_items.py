@@ -41,6 +41,8 @@ class Invocation:
         given = config.invocation_params
         paths = getattr(config.option, "file_or_dir", None) or ()
         options = _without_paths(_kept_options(_given_words(given)), paths)
+        if any(word.startswith(("-n", "--numprocesses")) for word in config.getini("addopts")):
+            options.append("-n0")  # The configuration would start workers for the one test.
         rootdir = getattr(config, "_rootpath", given.dir)  # Unset while conftest.py loads.
         # Unlike `python -m`, the `pytest` script does not put the working folder on the path.
         is_script = real.basename(sys.argv[0]).partition(".")[0] in ("pytest", "py")

@@ -2,10 +2,14 @@
 
 import sys
 from types import ModuleType
+from typing import Any
 
 import orjson
 
+from bulldogger import notices
+from bulldogger.imports import when_imported
 from bulldogger.output import RunFolder, write_atomically
+from bulldogger.patching import Args, Kwargs, wrap
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.terminal import printable
@@ -18,6 +22,17 @@ from bulldogger.values.classes import instance_dict
 def listen_if_asked(traces: TraceListener) -> None:
     if (request := take_request()) is not None:
         traces.hub.listen(_RerunListener(request, traces))
+        when_imported("_pytest.cacheprovider", _keep_last_failed)
+
+
+def _keep_last_failed(cacheprovider: ModuleType) -> None:
+    """A test that passes only under `eval` must stay among those that `pytest --lf` runs."""
+
+    def set_value(wrapped: Any, cache: Any, args: Args, kwargs: Kwargs) -> Any:
+        return None if args[:1] == ("cache/lastfailed",) else wrapped(*args, **kwargs)
+
+    with notices.guard("hook pytest's cache"):
+        wrap(cacheprovider.Cache, "set", set_value)
 
 
 class _RerunListener(Listener):

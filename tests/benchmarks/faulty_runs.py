@@ -21,7 +21,7 @@ from mutants import Mutant, mutants
 
 HARMLESS_EDITS = 10
 QUIET = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-_KEPT = WORK / "faulty-runs"
+_KEPT = WORK / "red-runs"  # Remove it when the recording of dependencies has changed.
 
 
 class Subject:

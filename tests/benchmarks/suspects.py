@@ -16,7 +16,6 @@ import sys
 from pathlib import Path
 
 from faulty_runs import QUIET, options_parser, red_runs
-
 from harness import measure
 
 _TOPS = (1, 3, 5)
@@ -37,7 +36,10 @@ def working_copy(subject, kept):
 
 def forget_history(output):
     with contextlib.closing(sqlite3.connect(output / "impact.sqlite")) as store:
-        store.executescript("UPDATE tests SET passed_at = NULL; DELETE FROM changes")
+        store.executescript(
+            "DELETE FROM tests WHERE ran_at = (SELECT min(passed_at) FROM tests);"
+            "UPDATE tests SET passed_at = NULL; DELETE FROM changes"
+        )
 
 
 def judge(subject, mutant, kept):

@@ -7,9 +7,6 @@ import sys
 
 import pytest
 
-from bulldogger.impact import nodes, queries
-from bulldogger.impact.nodes import Change, Node
-from bulldogger.project import Project
 from edits import RUNNERS
 from sandbox import Sandbox
 
@@ -50,11 +47,8 @@ def test_a_failure_runs_until_mended_and_its_changes_are_kept(calc, choose):
     calc.unittest(IMPACT=1)
     calc.write("calc.py", CALC.replace("a + b", "a * b * 1"))
     assert [calc.unittest(SELECT=1).code for _ in range(2)] == [1, 1]
-    with queries.last_run(Project(str(calc.root), str(calc.root)), str(calc.output)) as run:
-        (test,) = run.tests
-        add = Node(nodes.FUNCTION, "calc.py", "add")
-        assert test.outcome == "failed" and add in run.held_by(test) <= run.relied_on_by(test)
-        assert run.changed_since_pass(test) == [Change(add, "edited")]
+    suspect = calc.cli("show", "--json").data["suspects"][0]
+    assert suspect["function"] == "add" and "changed since" in suspect["reasons"][0]
     calc.write("calc.py", CALC)
     assert calc.unittest(SELECT=1).code == 0
     assert choose(calc) == set()
