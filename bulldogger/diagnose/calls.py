@@ -3,6 +3,7 @@
 import collections
 import functools
 import gc
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,8 @@ from bulldogger.diagnose.facts import function_node
 from bulldogger.evidence.files import Json
 from bulldogger.impact.nodes import Node
 from bulldogger.trace.trace_file import TraceFile
+
+_ASKS_FOR_TEXT = re.compile(r"repr|\bstr\(|format|\bf[\"']|%")
 
 
 @dataclass(slots=True, eq=False)
@@ -130,11 +133,11 @@ def _point_of_failure(
         return next(running, None), sys.maxsize
     exception = failure["exception"]
     places = [(frame["path"], frame["line"]) for frame in failure["frames"] if frame["app"]]
+    failing_lines = {line for _, line in places}
 
     def likeness(found: tuple[Call, Json]) -> tuple[int, ...]:
         call, event = found
-        route = {(each.start["path"], each.start.get("from_line")) for each in call.lineage()}
-        lines = len({line for _, line in route} & {line for _, line in places})
+        lines = len({each.start.get("from_line") for each in call.lineage()} & failing_lines)
         is_there = (event["path"], event["line"]) in places[:2]
         return is_there, lines, event["exception"]["message"] == exception["message"], event["seq"]
 
@@ -142,4 +145,17 @@ def _point_of_failure(
     if not alike:
         return None, sys.maxsize
     call, event = max(alike, key=likeness)
-    return call, event["seq"]
+    return call, min(_explaining(calls, call, event, failure), default=event["seq"])
+
+
+def _explaining(calls: Sequence[Call], failing: Call, raised: Json, failure: Json) -> Iterator[int]:
+    """Before it raises, a runner calls `__repr__` to word its message. That is not the test."""
+    statement = next((each["source"] or "" for each in failure["frames"] if each["app"]), "")
+    if raised["exception"]["class"] != "AssertionError" or _ASKS_FOR_TEXT.search(statement):
+        return
+    for call in reversed(calls):
+        if call.parent is failing and call.seq < raised["seq"]:
+            if call.start.get("from_line") != raised["line"]:
+                return
+            if call.start["method"].endswith(".__repr__"):
+                yield call.seq

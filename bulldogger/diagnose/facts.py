@@ -20,6 +20,7 @@ from bulldogger.project import Project
 T = TypeVar("T")
 
 _MOST_CHANGES = 300  # Followed to the tests that rely on them. Others count where they ran.
+_MODULE = "<module>"
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _NAMELESS = re.compile(r"(\.<locals>)?\.?<(lambda|genexpr|listcomp|setcomp|dictcomp)>.*")
 
@@ -38,7 +39,7 @@ class Failed:
 @functools.cache
 def function_node(path: str, qualname: str) -> Node:
     """Lambdas and comprehensions count as the function around them."""
-    return Node(nodes.FUNCTION, path, _NAMELESS.sub("", qualname) or "<module>")
+    return Node(nodes.FUNCTION, path, _NAMELESS.sub("", qualname) or _MODULE)
 
 
 def words_in(name: str) -> frozenset[str]:
@@ -108,6 +109,8 @@ class _Recorded(Facts):
 
     def failed(self, failure: Stored) -> Failed:
         test, stack = self._tests.get(test_id_of(failure)), _stack_of(failure.document)
+        # A class body or a doctest has a frame too.
+        stack = [each for each in stack if each.name == _MODULE or self.outline_of(each)]
         held = self._spectrum.ran_for(test) if test else self._ran_once()
         own = held & self._functions if test else ()
         ran = {*map(self._spectrum.nodes.__getitem__, own), *stack}

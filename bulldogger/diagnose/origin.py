@@ -32,18 +32,27 @@ class Origin:
     def maker(self) -> Call:
         return self.call.parent if self.argument and self.call.parent else self.call
 
+    def feeders(self) -> list[Call]:
+        """The calls whose results the maker got, or was passed, before the value appeared."""
+        maker, moment = self.maker, self.call.seq if self.argument else self.call.ended
+        passed = set(maker.arguments.values())
+        before = maker.parent.children if maker.parent else ()
+        found = [call for call in before if call.ended < maker.seq and call.result in passed]
+        found += [call for call in maker.children if call.ended < moment]
+        return [call for call in found if call.result not in ("", "None")]
+
 
 def find_origin(history: History, failure: Json) -> Origin | None:
     """None where the test's own code made every value that may be the wrong one."""
     frame = next((each for each in failure["frames"] if each["app"]), None)
-    if frame is None or history.failing is None:
+    if frame is None:
         return None
     comparison, statement = failure.get("comparison"), frame["source"] or ""
     clues = _compared(comparison, statement) if comparison else _blamed(failure["exception"], frame)
     given = _given_by_test(history)
     for clue in list(dict.fromkeys(clues))[:_MOST_CLUES]:
         if _COMMON.fullmatch(clue) or _searcher(clue.strip(_QUOTES))(given):
-            origin = _traced_back(clue, history.failing, history.moment)
+            origin = history.failing and _traced_back(clue, history.failing, history.moment)
         else:
             origin = _first_appearance(clue, history)
         if origin is not None and not is_test_code(origin.maker.start["path"]):

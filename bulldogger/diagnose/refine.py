@@ -1,5 +1,6 @@
 """Weigh the suspects by what the rerun saw."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from bulldogger.diagnose.calls import Call, History
@@ -10,8 +11,8 @@ from bulldogger.impact.nodes import Node
 
 # Each multiplies a score, like those in suspects.py.
 _NOT_RUN = 0.08
-_MADE_ATOM = 30.0
-_MADE_COMMON = 12.0
+_MADE_ATOM = 100.0
+_MADE_COMMON = 16.0
 _MADE_WHOLE = 4.0  # A text or a container is mostly put together from what others got wrong.
 _ONE_ANSWER = 3.0
 _AGE_POWER = -0.4  # Of how many functions ran between it and the failure.
@@ -26,6 +27,7 @@ def refine(ranked: Sequence[Suspect], history: History, origin: Origin | None) -
     ages = {
         node: age for age, node in enumerate(each for each in latest_first if each not in on_stack)
     }
+    feeders = {call.function for call in origin.feeders()} if origin else set()
 
     def signs(node: Node) -> Iterator[tuple[float, str | None]]:
         if node.kind != nodes.FUNCTION or history.is_cut:
@@ -36,10 +38,14 @@ def refine(ranked: Sequence[Suspect], history: History, origin: Origin | None) -
                 yield _NOT_RUN, "did not run before the failure"
             return
         yield (ages.get(node, 0) + 1) ** _AGE_POWER, None
-        if not is_test_code(node.path):
-            yield from _one_answer(calls[node])
+        if is_test_code(node.path):
+            return
+        yield from _one_answer(calls[node])
         if origin is not None and node == origin.maker.function:
             yield _weight_of(origin), "the wrong value first appeared here"
+        elif origin is not None and node in feeders:
+            reason = f"gave a value to {origin.maker.start['method']}, where the wrong one appeared"
+            yield math.sqrt(_weight_of(origin)), reason
 
     def weighed(suspect: Suspect) -> Suspect:
         for factor, reason in signs(suspect.node):

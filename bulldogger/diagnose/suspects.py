@@ -22,7 +22,7 @@ _CHANGED = 1000.0
 _UNCOMMITTED = 50.0
 _RAISED = 10.0
 _ON_STACK = 1.5
-_NAMESAKE = 10.0
+_NAMESAKE = 8.0
 _NO_LOGIC = 0.2
 _TEST_CODE = 0.03
 _LEAD_POWER = 0.7  # Of how much more the tests point at a function that this one names.
@@ -145,14 +145,15 @@ class _Judge:
         return gain**_LEAD_POWER, reason
 
     def _likeness(self, node: Node) -> float:
-        """From 0 to 2: its words among the failing tests' ids, and how rare one is elsewhere."""
-        counts = {word: self._words[word] for word in words_in(node.name)}
-        if not any(counts.values()):
-            return 0
-        rarest = max(
-            n * n / (n + self._facts.passing_named(word) + 1) for word, n in counts.items()
-        )
-        return sum(counts.values()) / len(counts) / self._total + math.sqrt(rarest / self._total)
+        """From 0 to 2: how well its words, and the best of them, tell the failing tests' ids."""
+        words = words_in(node.name)
+        usual, best = 0.0, 0.0
+        for word in words & self._words.keys():
+            failing, passing = self._words[word], self._facts.passing_named(word)
+            excess = max(0, failing / self._total - passing / max(self._facts.passed, 1))
+            usual += excess / len(words)
+            best = max(best, excess * failing / (failing + passing + 1))
+        return usual + math.sqrt(best)
 
     def _rate(self, node: Node) -> float:
         """Of the tests that ran it, the share that failed. The 1 keeps a lone test from proof."""

@@ -88,7 +88,8 @@ def _suspects(
         if again.outcome != "reproduced":
             return finished(rank([own, *others], facts), facts)
         own = replace(own, ran={*own.ran, *history.by_function})
-        return finished(refine(rank([own, *others], facts), history, origin), facts)
+        ranked = [each for each in rank([own, *others], facts) if each.node in own.ran]
+        return finished(refine(ranked, history, origin), facts)
 
     return with_facts(project, output, [*run.section("failures"), failure], work)
 
@@ -139,7 +140,7 @@ def _call(call: Call, quotes: Quotes, *, is_safe: bool) -> Json:
     start, end = call.start, call.end or {}
     found = {
         **{name: start[name] for name in ("id", "method", "path", "line")},
-        "from_line": start.get("from_line"),
+        **{name: start.get(name) for name in ("from_line", "thread", "task")},
         "generator": "generator" in start,
         "args": start["args"],
         "return": end.get("return"),

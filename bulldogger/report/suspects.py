@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from bulldogger.diagnose.suspects import Suspect
 from bulldogger.terminal import Style, one_line
 
-_FAINTEST = 0.02  # Of the best one's score. Fainter suspects would only distract.
+ALWAYS_SHOWN = 3
+_FAINTEST = 0.01  # Of the best one's score. Further suspects that are fainter would only distract.
 
 
 def suspect_lines(suspects: Sequence[Suspect], most: int, style: Style) -> Iterator[str]:
     for place, suspect in enumerate(suspects[:most], 1):
-        if suspect.score >= _FAINTEST * suspects[0].score:
+        if place <= ALWAYS_SHOWN or suspect.score >= _FAINTEST * suspects[0].score:
             yield f"{place}. {named(suspect, style)}"
             yield f"   {one_line('; '.join(suspect.reasons), 200)}"
 

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from bulldogger.diagnose.suspects import Suspect
 from bulldogger.diagnose.why import SUSPECTS_WITH_CALLS
 from bulldogger.report.failures import Json, difference, exception_line, title, value_of
-from bulldogger.report.suspects import suspect_lines
+from bulldogger.report.suspects import ALWAYS_SHOWN, suspect_lines
 from bulldogger.terminal import Style, count, one_line, plain
 
 MOST_BYTES = 5400  # The hints bring it near 6 KB.
 
 _VALUE_WIDTHS = (70, 50, 35, 24, 14)
 _WIDTH = 160
-_MARKED_SUSPECTS = 3
 _DEEPEST_INDENT = 12
 _ORDER_OR_CHANCE = "It likely depends on the order of the tests, or is flaky."
 _VERDICTS = {
@@ -72,7 +71,11 @@ def _verdict(data: Json, style: Style) -> Iterator[str]:
 
 def failure_lines(data: Json, style: Style) -> Iterator[str]:
     if data["exception"]:
-        yield f"  {style.red(one_line(exception_line(data['exception']), 2 * _WIDTH))}"
+        message = exception_line(data["exception"])
+        first_line = message.partition("\n")[0]
+        if data["comparison"] and not first_line.endswith(":"):  # The rest is the runner's diff.
+            message = first_line
+        yield f"  {style.red(one_line(message, 2 * _WIDTH))}"
     if statement := data["statement"]:
         yield from _quoted(statement, style)
     if differs := difference(data["comparison"], 80):
@@ -104,25 +107,44 @@ def _tree(data: Json, width: int, style: Style) -> Iterator[str]:
     for call in calls:
         name = _short(call["id"]) if times_used[_short(call["id"])] == 1 else call["id"]
         indent = "  " * min(call["depth"] - 1, _DEEPEST_INDENT)
-        gap = style.dim("… ") if call["callers_omitted"] else ""
+        gap = style.dim(_lead_in(call)) if _lead_in(call) else ""
         folded = style.dim(f" [+{call['calls_omitted']}]") if call["calls_omitted"] else ""
-        head = f"{gap}{style.bold(one_line(name, 120))}({arguments(call['args'], width)})"
+        head = f"{gap}{style.bold(one_line(name, 120))}({_arguments(call['args'], width)})"
         yield f"{indent}{head} {_ending(call, width, style)}{folded}{_marks(call, data, style)}"
     if any(call["calls_omitted"] for call in calls):
-        yield style.dim("[+N] counts the calls folded beneath; … stands for folded callers.")
+        yield style.dim("[+N]: calls folded beneath this one")
+    if any(call["callers_omitted"] for call in calls):
+        yield style.dim("… before a name: its callers are folded")
     if data["trace_truncated"]:
         yield style.yellow("The trace reached its size limit, so the last calls are missing.")
     if data["values_withheld"]:
         yield style.yellow("Values are withheld: the process ended before secrets were removed.")
 
 
-def arguments(args: Json, width: int) -> str:
+def _lead_in(call: Json) -> str:
+    if call["callers_omitted"]:
+        return "… "
+    if call["depth"] > 1:
+        return ""
+    if call["task"]:
+        return f"task {call['task']}: "
+    return f"thread {call['thread']}: " if call["thread"] > 1 else ""
+
+
+def _arguments(args: Json, width: int) -> str:
     """The receiver is seldom the news, so it gets less room."""
     parts = [
-        f"{name}={cut(value_of(entry), width // 2 if name in ('self', 'cls') else width)}"
+        f"{name}={_brief(value_of(entry), width // 2 if name in ('self', 'cls') else width)}"
         for name, entry in args.items()
     ]
     return cut(", ".join(parts), 3 * width)
+
+
+def _brief(text: str, width: int) -> str:
+    """Of an object that is far too long, the first field or two would say little."""
+    kind, bracket, _ = text.partition("(")
+    is_long_object = bracket and kind.isidentifier() and len(text) > 2.5 * width
+    return cut(f"{kind}(…)" if is_long_object else text, width)
 
 
 def cut(text: str, width: int) -> str:
@@ -135,13 +157,13 @@ def _ending(call: Json, width: int, style: Style) -> str:
     line = style.dim(f" at line {call['return_line']}")
     if call["raised"]:
         return style.red(f"raised {one_line(call['raised']['class'], 60)}") + line
-    if call["return"] is None:
+    if call["return"] is None or (call["generator"] and value_of(call["return"]) == "None"):
         return style.dim("(generator)" if call["generator"] else "(did not finish)")
     return f"-> {cut(value_of(call['return']), width * 3 // 2)}{line}"
 
 
 def _marks(call: Json, data: Json, style: Style) -> str:
-    best = [each["call"] for each in data["suspects"][:_MARKED_SUSPECTS]]
+    best = [each["call"] for each in data["suspects"][:ALWAYS_SHOWN]]
     marked = {
         "wrong value first seen": (data["origin"] or {}).get("call"),
         "fails here": data["failing_call"],

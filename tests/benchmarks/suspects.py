@@ -19,6 +19,7 @@ from faulty_runs import QUIET, options_parser, red_runs
 from harness import measure
 
 _TOPS = (1, 3, 5)
+_VARIABLES = {**QUIET, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def working_copy(subject, kept):
@@ -47,7 +48,7 @@ def judge(subject, mutant, kept):
 
     def ask(command):
         words = [subject.python, "-m", "bulldogger", command, "--json"]
-        done = measure(words, subject.root, BULLDOGGER_OUTPUT_DIR=str(output), **QUIET)
+        done = measure(words, subject.root, BULLDOGGER_OUTPUT_DIR=str(output), **_VARIABLES)
         data = json.loads(done.output.splitlines()[-1])["data"]
         names = [(each["path"], each["function"]) for each in data.get("suspects", ())]
         faulty = (mutant.path, mutant.name)
@@ -56,14 +57,15 @@ def judge(subject, mutant, kept):
     with subject.edited(mutant):
         with_history, _, _ = ask("show")
         forget_history(output)
-        shown, summary, _ = ask("show")
-        row = {"history": with_history, "show": shown, "causes": len(summary["groups"])}
+        shown, summary, timing = ask("show")
+        row = {"history": with_history, "show": shown, "show_cpu": timing.cpu}
+        row["sizes"] = [group["count"] for group in summary["groups"]]
         if not summary["groups"]:
             return row | {"why": math.inf}
         evidence = json.loads(Path(summary["groups"][0]["failures"][0]["path"]).read_bytes())
         words, folder = evidence["rerun_args"], subject.root / evidence["cwd"]
-        measure(words, folder, **QUIET)  # Compiles the edited files.
-        alone = measure(words, folder, **QUIET)
+        measure(words, folder, **_VARIABLES)  # Compiles the edited files.
+        alone = measure(words, folder, **_VARIABLES)
         refined, _, timing = ask("why")
     return row | {"why": refined, "alone": alone.cpu, "why_cpu": timing.cpu}
 
@@ -86,7 +88,9 @@ def main():
     timed = [row for row in rows if "alone" in row]
     alone, why = (statistics.median(row[key] for row in timed) for key in ("alone", "why_cpu"))
     within = sum(row["why_cpu"] <= 2 * row["alone"] + 0.3 for row in timed)
-    print(f"\nShown as one cause: {sum(row['causes'] == 1 for row in rows)}")
+    print(f"\nShown as one cause: {sum(len(row['sizes']) == 1 for row in rows)}")
+    largest = sorted((sum(row["sizes"]), round(row["show_cpu"], 2)) for row in rows)[-5:]
+    print(f"The most failures, and the CPU seconds of show: {largest}")
     print(f"Median CPU: the test alone {alone:.2f} s, why {why:.2f} s")
     print(f"Within twice the test alone plus 0.3 s: {within} of {len(timed)}")
 
