@@ -97,7 +97,7 @@ def _why(args: argparse.Namespace) -> Reply:
     answer = why(failure, project, workspace.settings, output, args.timeout)
     text = functools.partial(why_text, answer.data)
     if not answers.keep(answer):
-        warning = "this evidence is not in a run folder, so `lines` and `eval` cannot follow it"
+        warning = "`lines` and `eval` need this evidence to be in a run folder that can be written"
         return Reply(
             "ok", answer.data, text, [warning], [f"bulldogger show {shlex.quote(failure.path)}"]
         )
@@ -106,7 +106,8 @@ def _why(args: argparse.Namespace) -> Reply:
 
 def _after_why(data: Json, given: str | None) -> str:
     calls = [each["call"] for each in data["suspects"]] + [data["failing_call"]]
-    if data["exception"] and (call := next(filter(None, calls), None)):
+    can_follow = data["outcome"] not in ("passed", "skipped") and not data["values_withheld"]
+    if can_follow and (call := next(filter(None, calls), None)):
         return f"bulldogger lines {shlex.quote(call)}"
     return f"bulldogger show {shlex.quote(given) if given else data['failure']['number']}"
 
@@ -115,9 +116,10 @@ def _lines(args: argparse.Namespace) -> Reply:
     data = _follow(args, None)
     hints = []
     if last := next((step for step in reversed(data["steps"]) if "visit" in step), None):
-        visit = f" --visit {last['visit']}" if last["visit"] > 1 else ""
+        options = f" --visit {last['visit']}" if last["visit"] > 1 else ""
+        options += f" --failure {shlex.quote(args.failure)}" if args.failure else ""
         hints.append(
-            f"bulldogger eval {shlex.quote(data['call'])} --line {last['line']}{visit} CODE"
+            f"bulldogger eval {shlex.quote(data['call'])} --line {last['line']}{options} CODE"
         )
     return Reply("ok", data, functools.partial(lines_text, data), _warnings(data), hints)
 

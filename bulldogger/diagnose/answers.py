@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import orjson
 
 from bulldogger.evidence.files import Json, Stored
-from bulldogger.output import RunFolder, is_run_folder
+from bulldogger.output import RunFolder, can_write, is_run_folder
 from bulldogger.project import Project
 from bulldogger.source.parse import SourceError, read_source
 
@@ -52,9 +52,9 @@ def answers_in(output: str) -> Iterator[Answer]:
 
 
 def keep(answer: Answer) -> bool:
-    """False if the evidence is not in a run folder, which alone is ours to write in."""
+    """False unless the evidence is in a run folder, which alone is ours to write in."""
     folder, name = os.path.split(answer.evidence)
-    if not is_run_folder(folder):
+    if not (is_run_folder(folder) and can_write(folder)):
         return False
     fields = {"data": answer.data, "digests": answer.digests, "targets": answer.targets}
     content = orjson.dumps({"schema_version": _VERSION, **fields})

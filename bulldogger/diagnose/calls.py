@@ -3,6 +3,7 @@
 import collections
 import functools
 import gc
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -118,8 +119,14 @@ def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> Histor
         [each for each in raises if each[1]["seq"] < moment],
         frozenset(function_node(*each) for each in outside),
         is_cut,
-        is_closed=is_cut or not trace.warnings,
+        is_closed=not trace.warnings or (is_cut and _ends_in_newline(trace.path)),
     )
+
+
+def _ends_in_newline(path: str) -> bool:
+    with open(path, "rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
 
 
 def _point_of_failure(
@@ -138,10 +145,14 @@ def _point_of_failure(
     def likeness(found: tuple[Call, Json]) -> tuple[int, ...]:
         call, event = found
         lines = len({each.start.get("from_line") for each in call.lineage()} & failing_lines)
-        is_there = (event["path"], event["line"]) in places[:2]
-        return is_there, lines, event["exception"]["message"] == exception["message"], event["seq"]
+        return lines, event["exception"]["message"] == exception["message"], event["seq"]
 
-    alike = [each for each in raises if each[1]["exception"]["class"] == exception["class"]]
+    alike = [
+        (call, event)
+        for call, event in raises
+        if event["exception"]["class"] == exception["class"]
+        and (event["path"], event["line"]) in places[:2]  # The first may be in a comprehension.
+    ]
     if not alike:
         return None, sys.maxsize
     call, event = max(alike, key=likeness)

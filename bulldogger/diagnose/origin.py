@@ -52,7 +52,7 @@ def find_origin(history: History, failure: Json) -> Origin | None:
     given = _given_by_test(history)
     for clue in list(dict.fromkeys(clues))[:_MOST_CLUES]:
         if _COMMON.fullmatch(clue) or _searcher(clue.strip(_QUOTES))(given):
-            origin = history.failing and _traced_back(clue, history.failing, history.moment)
+            origin = _traced_back(clue, history.failing, history.moment)
         else:
             origin = _first_appearance(clue, history)
         if origin is not None and not is_test_code(origin.maker.start["path"]):
@@ -138,20 +138,21 @@ def _first_appearance(clue: str, history: History) -> Origin | None:
     return first
 
 
-def _traced_back(clue: str, call: Call, moment: int) -> Origin | None:
+def _traced_back(clue: str, call: Call | None, moment: int) -> Origin | None:
     """Each step goes to the last call that returned the value, or to the caller that passed it."""
     found = None
-    while True:
+    while call is not None:
         earlier = (child for child in reversed(call.children) if child.ended < moment)
         if giver := next((each for each in earlier if _gives(each, clue)), None):
             found = Origin(clue, giver, is_telling=False)
             call, moment = giver, giver.ended
             if not _passes_on(giver):
-                return found
-        elif found is None and call.parent is not None and clue in call.arguments.values():
+                break
+        elif found is None and clue in call.arguments.values():
             call, moment = call.parent, call.seq
         else:
-            return found
+            break
+    return found
 
 
 def _gives(call: Call, clue: str) -> bool:
