@@ -149,7 +149,7 @@ def _traced_back(clue: str, call: Call | None, moment: int) -> Origin | None:
             if not _passes_on(giver):
                 break
         elif found is None and clue in call.arguments.values():
-            call, moment = call.parent, call.seq
+            moment, call = call.seq, call.parent
         else:
             break
     return found
