@@ -138,7 +138,6 @@ class Settings:
     record_exclude: tuple[str, ...] = _setting((), _names)
     record_depth: int | None = _setting(None, _count)
     record_full: bool = _setting(False, _flag)
-    record_call_lines: bool = _setting(False, _flag)
     max_trace_mb: int = _setting(1000, _count)
 
     audit_stall_ms: int | None = _setting(100, _count_or_off)

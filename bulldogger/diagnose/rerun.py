@@ -24,7 +24,7 @@ Outcome = Literal["reproduced", "different", "passed", "skipped", "timed_out", "
 # They override pyproject.toml too: an id counts all of the project's calls.
 _OF_THE_OUTER_RUN = ("PYTEST_CURRENT_TEST", "GITHUB_STEP_SUMMARY")
 _SETTINGS = {
-    **dict.fromkeys(("RECORD", "RECORD_CALL_LINES"), "on"),
+    "RECORD": "on",
     **dict.fromkeys(("RECORD_INCLUDE", "RECORD_EXCLUDE"), ","),
     **dict.fromkeys(("RECORD_DEPTH", "HANG_SECONDS", "IMPACT", "SELECT", "AUDIT", "PROBE"), "off"),
     "MAX_TRACE_MB": "100",

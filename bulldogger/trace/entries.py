@@ -22,6 +22,7 @@ Encode = Callable[[Any], bytes]
 HIDDEN_BY_NAME = b'{"redacted":true,"reason":"name"}'
 
 _IN_FULL_AT_FIRST = 1000  # Nested values, in the whole trace. Each place then gets one more.
+_CUT_COSTS_IN_A_HURRY = 15  # More of those. A value too large to show whole is the slow kind.
 _IN_FULL_AFTER_SECRET = 20  # Where one secret was found, more may lie below the outline.
 _MOST_CACHED = 5000
 _LONGEST_CACHED = 400
@@ -31,7 +32,8 @@ _LARGEST_HARMLESS = 999  # No secret is this short.
 
 
 class Entries:
-    def __init__(self, renderer: Renderer, *, in_full: bool) -> None:
+    def __init__(self, renderer: Renderer, *, in_full: bool, is_hurried: bool = False) -> None:
+        self._cut_costs = _CUT_COSTS_IN_A_HURRY * is_hurried
         self._renderer = renderer
         self._redactor = renderer.redactor
         self._outliner = Outliner(renderer)
@@ -72,6 +74,7 @@ class Entries:
             else:
                 return outline(value)
             entry = self._rendered(value)
+            self._in_full -= self._cut_costs * (b'"truncated":true' in entry)
             if redactor.generation != self._generation:
                 in_full = _IN_FULL_AFTER_SECRET
             return entry

@@ -33,6 +33,8 @@ class Recorder:
         project: Project,
         renderer: Renderer,
         claim_path: Callable[[], str],
+        *,
+        is_rerun: bool = False,  # For `why`, which wants each call's line, and a quick answer.
     ) -> None:
         self._settings = settings
         self._project = project
@@ -48,14 +50,14 @@ class Recorder:
             project,
             renderer.redactor,
             self.secrets,
-            Entries(renderer, in_full=settings.record_full),
+            Entries(renderer, in_full=settings.record_full, is_hurried=is_rerun),
             self.lanes,
             self.stream,
             self._rescrubber,
             self._watcher,
             settings.record_depth or sys.maxsize,
             real.monotonic_ns(),
-            settings.record_call_lines,
+            call_lines=is_rerun,
         )
         self._scope = Scope(project, settings.record_include, settings.record_exclude)
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from bulldogger import notices
 from bulldogger.errors import UserError
-from bulldogger.output import RunFolder
+from bulldogger.output import RERUN_VARIABLE, RunFolder
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable
 from bulldogger.trace.listener import TraceListener
@@ -76,7 +76,11 @@ class Recording:
     def _start(self, block: FrameType | None = None) -> None:
         listener = self._listener
         self._recorder = recorder = Recorder(
-            self._settings, listener.hub.project, listener.renderer, self._claim_path
+            self._settings,
+            listener.hub.project,
+            listener.renderer,
+            self._claim_path,
+            is_rerun=RERUN_VARIABLE in listener.hub.launch_environ,
         )
         recorder.lanes.set_test(listener.test_id())
         if block is not None:
