@@ -87,7 +87,13 @@ def test_causes_come_largest_first_and_keys_move_through_them(page):
     assert "sku 'tea'" in page.text() and "return {}[sku]" in page.text()
     page.press("l")
     assert "sku 'jam'" in page.text()
-    page.press("jj")
+    first = page.text("#detail h2")
+    page.press("jjkkl")
+    assert page.text("#detail h2") == first
+
+
+def test_the_compared_values_stand_side_by_side(page):
+    page.press("/test_total")
     assert page.texts(".sides pre") == ["{'sum': 4}", "{'sum': 3}", "4", "3"]
 
 
@@ -98,7 +104,7 @@ def test_suspects_and_the_calls_that_why_found(page):
 
 
 def test_users_text_stays_text(page):
-    page.press("j")
+    page.press("/test_markup")
     assert HOSTILE in page.text("#detail h2")
     assert page.text("#detail .box") == f"ValueError: {HOSTILE}"
     assert f"text {HOSTILE!r}" in page.text()
