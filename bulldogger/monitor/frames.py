@@ -1,5 +1,7 @@
 """Read a frame's variables and leave no trace in it."""
 
+import functools
+import operator
 import sys
 from inspect import CO_OPTIMIZED
 from types import FrameType
@@ -34,6 +36,25 @@ def variables_while_tracing(frame: FrameType) -> dict[Any, Any]:
             monitor.cpython311.drop_locals(frame, live)
         return variables
     return variables_of(frame)
+
+
+def variables_across_threads(frame: FrameType) -> dict[Any, Any]:
+    """`variables_of`, for a frame whose thread runs on, and may be inside a tracer.
+
+    When a tracer ends, the interpreter unbinds each variable that is missing from `f_locals`,
+    unless that has been written back since. So we empty it and write it back in one call of C
+    code, which no other thread can come between.
+    """
+    if not (LOCALS_ARE_CACHED and frame.f_code.co_flags & CO_OPTIMIZED):
+        return variables_of(frame)
+    from ctypes import py_object, pythonapi
+
+    write_back = functools.partial(pythonapi.PyFrame_LocalsToFast, py_object(frame), 0)
+    live = frame.f_locals
+    variables = live.copy()
+    if sys.getrefcount(live) == _ONLY_THE_FRAME_AND_US:
+        list(map(operator.methodcaller("__call__"), (live.clear, write_back)))
+    return variables
 
 
 def assign(frame: FrameType, values: dict[str, Any]) -> None:

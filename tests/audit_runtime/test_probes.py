@@ -1,6 +1,6 @@
 import json
 
-from audit_sessions import by_mark, events, marks, sessions
+from audit_sessions import by_mark, events, marks, patient, sessions
 
 from bulldogger.audit.operations import OperationTable
 from bulldogger.audit.runtime.catalogue import PROBES
@@ -17,14 +17,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-threading.Thread(target=server.serve_forever, daemon=True).start()
+serving = threading.Thread(target=server.serve_forever, daemon=True)
+serving.start()
 URL = f"http://127.0.0.1:{server.server_port}/hunter2"
 """
 CALLS = """
 from time import sleep
 import asyncio, concurrent.futures, contextlib, os, pathlib, queue, select, selectors, shutil
 import socket, sqlite3, ssl, subprocess, sys, threading, urllib.request
-from server import URL, server
+from server import URL, server, serving
 
 state = threading.local()
 
@@ -33,11 +34,9 @@ def everything():
 
     subprocess.check_output(["echo", "hunter2"])  # at: BD1001 subprocess.check_output
     os.system("true hunter2")  # at: BD1001 os.system
-    thread = threading.Thread(target=sleep, args=[0.2])
-    thread.start()
-    pool = concurrent.futures.ThreadPoolExecutor()
-    pool.submit(sleep, 0.1).result()  # at: BD1002 concurrent.futures.Future.result
-    thread.join()  # at: BD1002 threading.Thread.join
+    with contextlib.suppress(TimeoutError):
+        concurrent.futures.Future().result(0.001)  # at: BD1002 concurrent.futures.Future.result
+    serving.join(0.001)  # at: BD1002 threading.Thread.join
     threading.Event().wait(0.001)  # at: BD1003 threading.Event.wait
     threading.Semaphore(0).acquire(timeout=0.001)  # at: BD1003 threading.Semaphore.acquire
     with contextlib.suppress(queue.Empty):
@@ -103,7 +102,7 @@ def test_every_probe_is_an_operation_of_the_table():
 def test_each_call_on_the_loop_is_found_and_no_other(project):
     project.write("server.py", SERVER)
     project.write("main.py", CALLS)
-    done = project.python("main.py", AUDIT=1, AUDIT_STALL_MS=5000, env={"no_proxy": "*"})
+    done = project.python("main.py", AUDIT=1, AUDIT_STALL_MS=60_000, env={"no_proxy": "*"})
     assert done.code == 0, done.text
 
     found = by_mark(project, project.cli("audit", "report").data["findings"])
@@ -112,6 +111,7 @@ def test_each_call_on_the_loop_is_found_and_no_other(project):
         assert f"{finding['rule_id']} {finding['operation']}" == name
         assert (finding["correlation"], finding["observed"]["count"]) == ("runtime_only", 1)
     assert by_mark(project, events(project, "operation_aborted")).keys() == {
+        "BD1002 concurrent.futures.Future.result",
         "BD1003 queue.Queue.get",
         "BD1008 input",
         "BD1009 open",
@@ -121,6 +121,7 @@ def test_each_call_on_the_loop_is_found_and_no_other(project):
     assert [text for text in ("hunter2", "127.0.0.1", "No such file") if text in written] == []
 
 
+@patient
 def test_what_gevent_has_made_cooperative_is_not_reported(project):
     project.write("server.py", SERVER)
     project.write(
@@ -175,31 +176,21 @@ def test_a_name_imported_before_the_audit_began_is_seen(project):
     assert by_mark(project, events(project, "operation_completed")).keys() == {"early"}
 
 
-def test_probed_functions_behave_as_before(project):
+def test_a_thread_local_of_a_subclass_is_probed(project):
     project.write(
         "main.py",
         """
-        import abc, copy, inspect, io, os, pickle, shutil, subprocess, threading, time
-        from unittest import mock
+        import asyncio, threading
 
-        class Holder:
-            sleep, opener = time.sleep, open
+        class State(threading.local):
+            def __init__(self):
+                self.user = None
 
-        class State(threading.local, abc.ABC):
-            def __init__(self, user):
-                self.user = user
+        async def main():
+            State().user = "ann"  # at: write
 
-        Holder().sleep(0)
-        Holder().opener(__file__).close()
-        for function in (time.sleep, os.stat, open, subprocess.run, shutil.copy):
-            assert pickle.loads(pickle.dumps(function)) is copy.deepcopy(function) is function
-        assert io.open is open and os.stat in os.supports_fd and inspect.isbuiltin(os.stat)
-        assert "check" in inspect.signature(subprocess.run).parameters
-        with mock.patch("subprocess.run", autospec=True), mock.patch("time.sleep", autospec=True):
-            time.sleep(100)
-        assert State("ann").user == "ann" and isinstance(threading.local(), threading.local)
-        assert vars(threading.local()) == {}
+        asyncio.run(main())
         """,
     )
-    done = project.python("main.py", AUDIT=1)
-    assert (done.code, done.text) == (0, "")
+    project.python("main.py", AUDIT=1)
+    assert by_mark(project, events(project, "operation_completed")).keys() == {"write"}

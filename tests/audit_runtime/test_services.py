@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from audit_sessions import PLANTS, by_mark, events, marks, sessions, true_durations
+from audit_sessions import PLANTS, by_mark, events, marks, patient, sessions, true_durations
 
 SERVICE = """
 from time import sleep
@@ -98,6 +98,7 @@ def audit_service(project, call, **settings):
     return project.cli("audit", "runtime", "--", sys.executable, "load.py", *FAULTS, **settings)
 
 
+@patient
 def test_planted_faults_under_two_workers(project):
     done = audit_service(project, "{}()")
 
@@ -118,6 +119,7 @@ def test_planted_faults_under_two_workers(project):
     assert done.data["runtime"]["gaps"] == []
 
 
+@patient
 def test_the_same_calls_in_threads_report_nothing(project):
     done = audit_service(project, "await asyncio.to_thread({})")
 

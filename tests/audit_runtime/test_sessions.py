@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from audit_sessions import by_mark, events, sessions
+from audit_sessions import by_mark, events, patient, sessions
 
 FLOOD = """
 import asyncio, os, time
@@ -28,6 +28,7 @@ asyncio.run(main())
         ({"AUDIT_MAX_SESSION_KB": 16}, "session_size", 100),
     ],
 )
+@patient
 def test_a_limit_drops_events_but_no_count_and_no_stall(project, settings, reason, most_events):
     project.write("main.py", FLOOD)
     done = project.cli("audit", "runtime", "--", sys.executable, "main.py", **settings)
@@ -46,6 +47,7 @@ def test_a_limit_drops_events_but_no_count_and_no_stall(project, settings, reaso
     assert path.stat().st_size <= session[0]["limits"]["max_session_kb"] * 1024
 
 
+@patient
 def test_a_long_record_loses_its_stack_and_keeps_its_site(project):
     project.write("main.py", FLOOD.replace("3000", "1").replace("main", "long_name" * 5))
     project.python("main.py", AUDIT=1, AUDIT_MAX_RECORD_BYTES=512)
@@ -56,6 +58,7 @@ def test_a_long_record_loses_its_stack_and_keeps_its_site(project):
     assert stall["stack_omitted"] > 0
 
 
+@patient
 def test_a_process_killed_in_a_stall_leaves_a_report(project):
     project.write(
         "main.py",

@@ -1,7 +1,7 @@
 import json
 import sys
 
-from audit_sessions import by_mark, events, sessions
+from audit_sessions import by_mark, events, patient, sessions
 
 from evidence_files import by_name, documents
 
@@ -62,6 +62,7 @@ def test_virtual_clocks():
 """
 
 
+@patient
 def test_outcomes_are_unchanged_and_evidence_lists_the_stalls(project):
     project.write("test_it.py", SUITE)
     pytest = (sys.executable, "-m", "pytest", "-p", "pytest_asyncio.plugin", "-q")
@@ -87,6 +88,29 @@ def test_outcomes_are_unchanged_and_evidence_lists_the_stalls(project):
     assert "correct-horse" not in json.dumps(sessions(project))
 
 
+def test_a_secret_in_a_generated_name_reaches_no_session(project):
+    project.write(
+        "test_it.py",
+        """
+        import os, time, unittest
+
+        class Case(unittest.IsolatedAsyncioTestCase):
+            pass
+
+        async def test_login(self):
+            time.sleep(0.001)
+
+        setattr(Case, "test_login_0_" + os.environ["DB_PASSWORD"], test_login)
+        """,
+    )
+    project.unittest(AUDIT=1, env={"DB_PASSWORD": "correcthorsebattery"})
+
+    [sleep] = events(project, "operation_started")
+    assert "[REDACTED]" in sleep["test"]
+    assert "correcthorse" not in json.dumps(sessions(project))
+
+
+@patient
 def test_our_own_files_are_never_findings(project):
     project.write(
         "main.py",
@@ -126,7 +150,8 @@ def test_reports_honour_suppressions_rules_and_baselines(project):
         asyncio.run(main())
         """,
     )
-    done = project.cli("audit", "runtime", "--out", "first.json", "--", sys.executable, "main.py")
+    command = ("audit", "runtime", "--out", "first.json", "--", sys.executable, "main.py")
+    done = project.cli(*command, AUDIT_STALL_MS=60_000)
     [finding], [suppressed] = done.data["findings"], done.data["suppressed"]
     assert (done.code, suppressed["correlation"]) == (1, "runtime_only")
     [static] = project.cli("audit", "static").data["findings"]

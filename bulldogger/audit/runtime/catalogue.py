@@ -5,6 +5,7 @@ Higher functions need none of their own: `Path.read_text` ends in `open`, a sema
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -19,28 +20,19 @@ class Probe:
     module: str
     attribute: str  # A function, or `Class.method`.
     name: str
-    nonblocking: Test | None  # Whether the call asks not to wait.
-    ready: Test | None  # Whether what it would wait for has happened.
-    gevent: str | None  # The module whose monkey-patching makes it cooperative.
-    on_socket: bool  # A method that the loops themselves call, on their non-blocking sockets.
+    nonblocking: Test | None = None  # Whether the call asks not to wait.
+    ready: Test | None = None  # Whether what it would wait for has happened.
+    gevent: str | None = None  # The module whose monkey-patching makes it cooperative.
+    on_socket: bool = False  # The loops call it too, on their non-blocking sockets.
 
 
-def _probes(
-    module: str,
-    attributes: str,
-    *,
-    name: str = "",
-    nonblocking: Test | None = None,
-    ready: Test | None = None,
-    gevent: str | None = None,
-    on_socket: bool = False,
-) -> Iterator[Probe]:
+def _probes(module: str, attributes: str, *, name: str = "", **traits: Any) -> Iterator[Probe]:
     """`Class.a b` stands for `Class.a` and `Class.b`. In `name`, a star stands for each."""
     owner, dot, functions = attributes.rpartition(".")
     for function in functions.split():
         attribute = owner + dot + function
         spelled = name.replace("*", function) or f"{module}.{attribute}"
-        yield Probe(module, attribute, spelled, nonblocking, ready, gevent, on_socket)
+        yield Probe(module, attribute, spelled, **traits)
 
 
 def _zero(**positions: int) -> Test:
@@ -70,6 +62,12 @@ def _has_ended(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     fields = getattr(args[0], "__dict__", {}) if args else {}
     handle: Any = fields.get("_os_thread_handle") or fields.get("_handle")  # From Python 3.13.
     return bool(handle.is_done() if hasattr(handle, "is_done") else fields.get("_is_stopped"))
+
+
+def _psycopg2_yields(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """psycogreen makes it cooperative through a callback."""
+    callback = getattr(sys.modules.get("psycopg2.extensions"), "get_wait_callback", lambda: None)()
+    return bool(kwargs.get("async_") or "gevent" in getattr(callback, "__name__", ""))
 
 
 _TIMEOUT = _zero(timeout=1)
@@ -183,8 +181,17 @@ PROBES = (
     # BD1010
     *_probes("sqlite3", "connect"),
     *_probes("sqlite3.dbapi2", "connect", name="sqlite3.connect"),
-    *_probes("psycopg2", "connect"),
+    *_probes("psycopg2", "connect", nonblocking=_psycopg2_yields),
+    *_probes("psycopg", "connect", gevent="select"),
+    *_probes("psycopg", "Connection.commit rollback", gevent="select"),
     *_probes("psycopg", "Cursor.execute executemany", gevent="select"),
+    *_probes("pymysql.connections", "Connection.connect", name="pymysql.connect", gevent="socket"),
+    *_probes(
+        "pymysql.connections",
+        "Connection.commit rollback",
+        name="pymysql.Connection.*",
+        gevent="socket",
+    ),
     *_probes("pymysql.cursors", "Cursor.execute", name="pymysql.Cursor.execute", gevent="socket"),
     *_probes("redis.client", "Redis.execute_command", name="redis.Redis.*", gevent="socket"),
     *_probes("redis.client", "Pipeline.execute", gevent="socket"),

@@ -8,12 +8,13 @@ process that is running, that wakes it once in each switch interval.
 
 import sys
 import time
+from sys import getswitchinterval
 from typing import NamedTuple
 
 from bulldogger.unpatched import real
 
 if sys.platform == "linux":
-    import resource
+    from resource import RUSAGE_THREAD, getrusage
 
 _GRACE = 0.02  # Seconds by which busy threads may delay a sample.
 _IDLE_SHARE = 0.05  # Of a core. The watchdog itself takes less.
@@ -29,21 +30,25 @@ class Reading(NamedTuple):
 class Meter:
     """Make it on the loop's thread, and read it on the watchdog's."""
 
+    # Bound early and on a class, past any mock. That goes for `sys.platform` too.
     _process_time = time.process_time
+
     if sys.platform == "linux":
-        _clock_gettime = time.clock_gettime
+        _clock_of, _clock_gettime = time.pthread_getcpuclockid, time.clock_gettime
 
-    def __init__(self) -> None:
-        if sys.platform == "linux":
-            self._clock = time.pthread_getcpuclockid(real.get_ident())
+        def __init__(self) -> None:
+            self._clock = Meter._clock_of(real.get_ident())
 
-    def read(self) -> Reading:
-        """Raises `OSError` once the loop's thread has ended."""
-        process = Meter._process_time()
-        if sys.platform == "linux":
-            wakeups = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        def read(self) -> Reading:
+            """Raises `OSError` once the loop's thread has ended."""
+            process, wakeups = Meter._process_time(), getrusage(RUSAGE_THREAD).ru_nvcsw
             return Reading(real.monotonic(), Meter._clock_gettime(self._clock), process, wakeups)
-        return Reading(real.monotonic(), process, process, 0)
+
+    else:
+
+        def read(self) -> Reading:
+            process = Meter._process_time()
+            return Reading(real.monotonic(), process, process, 0)
 
 
 def time_held(before: Reading, after: Reading, pause: float, *, is_stuck: bool) -> float:
@@ -52,7 +57,7 @@ def time_held(before: Reading, after: Reading, pause: float, *, is_stuck: bool) 
     computing = after.loop_cpu - before.loop_cpu
     other_threads = after.process_cpu - before.process_cpu - computing
     if other_threads < max(computing, gap * _IDLE_SHARE):  # Nobody else can have had the GIL.
-        waiting = pause + max(after.wakeups - before.wakeups, 1) * sys.getswitchinterval()
+        waiting = pause + max(after.wakeups - before.wakeups, 1) * getswitchinterval()
     else:
         waiting = 0
     return min(gap, max(computing, waiting, pause + _GRACE if is_stuck else 0))

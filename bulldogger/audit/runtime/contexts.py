@@ -11,7 +11,7 @@ from typing import Any
 
 from bulldogger.audit.runtime.patches import Patches
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, module_of
-from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.frames import variables_across_threads
 
 _SERVING: contextvars.ContextVar[str] = contextvars.ContextVar("bulldogger_serving")
 
@@ -42,6 +42,7 @@ _MARKERS = {
     ("aiohttp", "Application.cleanup"): "boot",
     ("aiohttp", "Application._handle"): "request",
     ("tornado", "RequestHandler._execute"): "request",
+    ("tornado", "WebSocketProtocol13._accept_connection"): "websocket",
     ("gevent", "WSGIHandler.run_application"): "request",
 }
 _MARKED_FUNCTIONS = {function for _, function in _MARKERS}
@@ -51,6 +52,8 @@ _MADE_WHEN_SERVING = (
     ("starlette.requests", "Request", "request"),
     ("starlette.websockets", "WebSocket", "websocket"),
     ("django.core.handlers.asgi", "ASGIRequest", "view"),
+    ("tornado.web", "RequestHandler", "request"),
+    ("tornado.websocket", "WebSocketHandler", "websocket"),
     ("aiohttp.web_urldispatcher", "UrlMappingMatchInfo", "request"),
     ("aiohttp.web_ws", "WebSocketResponse", "websocket"),
 )
@@ -90,7 +93,7 @@ def context_of(
 
 def _in_aiohttp(dispatcher: FrameType, inner: Frames) -> str:
     """No frame of aiohttp stands between the last middleware and the handler."""
-    variables = variables_of(dispatcher)
+    variables = variables_across_threads(dispatcher)
     handler: Any = getattr(variables.get("match_info"), "handler", None)
     code = getattr(getattr(handler, "func", handler), "__code__", None)
     if code is not None and all(frame.f_code is not code for frame in inner):

@@ -1,18 +1,19 @@
 """Which of the project's coroutines have run: the measure of how much an audit has seen."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
 from bulldogger.audit.runtime.journal import Journal
-from bulldogger.audit.runtime.patches import Fuse
+from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
 from bulldogger.terminal import printable
 
 # Not the id that our other features share: turning an event off at a place turns it off for all
 # who use that id. This one is set aside for an optimizer that CPython does not have.
-_TOOL = 5
+_TOOL, _NAME = 5, "bulldogger audit"
+_MONITORING: Any = getattr(sys, "monitoring", None)  # From Python 3.12.
 _WARMUP_OFFSET, _COLD = 52, -8  # `co_warmup` in the code object of 64-bit CPython 3.11.
 _FUNCTIONS_IN_A_RECORD = 20
 
@@ -27,25 +28,35 @@ class Coroutines:
         self._written: set[tuple[str, str]] = set()
         self.is_on = False
 
-    def install(self) -> None:
-        """On Python 3.11, before the project is imported."""
-        if sys.version_info < (3, 12) and sys.maxsize > 2**32:
+    def install(self, patches: Patches, on_giving_up: Callable[[], None]) -> None:
+        """Before the project is imported."""
+
+        def give_way(tool: object = None, *_: object) -> None:
+            if tool == _TOOL and self._has_tool():
+                self.close()
+                on_giving_up()
+
+        if _MONITORING:
+            for name in ("use_tool_id", "free_tool_id"):
+                patches.intercept(_MONITORING, name, give_way)
+        elif sys.maxsize > 2**32:
             self.is_on = True
             sys.addaudithook(self._on_audit_event)
 
     def start(self) -> None:
         """As a loop starts."""
-        if sys.version_info >= (3, 12) and sys.monitoring.get_tool(_TOOL) is None:
+        if _MONITORING and _MONITORING.get_tool(_TOOL) is None:
+            _MONITORING.use_tool_id(_TOOL, _NAME)
+            _MONITORING.register_callback(_TOOL, _MONITORING.events.PY_START, self._on_start)
+            _MONITORING.set_events(_TOOL, _MONITORING.events.PY_START)
             self.is_on = True
-            sys.monitoring.use_tool_id(_TOOL, "bulldogger audit")
-            sys.monitoring.register_callback(_TOOL, sys.monitoring.events.PY_START, self._on_start)
-            sys.monitoring.set_events(_TOOL, sys.monitoring.events.PY_START)
 
     def close(self) -> None:
-        if sys.version_info >= (3, 12) and self.is_on:
-            sys.monitoring.set_events(_TOOL, 0)
-            sys.monitoring.free_tool_id(_TOOL)
-        self.is_on = False
+        had_tool, self.is_on = self._has_tool(), False
+        if had_tool:
+            _MONITORING.set_events(_TOOL, 0)
+            _MONITORING.register_callback(_TOOL, _MONITORING.events.PY_START, None)
+            _MONITORING.free_tool_id(_TOOL)
 
     def flush(self, *, thorough: bool) -> None:
         if thorough and self._cold:
@@ -63,10 +74,13 @@ class Coroutines:
                 fields = {"path": self._stacks.path_of(file), "functions": functions}
                 self._journal.write("coroutines_ran", fields)
 
+    def _has_tool(self) -> bool:
+        return bool(_MONITORING and self.is_on and _MONITORING.get_tool(_TOOL) == _NAME)
+
     def _on_start(self, code: CodeType, offset: int) -> Any:
         if code.co_flags & ASYNC_FLAGS:
             self._started.append(code)
-        return sys.monitoring.DISABLE
+        return _MONITORING.DISABLE
 
     def _on_audit_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event != "exec" or not self.is_on:

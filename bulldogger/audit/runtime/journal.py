@@ -9,6 +9,7 @@ import sys
 from _thread import RLock
 from collections import Counter, deque
 from collections.abc import Callable
+from os import getppid  # Bound early, past any mock.
 from typing import Any
 
 import orjson
@@ -68,7 +69,7 @@ class Journal:
                 "tool": {"name": "bulldogger", "version": VERSION},
                 "started_at": timestamp(),
                 "pid": pid,
-                "parent_pid": os.getppid(),
+                "parent_pid": getppid(),
                 "python": sys.version.partition(" ")[0],
                 "limits": limits,
             }

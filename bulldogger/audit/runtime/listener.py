@@ -3,8 +3,8 @@
 import contextlib
 import os
 from collections import deque
+from collections.abc import Iterable
 from types import ModuleType
-from typing import Any
 
 from bulldogger import notices
 from bulldogger.audit.runtime import contexts, thread_locals
@@ -17,7 +17,6 @@ from bulldogger.audit.runtime.stacks import Stacks
 from bulldogger.audit.runtime.watchdog import Hooks, Watchdog
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.output import RunFolder
-from bulldogger.patching import FunctionWrapper
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
 from bulldogger.terminal import printable
@@ -60,14 +59,12 @@ class AuditListener(Listener):
                 notices.say(f"bulldogger: {BLOCKED}")
 
     def _redacted_id(self, test: Test) -> str:
-        name = test.id or "<test>"
-        if name.endswith("]"):  # Made from the test's parameters, which may be secrets.
-            details = test.details()
-            for parameter, value in details.parameters.items():
-                self._renderer.entry(parameter, value)
-            suffix = self._renderer.redactor.scrub(details.id_suffix, _LONGEST_TEST_ID)
-            name = name.removesuffix(details.id_suffix) + suffix
-        return printable(name)
+        """Its end is made from the test's parameters, which may be secrets."""
+        details = test.details()
+        for parameter, value in details.parameters.items():
+            self._renderer.entry(parameter, value)  # Learns the secret.
+        suffix = self._renderer.redactor.scrub(details.id_suffix, _LONGEST_TEST_ID)
+        return printable((test.id or "<test>").removesuffix(details.id_suffix) + suffix)
 
 
 class Audit:
@@ -99,7 +96,8 @@ class Audit:
             self._probes.install(self._patches)
             thread_locals.install(self._patches, self._probes, self._witness.stacks)
             contexts.install(self._patches)
-            self._coroutines.install()
+            self._coroutines.install(self._patches, lambda: self._write_states(self._states))
+            self._watchdog.install(self._patches)
             self._watch_exits()
             self._watch_forks()
 
@@ -142,11 +140,15 @@ class Audit:
         state = state if self._threshold_ms else "disabled"
         if loop.kind not in self._states:
             self._states[loop.kind] = state
-            fields = {"state": state, "loop": loop.kind, "threshold_ms": self._threshold_ms}
-            self._journal.state("watchdog", fields | {"counts_coroutines": self._coroutines.is_on})
-            self._journal.flush()
+            self._write_states([loop.kind])
         if state == "active":
             self._watchdog.watch(loop)
+
+    def _write_states(self, kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            fields = {"state": self._states[kind], "loop": kind, "threshold_ms": self._threshold_ms}
+            self._journal.state("watchdog", fields | {"counts_coroutines": self._coroutines.is_on})
+        self._journal.flush()
 
     def _loop_stopped(self, loop: Loop) -> None:
         self._watchdog.release(loop)
@@ -172,41 +174,26 @@ class Audit:
     def _watch_exits(self) -> None:
         """Two common ways out skip `atexit`: a forked worker's, and uvicorn's after a SIGTERM."""
 
-        def on_exit(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
-            self.stop()
-            return wrapped(*args, **kwargs)
-
         def hook(signal: ModuleType) -> None:
-            def on_raise(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
-                if args == (signal.SIGTERM,) and signal.getsignal(*args) == signal.SIG_DFL:
-                    with self._fuse:
-                        # A test that dies is for the evidence to report, from what it has left.
-                        finish = self.stop if self._hub.test else self._hub.finish_run
-                        finish()
-                return wrapped(*args, **kwargs)
+            def on_raise(*numbers: int) -> None:
+                if numbers == (signal.SIGTERM,) and signal.getsignal(*numbers) == signal.SIG_DFL:
+                    # A test that dies is for the evidence to report, from what it has left.
+                    finish = self.stop if self._hub.test else self._hub.finish_run
+                    finish()
 
-            if hasattr(signal, "raise_signal"):
-                wrapper = FunctionWrapper(signal.raise_signal, on_raise)
-                self._patches.replace(signal, "raise_signal", wrapper)
+            self._patches.intercept(signal, "raise_signal", on_raise)
 
-        self._patches.replace(os, "_exit", FunctionWrapper(os._exit, on_exit))
+        self._patches.intercept(os, "_exit", lambda *_: self.stop())
         self._patches.on_import("signal", hook)
 
     def _watch_forks(self) -> None:
-        def on_fork(wrapped: Any, _: None, args: Any, kwargs: Any) -> Any:
-            """Not in hooks: Python 3.13 counts the threads after it has run the parent's."""
-            with self._fuse:
-                self._watchdog.pause()
-            try:
-                return wrapped(*args, **kwargs)
-            finally:
-                with self._fuse:
-                    self._watchdog.resume()
-
         if hasattr(os, "fork"):
             os.register_at_fork(after_in_child=self._forked)
-            for name in ("fork", "forkpty"):
-                self._patches.replace(os, name, FunctionWrapper(getattr(os, name), on_fork))
+        # Not in hooks: Python 3.13 counts the threads after it has run the parent's.
+        for name in ("fork", "forkpty"):
+            self._patches.intercept(
+                os, name, lambda *_: self._watchdog.pause(), self._watchdog.resume
+            )
 
     def _forked(self) -> None:
         with self._fuse:

@@ -22,7 +22,7 @@ from bulldogger.audit.runtime.stacks import (
     is_audit,
     module_of,
 )
-from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.frames import variables_across_threads
 from bulldogger.unpatched import real
 
 
@@ -93,8 +93,11 @@ class AsyncioLoop(Loop):
         # The loop's own poll goes straight past the probe on its selector's class.
         selector = getattr(host, "_selector", None)
         poll = getattr(selector, "select", None)
-        if type(poll) is MethodType and hasattr(poll, "unprobed"):
-            self._shadow(selector, "select", MethodType(poll.unprobed, selector))
+        if type(poll) is MethodType and poll.__self__ is selector:
+            unprobed = getattr(poll, "unprobed", None)
+            # `functools.wraps` copies that attribute to the program's own wrappers.
+            if unprobed is getattr(poll, "__wrapped__", None) and callable(unprobed):
+                self._shadow(selector, "select", MethodType(unprobed, selector))
 
     def step(self, frames: Frames) -> Frames:
         if not self._is_own_stack(frames):
@@ -112,7 +115,7 @@ class AsyncioLoop(Loop):
     def variables(self, step: Frames) -> contextvars.Context | None:
         if step[0].f_code.co_qualname != "Handle._run":
             return None
-        return getattr(variables_of(step[0]).get("self"), "_context", None)
+        return getattr(variables_across_threads(step[0]).get("self"), "_context", None)
 
     def close(self) -> None:
         while self._shadows:
@@ -243,7 +246,7 @@ class GeventLoop(Loop):
 
 def _variable_below(step: Frames, name: str) -> float | None:
     """A time that the loop's own frame holds."""
-    value = variables_of(step[0].f_back).get(name) if step[0].f_back else None
+    value = variables_across_threads(step[0].f_back).get(name) if step[0].f_back else None
     return value if type(value) is float else None
 
 

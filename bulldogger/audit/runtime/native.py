@@ -8,7 +8,7 @@ import inspect
 from types import FrameType, MemberDescriptorType
 from typing import Any
 
-from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.frames import variables_across_threads
 from bulldogger.values.classes import layout_of
 
 _QUERIES = "execute executemany executescript fetchone fetchmany fetchall commit rollback backup"
@@ -41,14 +41,13 @@ _NEUTRAL = ("COPY", "SWAP", "EXTENDED_ARG", "NOP")
 
 def native_operation(frame: FrameType) -> str | None:
     """The operation that the innermost frame of a stack is waiting in, if its line shows one."""
-    line, offset = frame.f_lineno, frame.f_lasti
-    local = variables_of(frame)
+    offset = frame.f_lasti
+    done = [each for each in dis.get_instructions(frame.f_code) if each.offset <= offset]
+    local = variables_across_threads(frame)
     found = value = None
-    for instruction in dis.get_instructions(frame.f_code):
-        if instruction.offset > offset:
-            break
+    for instruction in done:
         action, argument = instruction.opname, instruction.argval
-        is_here = instruction.positions is not None and instruction.positions.lineno == line
+        is_here = _leads_to(instruction, done[-1])
         if action.startswith(_LOADS_A_NAME):
             name = argument[-1] if type(argument) is tuple else argument  # Two loads in one.
             value = local[name] if name in local else dict.get(frame.f_globals, name)
@@ -60,6 +59,14 @@ def native_operation(frame: FrameType) -> str | None:
         elif action not in _NEUTRAL:
             value = None
     return found
+
+
+def _leads_to(earlier: dis.Instruction, present: dis.Instruction) -> bool:
+    """A call starts where its method does: `loads(file.read())` may be in either of its two."""
+    first, second = earlier.positions, present.positions
+    if first is None or second is None or first.lineno != second.lineno:
+        return False
+    return present.opname == "FOR_ITER" or first.col_offset == second.col_offset
 
 
 def _operation(receiver: Any, method: str) -> str | None:

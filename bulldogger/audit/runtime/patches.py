@@ -8,6 +8,7 @@ from typing import Any
 
 from bulldogger import notices
 from bulldogger.imports import when_imported
+from bulldogger.patching import FunctionWrapper
 
 _INHERITED = object()
 
@@ -23,6 +24,21 @@ class Fuse(notices.guard):
         if type(error) is not RecursionError:  # The host has used up the stack: no fault of ours.
             super().report(error)
             self._blow()
+
+
+class Builtin(FunctionWrapper):
+    """For a C function or a bound method, which compares, pickles and binds as no `def` does."""
+
+    def __init__(self, module: ModuleType, name: str, stand_in: Callable[..., Any]) -> None:
+        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            return stand_in(*args, **kwargs)
+
+        super().__init__(getattr(module, name), call)
+        self._self_address = (f"{module.__name__}:{name}",)
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self
 
 
 class Patches:
@@ -71,6 +87,30 @@ class Patches:
             return result
 
         self.replace(owner, name, watched)
+
+    def intercept(
+        self,
+        module: ModuleType,
+        name: str,
+        before: Callable[..., None],
+        after: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Call `before` with the arguments of each call of a C function, and `after` at its end."""
+        original = getattr(module, name, None)
+        if original is None:  # Not on this platform.
+            return
+
+        def intercepted(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            with self._fuse:
+                before(*args)
+            try:
+                return original(*args, **kwargs)
+            finally:
+                with self._fuse:
+                    after()
+
+        self.replace(module, name, Builtin(module, name, intercepted))
 
     def undo(self) -> None:
         """What others have patched since is left in place, with ours idle beneath it."""

@@ -6,16 +6,17 @@ results and exceptions pass through it and are never kept.
 
 import contextvars
 import functools
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import BuiltinFunctionType, CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from bulldogger.audit.runtime.catalogue import PROBES, Probe
 from bulldogger.audit.runtime.journal import Journal, Json, milliseconds
 from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.patches import Fuse, Patches
+from bulldogger.audit.runtime.patches import Builtin, Fuse, Patches
 from bulldogger.audit.runtime.stacks import (
     ASYNC_FLAGS,
     Frames,
@@ -25,7 +26,6 @@ from bulldogger.audit.runtime.stacks import (
     module_of,
 )
 from bulldogger.audit.runtime.witness import Witness
-from bulldogger.patching import FunctionWrapper
 from bulldogger.unpatched import real
 
 _MOST_SITES = 10_000
@@ -131,16 +131,29 @@ class Probes:
             cls, _, name = probe.attribute.rpartition(".")
             owner = getattr(module, cls, None) if cls else module
             original = getattr(owner, name, None)
-            if original is None or hasattr(original, "unprobed"):
+            if original is None or isinstance(original, Builtin) or hasattr(original, "unprobed"):
                 continue  # Not on this platform or in this version, or probed by another name.
-            stand_in = None if cls else self._stand_ins.get(id(original))
-            if stand_in is None:
-                stand_in = self.around(original, probe)
-                if type(original) is BuiltinFunctionType:
-                    stand_in = _Builtin(original, stand_in, f"{probe.module}:{name}")
-            if not cls:
-                self._stand_ins[id(original)] = stand_in
+            stand_in = (
+                self.around(original, probe)
+                if cls
+                else self._stand_in(module, name, probe, patches)
+            )
             patches.replace(owner, name, stand_in)
+
+    def _stand_in(self, module: ModuleType, name: str, probe: Probe, patches: Patches) -> Any:
+        """One for each function, however many names it has."""
+        original: Callable[..., Any] = getattr(module, name)
+        if id(original) not in self._stand_ins:
+            stand_in = self.around(original, probe)
+            if type(original) is not FunctionType:
+                stand_in = Builtin(module, name, stand_in)
+            else:
+                # pickle looks for `asyncio.run` where it was defined.
+                home = sys.modules.get(original.__module__)
+                if home and getattr(home, original.__name__, None) is original:
+                    patches.replace(home, original.__name__, stand_in)
+            self._stand_ins[id(original)] = stand_in
+        return self._stand_ins[id(original)]
 
     def _begin(
         self, probe: Probe, loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -208,22 +221,3 @@ class Probes:
             if code.co_flags & ASYNC_FLAGS:
                 break
         return self._stacks.is_loading(step)
-
-
-class _Builtin(FunctionWrapper):
-    """Stands for a C function, which compares, pickles and stays unbound as no `def` does."""
-
-    def __init__(self, original: Any, probed: Callable[..., Any], address: str) -> None:
-        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
-            __tracebackhide__ = True
-            return probed(*args, **kwargs)
-
-        super().__init__(original, call)
-        self._self_address = (address,)
-
-    @property
-    def unprobed(self) -> Any:
-        return self.__wrapped__
-
-    def __get__(self, instance: object, owner: object = None) -> Any:
-        return self

@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
+from sys import _getframe  # Bound early, past any mock.
 from types import FrameType
 from typing import Any
 
@@ -64,7 +65,7 @@ def is_audit(frame: FrameType) -> bool:
 
 def caller() -> FrameType | None:
     """The frame that called into the audit."""
-    frame: FrameType | None = sys._getframe()
+    frame: FrameType | None = _getframe()
     while frame is not None and is_audit(frame):
         frame = frame.f_back
     return frame

@@ -12,7 +12,7 @@ from bulldogger.audit.runtime.stacks import Frames, Origin, module_of
 from bulldogger.audit.runtime.witness import Witness
 
 _MOST_LINES = 200
-_MOST_CAUSES = 5
+_MOST_CAUSES = 20
 
 Line = tuple[CodeType, int, str | None]  # With the operation under way there.
 

@@ -1,11 +1,15 @@
 """The watchdog's thread: raw, so `threading.enumerate()` omits it and gevent leaves it be."""
 
+import _signal  # type: ignore[import-not-found]
+import contextlib
 from _thread import get_native_id
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from bulldogger.unpatched import exists, real
 
 _PATIENCE = 1.0  # Seconds to wait for the thread to end.
+_SET_MASK = getattr(_signal, "pthread_sigmask", None)  # Not on Windows.
+_ALL_SIGNALS = _signal.valid_signals()
 
 
 class Ticker:
@@ -17,7 +21,8 @@ class Ticker:
         self._native_id = 0
         self._stop = real.allocate_lock()
         self._stop.acquire()
-        self._ident = real.start_new_thread(self._run, (job,))
+        with _signals_blocked():
+            self._ident = real.start_new_thread(self._run, (job,))
 
     def dismiss(self) -> None:
         if not self.is_dismissed:
@@ -39,3 +44,17 @@ class Ticker:
                 self._stop.acquire(timeout=job())
         finally:
             self._has_ended = True
+
+
+@contextlib.contextmanager
+def _signals_blocked() -> Iterator[None]:
+    """A new thread inherits this. Else it would get, and die of, a signal that the host blocks."""
+    if _SET_MASK is None:
+        yield
+        return
+    before = _SET_MASK(_signal.SIG_BLOCK, ())
+    try:
+        _SET_MASK(_signal.SIG_BLOCK, _ALL_SIGNALS)
+        yield
+    finally:
+        _SET_MASK(_signal.SIG_SETMASK, before)

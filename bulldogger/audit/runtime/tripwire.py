@@ -10,12 +10,17 @@ default and it outlives `exec`. SIGURG is ignored by default.
 """
 
 import _signal  # type: ignore[import-not-found]
+import contextlib
 import sys
+from _signal import getsignal, signal  # Bound early, past any mock and our own wrapper.
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from bulldogger.audit.runtime.patches import Patches
 from bulldogger.unpatched import real
 
+_HAS_TIMERS = sys.platform == "linux"
 _LONGEST_WAIT = 0.05
 _THIS_THREADS_CPU = 3  # CLOCK_THREAD_CPUTIME_ID
 _NANOSECONDS = 10**9
@@ -34,16 +39,16 @@ class Tripwire:
 
     def lay(self) -> None:
         """On a loop's thread. Does nothing off the main one, or if the program uses SIGURG."""
-        if self.thread is not None or sys.platform != "linux":
+        if self.thread is not None or not _HAS_TIMERS:
             return
-        if _signal.getsignal(_signal.SIGURG) not in (_signal.SIG_DFL, self._on_signal):
+        if getsignal(_signal.SIGURG) not in (_signal.SIG_DFL, self._on_signal):
             return
         try:
             import ctypes
 
             self._libc = ctypes.PyDLL(None)  # Its calls keep the GIL.
             create = self._libc.timer_create
-            _signal.signal(_signal.SIGURG, self._on_signal)
+            signal(_signal.SIGURG, self._on_signal)
         except (ImportError, AttributeError, OSError, ValueError):
             return
         _signal.siginterrupt(_signal.SIGURG, False)
@@ -66,15 +71,28 @@ class Tripwire:
     def remove(self) -> None:
         if self._timer is not None:
             self._libc.timer_delete(self._timer)
-            is_ours = _signal.getsignal(_signal.SIGURG) == self._on_signal
-            if is_ours and self.thread == real.get_ident():
-                _signal.signal(_signal.SIGURG, _signal.SIG_DFL)
             self.reset()
+        if _HAS_TIMERS and getsignal(_signal.SIGURG) == self._on_signal:
+            with contextlib.suppress(ValueError):  # Off the main thread.
+                signal(_signal.SIGURG, _signal.SIG_DFL)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         pushes, deadline = self._pushes, real.monotonic() + _LONGEST_WAIT
         while self._pushes == pushes and real.monotonic() < deadline:
             real.sleep(0.0002)
+
+
+def when_signal_is_taken(patches: Patches, callback: Callable[[], None]) -> None:
+    """The timer must never set off a handler of the program's."""
+
+    def notice(previous: object, number: int, handler: object) -> None:
+        if number == _signal.SIGURG and not isinstance(
+            getattr(handler, "__self__", None), Tripwire
+        ):
+            callback()
+
+    if _HAS_TIMERS:
+        patches.watch(_signal, "signal", notice)
 
 
 def without_handler(innermost: FrameType | None) -> FrameType | None:

@@ -4,20 +4,20 @@ A C call that holds the GIL can be seen only in the moment after it returns, so 
 first whenever it gets the GIL. It lives only while a loop runs.
 """
 
-import sys
 from _thread import RLock
 from collections.abc import Callable
 from dataclasses import dataclass
+from sys import _current_frames, getswitchinterval  # Bound early, past any mock.
 from types import FrameType
 
 from bulldogger.audit.runtime.clocks import Meter, Reading, time_held
 from bulldogger.audit.runtime.journal import Journal, Json
 from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.patches import Fuse
+from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import frames_from
 from bulldogger.audit.runtime.stalls import Step
 from bulldogger.audit.runtime.ticker import Ticker
-from bulldogger.audit.runtime.tripwire import Tripwire, without_handler
+from bulldogger.audit.runtime.tripwire import Tripwire, when_signal_is_taken, without_handler
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.unpatched import real
 
@@ -57,6 +57,13 @@ class Watchdog:
         self._pause = _TICKS_AT_EASE * self._tick
         self._tripwire = Tripwire(_TICKS_LOCKED_OUT * self._tick)
         self.reset()
+
+    def install(self, patches: Patches) -> None:
+        def remove_tripwire() -> None:
+            with self._lock:
+                self._tripwire.remove()
+
+        when_signal_is_taken(patches, remove_tripwire)
 
     def reset(self) -> None:
         """Start afresh, as a forked child must."""
@@ -170,7 +177,7 @@ class Watchdog:
 
     def _sample(self, watch: _Watch, reading: Reading) -> Step | None:
         loop, step = watch.loop, watch.step
-        innermost = sys._current_frames().get(loop.thread)
+        innermost = _current_frames().get(loop.thread)
         if innermost is None and loop.kind != "gevent":
             raise _ThreadGone
         frames = loop.step(frames_from(without_handler(innermost)))
@@ -209,7 +216,7 @@ class Watchdog:
         if step is None or not step.is_placed:
             return
         # It ended at some moment before the next sample was due.
-        tail = min(now - step.seen, self._tick + sys.getswitchinterval()) / 2
+        tail = min(now - step.seen, self._tick + getswitchinterval()) / 2
         if step.held + tail >= self._threshold:
             duration = step.seen + tail - step.began
             self._announce(step, duration)
