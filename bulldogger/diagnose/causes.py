@@ -100,11 +100,18 @@ def _plausibility(causes: Sequence[Cause], facts: Facts) -> float:
     for cause in causes:
         failing, passing = len(cause.tests), _fewest_passing(cause, facts)
         total -= math.log((failing + passing + 1) * math.comb(failing + passing, failing))
-        has_changed = any(
-            cause.suspects[0].node in test.changed for test in cause.tests if test.ran
-        )
-        total -= 0 if has_changed else _COST_OF_A_FAULT
+        total -= _COST_OF_A_FAULT * _faults_assumed(cause)
     return total
+
+
+def _faults_assumed(cause: Cause) -> int:
+    """That exceptions from different functions have a caller in common is a poor explanation."""
+    lead = cause.suspects[0].node if cause.suspects else None
+    if any(lead in test.changed or lead in test.uncommitted for test in cause.tests):
+        return 0
+    raisers = {test.stack[0] for test in cause.tests if lead in test.stack[1:]}
+    is_mere_caller = len(raisers) > 1 and all(lead in test.stack[1:] for test in cause.tests)
+    return 1 + len(raisers) * is_mere_caller
 
 
 def first_failure(project: Project, output: str) -> Stored | None:
@@ -150,7 +157,7 @@ def _explains(suspect: Suspect, tests: Sequence[Failed]) -> bool:
 
 
 def _of_whole_run(causes: Sequence[Cause]) -> list[Suspect]:
-    """Each cause has the same weight for its best suspect, but for a bias toward the larger."""
+    """The best suspects of all causes come first, with a slight bias toward the larger."""
     best: dict[Node, Suspect] = {}
     for cause in causes:
         for suspect in cause.suspects[:MOST_SUSPECTS]:

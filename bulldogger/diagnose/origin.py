@@ -17,6 +17,8 @@ _COMMON = re.compile(r"None|True|False|-?\d\.0|b?'.?'|set\(\)|.{0,2}")
 _WORD = re.compile(r"\d+ (?:chars|bytes|items|entries)\)|\\x..|\\.|(-?\d[\w.]*\w|\w+)")
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _SCALAR = re.compile(r"None|True|False|-?\d.*|b?['\"].*|Decimal\(.*|\[\]|\{\}")
+# As in pytest's `assert None` and unittest's `21 not less than 10`. A sought member is no result.
+_ASSERTED = re.compile(r"^(?:assert )?(?:not )?(None|True|False|-?\d[\d.]*)\b(?!.* in )")
 _QUOTES = "'\""
 _MOST_CLUES = 8
 
@@ -71,9 +73,7 @@ def _blamed(exception: Json, frame: Json) -> Iterator[str]:
         if any(word in _words(message) for word in _words(value)[-1:]):
             yield value
     if exception["class"] == "AssertionError":
-        yield from re.findall(
-            r"^(?:assert )?(?:not )?(None|True|False|-?\d[\d.]*)\b(?!.* in )", message
-        )
+        yield from _ASSERTED.findall(message)
     elif exception["class"] == "KeyError":
         yield message
     elif exception["class"] in ("TypeError", "AttributeError"):

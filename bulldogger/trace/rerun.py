@@ -10,7 +10,7 @@ from bulldogger import notices
 from bulldogger.imports import when_imported
 from bulldogger.output import RunFolder, write_atomically
 from bulldogger.patching import Args, Kwargs, wrap
-from bulldogger.runners.events import Listener, Outcome, Test
+from bulldogger.runners.events import Details, Failure, Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.terminal import printable
 from bulldogger.trace.listener import TraceListener
@@ -44,6 +44,7 @@ class _RerunListener(Listener):
         self._test: str | None = None
         self._outcomes: list[tuple[str | None, Outcome]] = []
         self._follower = None
+        sys.excepthook = self._on_uncaught
         if request.target is not None:
             from bulldogger.trace.follower import Follower
 
@@ -77,6 +78,11 @@ class _RerunListener(Listener):
             },
         }
         write_atomically(self._request.report, [orjson.dumps(report)])
+
+    def _on_uncaught(self, kind: object, error: BaseException, trace: object) -> None:
+        """Given a module's name, unittest reports its ImportError, but dies of any other."""
+        if isinstance(error, Exception):
+            self._traces.hub.fail(Failure(Test(None, None, Details), "collect", error))
 
     def _loaded_files(self) -> list[str]:
         modules = (

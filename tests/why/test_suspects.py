@@ -90,6 +90,30 @@ def test_two_faults_stay_two_causes_though_both_tests_run_a_helper(shop):
     assert names(data["suspects"])[:2] == ["price", "label"]
 
 
+def test_a_common_caller_does_not_join_exceptions_from_different_functions(project):
+    project.write(
+        "calc.py",
+        """
+        def divide(n): return 1 / n
+        def first(n): return [][n]
+        def apply(name): return globals()[name](0)
+        """,
+    )
+    project.write(
+        "test_calc.py",
+        """
+        import unittest, calc
+        class Calc(unittest.TestCase):
+            def test_a(self): calc.apply("divide")
+            def test_b(self): calc.apply("divide")
+            def test_c(self): calc.apply("first")
+        """,
+    )
+    project.unittest(IMPACT=1)
+    groups = project.cli("show", "--json").data["groups"]
+    assert [names(group["suspects"])[0] for group in groups] == ["divide", "first"]
+
+
 def test_a_change_outweighs_the_other_signs_and_may_be_a_constant_or_a_file(shop):
     assert shop.unittest(IMPACT=1, env={"PYTHONDONTWRITEBYTECODE": "1"}).code == 0
     shop.write("shop.json", '{"currency": "USD"}')

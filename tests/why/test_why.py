@@ -179,6 +179,15 @@ def test_under_pytest_with_workers_configured_and_no_recorded_dependencies(proje
     assert "test_word" in (project.root / ".pytest_cache/v/cache/lastfailed").read_text()
 
 
+def test_a_module_that_fails_to_import_is_rerun_too(project):
+    project.write("library.py", LIBRARY + "    AGE = age('ann')\n")
+    project.write("test_it.py", TESTS)
+    project.unittest()
+    data = project.cli("why", "--json").data
+    assert data["reproduced"] and data["origin"]["call"] == "library.py:find#1"
+    assert project.cli("lines", "find#1", "--json").data["return"] == {"value": "None"}
+
+
 def test_without_a_failure_nothing_is_run(project):
     assert project.cli("why", "--json").envelope["envelope_kind"] == "empty"
     assert project.cli("lines", "f#1", "--json").data["code"] == "no_such_call"
