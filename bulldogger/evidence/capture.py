@@ -11,7 +11,7 @@ from bulldogger.evidence.comparison import Comparison, compare, find_operands
 from bulldogger.evidence.frames import Frame, FrameReader, Moment, moment_of, moments
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
-from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.frames import variables_across_threads
 from bulldogger.project import Project
 from bulldogger.runners.events import Failure, Scene
 from bulldogger.runners.notes import NOTE_PREFIX
@@ -64,6 +64,9 @@ class Capturer:
         self.wary_reader = FrameReader(project, renderer, settings.max_locals)
         hasty = Renderer(renderer.redactor, renderer.max_length, search_cuts=False)
         self._hasty_reader = FrameReader(project, hasty, settings.max_locals)
+        self._thread_reader = FrameReader(
+            project, renderer, settings.max_locals, variables_across_threads
+        )
         self.snapshots = Snapshots(self.sieve, settings.max_pending, self._snapshot)
         self._compared: tuple[Key, Comparison | None] | None = None
 
@@ -83,7 +86,7 @@ class Capturer:
         while frame.f_back is not None and self.sieve.is_machinery(frame):
             frame = frame.f_back
         caller = Place(frame, frame.f_lineno or 0, frame.f_lasti)
-        self.reader.learn(variables_of(frame))
+        self.reader.learn_from(frame)
         renderer = self.wary_reader.renderer
         self._compared = (caller.key, self.settled(lambda: compare(left, right, caller, renderer)))
 
@@ -117,7 +120,7 @@ class Capturer:
     def running(self, places: Sequence[Place], test_code: CodeType | None) -> Json:
         """The frames of a thread or task as they are now."""
         shown = self.sieve.relevant(places, test_code) or list(places)
-        frames = self._read(shown, test_code, self.wary_reader, Effort(), lambda place: "hang")
+        frames = self._read(shown, test_code, self._thread_reader, Effort(), lambda place: "hang")
         return self._frames_json(Stack(list(frames.values()), list(frames), len(shown)))
 
     def as_json(self, error: BaseException, stack: Stack, messages: Json | None) -> Json:
@@ -206,7 +209,7 @@ class Capturer:
                 reader.search(place)
                 frames[position] = earlier[place.key]
             elif frames and (self._is_degraded or real.monotonic() > effort.deadline):
-                reader.learn(variables_of(place.frame))
+                reader.learn_from(place.frame)
                 frames[position] = reader.locate(place)
             else:
                 frames[position] = reader.read(place, moment(place), effort.rendered)
@@ -215,7 +218,7 @@ class Capturer:
         if len(frames) < len(shown):
             unshown = [place for position, place in enumerate(shown) if position not in frames]
             for place in unshown[-_MOST_UNSHOWN_FRAMES:]:
-                reader.learn(variables_of(place.frame))
+                reader.learn_from(place.frame)
         return frames
 
     def _learn_around(self, place: Place, effort: Effort) -> None:

@@ -13,6 +13,7 @@ from bulldogger.evidence.files import SCHEMA_VERSION
 from bulldogger.evidence.sources import statement_at
 from bulldogger.project import Project
 from bulldogger.runners.events import Details, Subtest, Test
+from bulldogger.runners.ids import redacted_id
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable
 from bulldogger.unpatched import LAUNCH_ENVIRON, real, timestamp
@@ -59,14 +60,12 @@ class Describer:
 
     def subject(self, test: Test, details: Details, phase: str, *, blind: bool = False) -> Json:
         """The `test` and rerun fields. If `blind`, any parameter in the id may be a secret."""
-        for name, value in details.parameters.items():
-            self._renderer.entry(name, value)  # Learns any secret, which the id may spell out.
-        suffix = self._redactor.scrub(details.id_suffix, 10_000)
-        suffix = f"[{REDACTED}]" if blind and suffix else suffix
-        test_id = test.id and test.id.removesuffix(details.id_suffix) + suffix
+        test_id = test.id and redacted_id(test.id, details, self._renderer)
+        if test.id and blind and details.id_suffix:
+            test_id = printable(test.id.removesuffix(details.id_suffix)) + f"[{REDACTED}]"
         named = {
             "framework": test.framework,
-            "id": test_id and printable(test_id),
+            "id": test_id,
             "file": details.file and printable(self._project.relative(details.file)),
             "line": details.line,
             "phase": phase,
@@ -74,7 +73,7 @@ class Describer:
         rerun = details.rerun
         if rerun is None:
             return {"test": named, "rerun": None, "rerun_args": None, "cwd": None}
-        holds_secret = suffix != details.id_suffix
+        holds_secret = test_id != printable(test.id or "")
         args = self._scrubbed(rerun.broad_args or rerun.args if holds_secret else rerun.args)
         cwd = printable(self._project.relative(rerun.cwd))
         return {

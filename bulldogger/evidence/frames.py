@@ -5,7 +5,7 @@ import dis
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal
 
 from bulldogger.evidence.sources import line_at, statement_at
@@ -64,7 +64,14 @@ def rescrub_entry(entry: Entry, redactor: Redactor) -> Entry:
 
 
 class FrameReader:
-    def __init__(self, project: Project, renderer: Renderer, max_locals: int) -> None:
+    def __init__(
+        self,
+        project: Project,
+        renderer: Renderer,
+        max_locals: int,
+        variables: Callable[[FrameType], dict[Any, Any]] = variables_of,
+    ) -> None:
+        self._variables_of = variables
         self._project = project
         self.renderer = renderer
         self._redactor = renderer.redactor
@@ -75,7 +82,7 @@ class FrameReader:
     def read(self, place: Place, moment: Moment, seen: dict[int, Any]) -> Frame:
         """`seen` holds what this capture has rendered, since callers pass the same objects on."""
         code = place.frame.f_code
-        variables = variables_of(place.frame)
+        variables = self._variables_of(place.frame)
         if not variables and _was_cleared(code, place.offset):
             return self.locate(place)
         if code.co_name == "<module>":
@@ -98,9 +105,12 @@ class FrameReader:
         for name in [name for name in variables if type(name) is str and names[name]]:
             is_secret(redactor, name, variables[name])
 
+    def learn_from(self, frame: FrameType) -> None:
+        self.learn(self._variables_of(frame))
+
     def search(self, place: Place) -> None:
         """Note the secrets in a frame that is shown from its snapshot, which did not search."""
-        variables = variables_of(place.frame)
+        variables = self._variables_of(place.frame)
         self.learn(variables)
         for value in islice(variables.values(), self._max_locals):
             search(self._redactor, value)

@@ -310,6 +310,29 @@ def test_a_hang_shows_every_thread_and_task_and_goes_on(project):
     assert "ticket = 7" in project.cli("show", "1").out
 
 
+def test_reading_a_hung_thread_inside_a_tracer_leaves_its_variables(project):
+    project.write(
+        "test_traced.py",
+        """
+        import glob, sys, time, unittest
+        def tracer(frame, event, arg):
+            while event == "line" and not glob.glob("tmp/bulldogger/run-*/*.json"):
+                time.sleep(0.01)
+            return tracer
+        def traced(n):
+            return n
+        class T(unittest.TestCase):
+            def test(self):
+                self.addCleanup(sys.settrace, None)
+                sys.settrace(tracer)
+                self.assertEqual(traced(1), 1)
+        """,
+    )
+    finished = project.unittest(HANG_SECONDS=0.3)
+    assert finished.code == 0, finished.text
+    assert only(project, "hangs")["kind"] == "hang"
+
+
 @pytest.mark.parametrize("runner", ["unittest", "pytest"])
 def test_exceptions_that_died_elsewhere_are_named(project, runner):
     project.write(

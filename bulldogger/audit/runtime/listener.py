@@ -19,12 +19,11 @@ from bulldogger.audit.runtime.witness import Witness
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.terminal import printable
+from bulldogger.runners.ids import redacted_id
 from bulldogger.unpatched import real
 from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20
-_LONGEST_TEST_ID = 500
 _SECONDS_BETWEEN_FLUSHES = 1.0
 
 
@@ -59,12 +58,7 @@ class AuditListener(Listener):
                 notices.say(f"bulldogger: {BLOCKED}")
 
     def _redacted_id(self, test: Test) -> str:
-        """Its end is made from the test's parameters, which may be secrets."""
-        details = test.details()
-        for parameter, value in details.parameters.items():
-            self._renderer.entry(parameter, value)  # Learns the secret.
-        suffix = self._renderer.redactor.scrub(details.id_suffix, _LONGEST_TEST_ID)
-        return printable((test.id or "<test>").removesuffix(details.id_suffix) + suffix)
+        return redacted_id(test.id or "<test>", test.details(), self._renderer)
 
 
 class Audit:
