@@ -24,6 +24,7 @@ _MUTATORS = {
     *("update", "setdefault", "set", "put", "register", "read", "load", "configure"),
     *("get_or_set", "get_or_create", "set_result", "init", "initialize"),
 }
+_CLASS_NAME = re.compile(r"_*[A-Z]\w*[a-z]")
 _BRANCHES = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
 _RUNS_FOR_EACH_TEST = re.compile(r"test|set_?up|tear_?down|async(SetUp|TearDown)", re.IGNORECASE)
 
@@ -38,8 +39,10 @@ def wrapped_in_caches(scan: Scan) -> set[str]:
     if not any(is_caching(chain[-1]) for chain in scan.callees):
         return set()
     calls = (call for call in scan.calls if any(map(is_caching, chain_of(call)[-1:])))
-    arguments = Scan([[call.args, call.keywords] for call in calls])
-    return {chain[-1] for chain in arguments.values | arguments.callees}
+    given = [each for call in calls for each in (*call.args, *(k.value for k in call.keywords))]
+    named = [chain_of(each) for each in given if isinstance(each, ast.Name | ast.Attribute)]
+    called = Scan(each for each in given if isinstance(each, ast.Lambda)).callees
+    return {chain[-1] for chain in (*named, *called) if chain}
 
 
 def stores_in(scan: Scan) -> Iterator[Chain]:
@@ -58,7 +61,8 @@ def stores_in(scan: Scan) -> Iterator[Chain]:
                 yield chain if isinstance(target, ast.Attribute) else (*chain, ITEM)
     for call in scan.calls:
         if type(call.func) is ast.Attribute and call.func.attr in _MUTATORS:
-            if chain := chain_of(call.func.value):
+            chain = chain_of(call.func.value)
+            if chain and not _is_call_to_a_base(chain, call):
                 yield (*chain, ITEM)
         elif type(call.func) is ast.Name and call.func.id == "setattr":
             match call.args:
@@ -66,6 +70,12 @@ def stores_in(scan: Scan) -> Iterator[Chain]:
                     yield (*chain, name)
                 case [owner, _, _] if chain := chain_of(owner):
                     yield chain
+
+
+def _is_call_to_a_base(owner: Chain, call: ast.Call) -> bool:
+    """`Base.update(self)` changes `self`, where `INSTANCES.add(self)` changes the set."""
+    is_class = owner[-1] in ("dict", "list", "set") or _CLASS_NAME.match(owner[-1]) is not None
+    return is_class and [chain_of(each) for each in call.args[:1]] == [("self",)]
 
 
 def _filled_by_helpers(scan: Scan) -> Iterator[Chain]:

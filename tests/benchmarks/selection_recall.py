@@ -12,6 +12,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import statistics
 import subprocess
 from pathlib import Path
@@ -23,8 +24,8 @@ _SHARES = {"function": 0.5, "constant": 0.3, "attribute": 0.2}
 _TRIES_PER_KILL = 4
 _PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (.+?)(?: - .*)?$", re.MULTILINE)
 _UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", re.MULTILINE)
-# markdown makes warnings errors, and one of them would stop pytest from collecting its tests.
-_PYTEST = ("-m", "pytest", "-q", "-pno:cacheprovider", "-Wignore::pytest.PytestCollectionWarning")
+# pytest cannot collect one class of markdown's, and would stop there.
+_PYTEST = ("-m", "pytest", "-q", "-pno:cacheprovider", "--continue-on-collection-errors")
 _TESTMON = (*_PYTEST, "--testmon", "tests")
 _WITHOUT_TESTMON = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
@@ -54,6 +55,7 @@ class Subject:
         def limit():
             resource.setrlimit(resource.RLIMIT_CPU, (self.seconds, self.seconds))
             resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+            signal.alarm(3 * self.seconds)  # A deadlock uses no CPU.
 
         alone = self.suite.args[:-1] if self.is_pytest else self.suite.args[:2]
         args = [*alone, *only] if only else self.suite.args
@@ -84,7 +86,8 @@ class Subject:
         return self._collected(*_TESTMON) / self.testmon_total
 
     def _collected(self, *args):
-        return sum("::" in line for line in self.run(*args, "--co").output.splitlines())
+        lines = self.run(*args, "--co").output.splitlines()
+        return sum(line.startswith("tests/") and "::" in line for line in lines)
 
     def facts(self, mutant):
         """A mutant that stops tests from loading is set aside: the runner itself reports that."""

@@ -12,7 +12,7 @@ from generated_store import edit, generate
 
 from harness import SUITES, WORK, checkout, environment, fastest, measure
 
-_COLLECTS_MARKDOWN = "-Wignore::pytest.PytestCollectionWarning"
+_COLLECTS_MARKDOWN = "--continue-on-collection-errors"
 _PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", _COLLECTS_MARKDOWN, "tests")
 _NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 _TESTMON = (*_PYTEST, "-p", "testmon.pytest_testmon", "--testmon")
@@ -21,11 +21,11 @@ _TESTMON = (*_PYTEST, "-p", "testmon.pytest_testmon", "--testmon")
 def real_suite(suite, python, rounds):
     root = checkout(suite, python, "speed")
 
-    def run(*args, without=None, expect=0, **variables):
+    def run(*args, without=None, expect=(), **variables):
         for path in root.glob(without) if without else ():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         timing = measure([python, *args], root, **_NO_PLUGINS, **variables)
-        assert timing.code in (0, expect), timing.output
+        assert timing.code in (0, *expect), timing.output
         return timing
 
     best = fastest(
@@ -33,11 +33,11 @@ def real_suite(suite, python, rounds):
         plain=lambda: run(*suite.args),
         first=lambda: run(*suite.args, without="tmp", BULLDOGGER_IMPACT="1"),
         again=lambda: run(*suite.args, BULLDOGGER_IMPACT="1"),
-        select=lambda: run("-m", "bulldogger", "select", expect=20),
+        select=lambda: run("-m", "bulldogger", "select", expect=[20]),
         skipping=lambda: run(*suite.args, BULLDOGGER_SELECT="1"),
-        pytest=lambda: run(*_PYTEST, expect=1),
-        testmon=lambda: run(*_TESTMON, without=".testmondata*", expect=1),
-        idle=lambda: run(*_TESTMON, expect=5),
+        pytest=lambda: run(*_PYTEST, expect=[1]),
+        testmon=lambda: run(*_TESTMON, without=".testmondata*", expect=[1]),
+        idle=lambda: run(*_TESTMON, expect=[1, 5]),
     )
     cpu = {name: timing.cpu for name, timing in best.items()}
     ratios = [cpu["first"] / cpu["plain"], cpu["again"] / cpu["plain"]]
