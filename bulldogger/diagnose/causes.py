@@ -62,9 +62,11 @@ def find_causes(groups: Sequence[Group], facts: Facts) -> list[Cause]:
         finer = _cover(symptoms, facts, is_one_fault=False)
         sharp = itertools.takewhile(lambda cause: _is_sharp(cause, facts), finer)
         split = list(itertools.islice(sharp, _MOST_RANKED))
-        is_whole = sum(len(cause.symptoms) for cause in split) == len(groups)
-        if is_whole and _plausibility(split, facts) > _plausibility(causes, facts):
-            causes = split
+        if sum(len(cause.symptoms) for cause in split) == len(groups):
+            is_better = _plausibility(split, facts) > _plausibility(causes, facts)
+        else:  # Too many to compare. They win over a suspect that says nothing.
+            is_better = len(split) == _MOST_RANKED and _is_run_by_all(causes[0], facts)
+        causes = split if is_better else causes
     taken = {group.fingerprint for cause in causes for group in cause.symptoms}
     causes += [Cause([group]) for group in groups if group.fingerprint not in taken]
     return sorted(causes, key=lambda cause: -len(cause.failures))
@@ -92,6 +94,10 @@ def _fewest_passing(cause: Cause, facts: Facts) -> int:
 
 def _is_sharp(cause: Cause, facts: Facts) -> bool:
     return _fewest_passing(cause, facts) <= 2 * len(cause.tests)
+
+
+def _is_run_by_all(cause: Cause, facts: Facts) -> bool:
+    return _faults_assumed(cause) > 0 and 0 < facts.passed == _fewest_passing(cause, facts)
 
 
 def _plausibility(causes: Sequence[Cause], facts: Facts) -> float:

@@ -114,6 +114,16 @@ def test_a_common_caller_does_not_join_exceptions_from_different_functions(proje
     assert [names(group["suspects"])[0] for group in groups] == ["divide", "first"]
 
 
+def test_many_faults_are_not_joined_by_a_function_that_every_test_runs(project):
+    functions = (f"def f{n}(): return base() + {n}" for n in range(200))
+    tests = (f"    def test_{n}(self): assert f{n}() == {n + (n < 19)}" for n in range(200))
+    project.write("calc.py", "\n".join(["def base(): return 0", *functions]))
+    heading = ["from calc import *", "import unittest", "class Calc(unittest.TestCase):"]
+    project.write("test_calc.py", "\n".join([*heading, *tests]))
+    project.unittest(IMPACT=1)
+    assert len(project.cli("show", "--json").data["groups"]) == 19
+
+
 def test_a_change_outweighs_the_other_signs_and_may_be_a_constant_or_a_file(shop):
     assert shop.unittest(IMPACT=1, env={"PYTHONDONTWRITEBYTECODE": "1"}).code == 0
     shop.write("shop.json", '{"currency": "USD"}')
