@@ -32,6 +32,7 @@ class Project:
         self.start = start
         self._prefix = real.normcase(real.join(root, ""))
         self._owned: dict[str, bool] = {}
+        self._installed = {"": False}
         self._relative: dict[str, str] = {}
 
     @classmethod
@@ -63,7 +64,7 @@ class Project:
             owned = self._owned[path] = (
                 inside is not None
                 and not path.startswith(_NEVER_OURS)
-                and not self._is_installed(inside.split(os.sep)[:-1])
+                and not self._is_installed(real.dirname(inside))
             )
         return owned
 
@@ -78,12 +79,13 @@ class Project:
     def _contains(self, absolute: str) -> bool:
         return real.normcase(absolute + os.sep).startswith(self._prefix)
 
-    def _is_installed(self, folders: list[str]) -> bool:
-        path = self.root
-        for folder in folders:
-            path = real.join(path, folder)
-            if folder in PACKAGE_FOLDERS or any(
-                exists(real.join(path, marker)) for marker in _ENVIRONMENT_MARKERS
-            ):
-                return True
-        return False
+    def _is_installed(self, folder: str) -> bool:
+        """`folder` is from the root."""
+        if folder not in self._installed:
+            markers = (real.join(self.root, folder, marker) for marker in _ENVIRONMENT_MARKERS)
+            self._installed[folder] = (
+                real.basename(folder) in _PACKAGE_FOLDERS
+                or self._is_installed(real.dirname(folder))
+                or any(map(exists, markers))
+            )
+        return self._installed[folder]

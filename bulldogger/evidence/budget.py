@@ -4,7 +4,7 @@ from bulldogger.unpatched import real
 
 Site = tuple[int, int]  # A handler: its code's id, and its offset.
 
-_ALLOWANCE = 0.02  # Seconds, to start with.
+_ALLOWANCE = 0.015  # Seconds, to start with.
 _SHARE = 0.005  # Of the time that has passed, on top of that.
 _PAUSE_PER_SECOND_SPENT = 1000
 
