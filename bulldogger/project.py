@@ -84,7 +84,7 @@ class Project:
         if folder not in self._installed:
             markers = (real.join(self.root, folder, marker) for marker in _ENVIRONMENT_MARKERS)
             self._installed[folder] = (
-                real.basename(folder) in _PACKAGE_FOLDERS
+                real.basename(folder) in PACKAGE_FOLDERS
                 or self._is_installed(real.dirname(folder))
                 or any(map(exists, markers))
             )
