@@ -7,29 +7,27 @@ import builtins
 import os
 import re
 import tokenize
+from builtins import all, map  # noqa: UP029 - Bound now, since either may be the mock.
+from operator import is_, itemgetter
 
-_UNUSED_BUILTINS = ("open", "print", "input", "exit", "quit", "help", "breakpoint")
-_WATCHED = [
-    (vars(module), name, vars(module)[name])
-    for module, names in (
-        (
-            builtins,
-            [
-                n
-                for n in vars(builtins)
-                if n.islower() and n[0] != "_" and n not in _UNUSED_BUILTINS
-            ],
-        ),
-        (re, ("compile", "findall", "finditer", "fullmatch", "match", "search", "sub")),
-        (os, ("fsdecode", "fspath", "lstat", "readlink")),
-        (tokenize, ("detect_encoding",)),
-    )
-    for name in names
-]
+_UNUSED = ("open", "print", "input", "exit", "quit", "help", "breakpoint")
+_NAMES = {
+    builtins: [n for n in vars(builtins) if n.islower() and n[0] != "_" and n not in _UNUSED],
+    re: ["compile", "findall", "finditer", "fullmatch", "match", "search", "sub"],
+    os: ["fsdecode", "fspath", "lstat", "readlink"],
+    tokenize: ["detect_encoding", "tokenize"],
+}
 
 
-def our_tools_are_unmocked() -> bool:
-    # No builtin is called here, since any may be the mock.
-    return not [
-        name for namespace, name, original in _WATCHED if namespace.get(name) is not original
-    ]
+class Tools:
+    """Takes them as they are now to be the real ones."""
+
+    def __init__(self) -> None:
+        getters = [(itemgetter(*names), vars(module)) for module, names in _NAMES.items()]
+        self._watched = [(get, namespace, get(namespace)) for get, namespace in getters]
+
+    def are_unmocked(self) -> bool:
+        try:
+            return all(all(map(is_, get(space), first)) for get, space, first in self._watched)
+        except KeyError:  # One has been deleted.
+            return False

@@ -15,7 +15,7 @@ from bulldogger import notices
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
-from bulldogger.evidence.mocks import our_tools_are_unmocked
+from bulldogger.evidence.mocks import Tools
 from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
 from bulldogger.monitor import shared
@@ -63,9 +63,11 @@ class Snapshots:
         # Assertion errors nearly always end as failures, so the others may not use up their time.
         self._budgets = (Budget(eager=4), Budget(eager=100))
         self._charges: dict[int, tuple[Site, float]] = {}
+        self._tools = Tools()
         self._on_raise = self._callback()
 
     def watch(self) -> None:
+        self._tools = Tools()  # Our other features have put their own wrappers in place by now.
         for event in _EVENTS:
             shared.subscribe(event, self._on_raise)
 
@@ -79,7 +81,7 @@ class Snapshots:
             budget.new_test()
 
     def take(self, error: BaseException, offset: int | None = None) -> None:
-        if self._continues(error, offset) or not our_tools_are_unmocked():
+        if self._continues(error, offset) or not self._tools.are_unmocked():
             return
         values = self._read(error, offset)
         if values is None:
@@ -146,10 +148,10 @@ class Snapshots:
 
     def _study(self, code: CodeType, offset: int) -> int | None:
         """For a place that has not raised before: its handler's offset, if that needs snapshots."""
-        is_generated = code.co_filename[:1] == "<" and not code.co_filename.startswith("<frozen")
-        if (
-            is_generated or not our_tools_are_unmocked()
-        ):  # Holding generated code would keep it alive.
+        file = code.co_filename
+        if file[:1] == "<" and not file.startswith("<frozen"):
+            return None  # Generated code, which we would keep alive.
+        if not self._tools.are_unmocked():
             return None
         if len(self._codes) > _MOST_CODE_OBJECTS:
             for cache in (self._idle, self._passing, self._codes):

@@ -51,6 +51,7 @@ class Plugin:
         self.config = config
         self._began_run = hub.run is None
         self._ran_tests = True
+        self._has_marked = False
         self._outcome: Outcome = "passed"
         self._early: dict[int, Attachments] = {}  # Captured before tearDown, by exception.
         self._retried: set[str] = set()
@@ -88,6 +89,8 @@ class Plugin:
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
+        if self._has_marked:
+            self.hub.mark_children(nested=False)
         if self._unshown:  # There was no summary.
             notices.say("\n".join(self._unshown))
         if self._began_run:
@@ -116,7 +119,9 @@ class Plugin:
             return (yield)
         test = None
         with notices.guard("start a test"):
-            self.hub.mark_children(nested=True)
+            if not self._has_marked:  # Not sooner: xdist's controller starts workers until the end.
+                self._has_marked = True
+                self.hub.mark_children(nested=True)
             self.hub.start_test(test := describe_node(item, self.invocation))
         self._outcome = "passed"
         try:
@@ -128,7 +133,6 @@ class Plugin:
             self._early.clear()
             if test is not None:
                 self.hub.finish_test(test, self._outcome)
-                self.hub.mark_children(nested=False)
 
     def pytest_assertrepr_compare(self, op: str, left: Any, right: Any) -> None:
         if op == "==" and self.hub.active:
@@ -213,7 +217,7 @@ class Plugin:
         return self.hub.capture(Failure(test, call.when, error, None, subtest, _attempt(item)))
 
     def _deliver(self, report: Any) -> None:
-        if self._is_worker or _CARRIER not in vars(report):
+        if _CARRIER not in report.__dict__ or self._is_worker:
             return
         attachments = vars(report).pop(_CARRIER)  # pytest keeps every report until the end.
         retried = report.outcome == "rerun"

@@ -172,6 +172,13 @@ def test_a_handler_that_earlier_tests_went_through_still_gets_its_snapshot(proje
     assert values(only(project)) == {"rows": "['before']"}
 
 
+@needs_monitoring
+def test_with_every_other_feature_on(project):
+    project.write("test_it.py", EVICTION)
+    assert_no_fault(project.unittest(IMPACT=1, AUDIT=1, RECORD=1))
+    assert values(only(project))["state"] == "'before'"
+
+
 def test_a_signal_handlers_exception_gets_through_our_guard(project):
     project.write(
         "alarm.py",
