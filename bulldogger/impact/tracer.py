@@ -21,6 +21,7 @@ _OUR_FOLDER = real.join(real.dirname(real.dirname(__file__)), "")
 # They import by name, and then use no more of the module than its tests or a name they are given.
 _RUNNERS = ("_pytest", "pluggy", "xdist", "unittest", "nose", "twisted", "stestr", "bulldogger")
 _CALLED = 2  # How many frames above `_on_call` the called function's is.
+_SHARED_SLOT = "bulldogger.monitor.tracing"  # On 3.11, beside another tracer, it comes between.
 
 
 class Sink(Protocol):
@@ -92,6 +93,8 @@ class Tracer:
             if self.sink.note_plain_call(site):
                 return False
             frame = sys._getframe(_CALLED)
+            while frame.f_back and frame.f_globals.get("__name__") == _SHARED_SLOT:
+                frame = frame.f_back
             if site is self._import_module:
                 self._on_import_by_name(frame)
             elif isinstance(site, ModuleSite):

@@ -21,8 +21,8 @@ _HAS_MONITORING = sys.version_info >= (3, 12)
 class FirstCalls(Generic[Tag]):
     """`notify(tag)` returns true to hear of the next call too. It must not raise.
 
-    It runs two frames below the function that was called. Raises `ValueError` if another tool
-    has our id.
+    It runs two frames below the function that was called, not counting those of `tracing`.
+    Raises `ValueError` if another tool has our id.
     """
 
     def __init__(self, notify: Callable[[Tag], bool]) -> None:
