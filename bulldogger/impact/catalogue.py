@@ -29,6 +29,7 @@ class Catalogue:
         self._outlines = {edit.path: edit.new or edit.old or EMPTY for edit in survey.edits}
         self._fresh_names = {path: each.names() for path, each in self._outlines.items()}
         self._statements: dict[Node, list[Statement]] = collections.defaultdict(list)
+        self._definitions: dict[Node, list[Statement]] = collections.defaultdict(list)
         self._indexes: dict[str, dict[str, list[tuple[str, Node]]]] = {}
         self._holders: dict[str, list[str]] = {}
         self._is_indexed = False
@@ -75,7 +76,11 @@ class Catalogue:
         return users
 
     def binds(self, node: Node) -> bool:
-        return any(node.name in each.binds for each in self.outline(node.path).statements)
+        return bool(self.definitions(node))
+
+    def definitions(self, name: Node) -> list[Statement]:
+        self._index(name.path)
+        return self._definitions.get(name, [])
 
     def _is_member(self, user: Node, owner: str) -> bool:
         names = (name for statement in self.statements(user) for name in statement.binds)
@@ -165,6 +170,8 @@ class Catalogue:
             for statement in outline.statements:
                 node = Node(nodes.STATEMENT, path, statement.digest)
                 self._statements[node].append(statement)
+                for name in statement.binds:
+                    self._definitions[Node(nodes.NAME, path, name)].append(statement)
                 units.append((node, statement.words))
             for node, text in units:
                 for word in sorted(text.split()):

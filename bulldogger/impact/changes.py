@@ -44,6 +44,7 @@ class _Follower:
         old, new = edit.old or EMPTY, edit.new or EMPTY
         self._functions(edit.path, old, new)
         self._statements(edit.path, old, new)
+        self._import_order(edit.path, old, new)
         if edit.old is None or edit.new is None or edit.is_removed:
             del self.changes[before:]  # The file stands for all that is in it.
         elif len(self.changes) > before:
@@ -72,8 +73,38 @@ class _Follower:
             for target in was.writes if was else ():
                 self._reach.alter(node, target)
             if was and now and was.docstring != now.docstring:
-                readers = self._catalogue.marked(words.DOCSTRING, name.rpartition(".")[2])
-                self._reach.reach_all(readers, "reads the docstring of", node)
+                self._docstring(node)
+
+    def _docstring(self, function: Node) -> None:
+        """It is read through the function's name, or through a table that holds the function."""
+        catalogue = self._catalogue
+        holders = [s for user in catalogue.users_of(function) for s in catalogue.statements(user)]
+        for name in [function.name, *(name for each in holders for name in each.binds)]:
+            readers = catalogue.marked(words.DOCSTRING, name.rpartition(".")[2])
+            self._reach.reach_all(readers, "reads the docstring of", function)
+
+    def _import_order(self, path: str, old: Outline, new: Outline) -> None:
+        """Modules with side effects, such as adding routes, may now have them in another order."""
+        before, after = self._imports_with_effects(old), self._imports_with_effects(new)
+        common = before.keys() & after.keys()
+        orders = ([each for each in found if each in common] for found in (before, after))
+        for was, now in zip(*orders, strict=True):
+            if was != now:
+                self.start(name := Node(nodes.NAME, path, after[now].binds[0]), "edited")
+                self._replay(now, name)
+
+    def _imports_with_effects(self, found: Outline) -> dict[str, Statement]:
+        catalogue = self._catalogue
+        imports = (each for each in found.statements if each.form == outline.IMPORT)
+        first: dict[str, Statement] = {}
+        for statement in imports:
+            for path in catalogue.imported_by(statement):
+                first.setdefault(path, statement)
+        return {
+            path: statement
+            for path, statement in first.items()
+            if any(each.alters or each.registrars for each in catalogue.outline(path).statements)
+        }
 
     def _statements(self, path: str, old: Outline, new: Outline) -> None:
         present = {statement.digest for statement in new.statements}
@@ -115,6 +146,10 @@ class _Follower:
             for star in catalogue.marked(words.STAR, words.module_name(node.path)):
                 reach.reach(Node(UNIMPORTABLE, star.path), "takes the names in", node)
         if statement.form == outline.IMPORT:
+            if f"{words.IMPORTS}:__future__" in statement.words.split():
+                names = sorted(catalogue.outline(node.path).bound())
+                compiled = (Node(nodes.NAME, node.path, name) for name in names)
+                reach.reach_all(compiled, "is compiled under", node)
             if not is_gone:
                 reach.reach(Node(nodes.IMPORT, node.path), "runs", node)
             mentions = catalogue.mentions_in(node.path, statement.binds[0])
@@ -205,5 +240,11 @@ def _reordered(old: Outline, new: Outline) -> list[Statement]:
         now
         for name, statements in sequences(new).items()
         for was, now in zip(before[name], statements, strict=False)
-        if was.digest != now.digest and now.form != outline.IMPORT
+        if was.digest != now.digest and not _imports_a_module(now)
     ]
+
+
+def _imports_a_module(statement: Statement) -> bool:
+    """`import a.b` and `import a.c` both set `a`, to the same thing."""
+    marks = {word[0] for word in statement.words.split()}
+    return statement.form == outline.IMPORT and marks == {words.IMPORTS}

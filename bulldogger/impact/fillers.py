@@ -10,7 +10,7 @@ from bulldogger.impact.syntax import Chain, Def, Scan, chain_of, parameters_of
 
 # Where a filler keeps its result. An instance or a closure may or may not outlive the test.
 CACHED = "cached"  # In its decorator.
-SHARED = "shared"  # In a module, a class or a default argument.
+SHARED = "shared"  # In a module, a class or an argument.
 SUBCLASSING = "subclassing"  # The same, and it runs when a class is defined.
 INSTANCE = "instance"
 CLOSURE = "closure"
@@ -26,7 +26,11 @@ _MUTATORS = {
 }
 _CLASS_NAME = re.compile(r"_*[A-Z]\w*[a-z]")
 _BRANCHES = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
-_RUNS_FOR_EACH_TEST = re.compile(r"test|set_?up|tear_?down|async(SetUp|TearDown)", re.IGNORECASE)
+_RUNS_FOR_EACH_TEST = re.compile(
+    r"test(?![a-z])|(setUp|tearDown|asyncSetUp|asyncTearDown)(Class|Module|TestData)?$"
+    r"|(setup|teardown)_(method|function|class|module)$"
+)
+_RUNS_ON_A_MISS = ("__missing__", "__getattr__")  # Once it has filled the gap, it runs no more.
 
 
 @functools.cache
@@ -34,11 +38,19 @@ def is_caching(name: str) -> bool:
     return _CACHING.search(name) is not None
 
 
+def _keeps_results(callee: str) -> bool:
+    return callee == "defaultdict" or is_caching(callee)
+
+
+def declared_global(scan: Scan) -> list[str]:
+    return [name for node in scan.noted if type(node) is ast.Global for name in node.names]
+
+
 def wrapped_in_caches(scan: Scan) -> set[str]:
     """The names in any call such as `lru_cache()(f)` or `LazyObject(lambda: f())`."""
-    if not any(is_caching(chain[-1]) for chain in scan.callees):
+    if not any(_keeps_results(chain[-1]) for chain in scan.callees):
         return set()
-    calls = (call for call in scan.calls if any(map(is_caching, chain_of(call)[-1:])))
+    calls = (call for call in scan.calls if any(map(_keeps_results, chain_of(call)[-1:])))
     given = [each for call in calls for each in (*call.args, *(k.value for k in call.keywords))]
     named = [chain_of(each) for each in given if isinstance(each, ast.Name | ast.Attribute)]
     called = Scan(each for each in given if isinstance(each, ast.Lambda)).callees
@@ -78,35 +90,62 @@ def _is_call_to_a_base(owner: Chain, call: ast.Call) -> bool:
     return is_class and [chain_of(each) for each in call.args[:1]] == [("self",)]
 
 
-def _filled_by_helpers(scan: Scan) -> Iterator[Chain]:
-    """`a` in `if not a: fill(a)`, or in `if key not in a: fill(a, key)`."""
+def _gaps(scan: Scan) -> Iterator[tuple[Chain, ast.stmt]]:
+    """`a`, with each statement under `if not a:`, `if a is None:` or `if key not in a:`."""
     for node in scan.noted:
         match node:
-            case ast.If(ast.UnaryOp(ast.Not(), held) | ast.Compare(_, [ast.NotIn()], [held]), body):
-                calls = [each.value for each in body if isinstance(each, ast.Expr)]
-                chain = chain_of(held)
-                for call in calls if chain else ():
-                    if isinstance(call, ast.Call) and chain in map(chain_of, call.args):
-                        yield (*chain, ITEM)
+            case ast.If(
+                ast.UnaryOp(ast.Not(), held)
+                | ast.Compare(_, [ast.NotIn()], [held])
+                | ast.Compare(held, [ast.Is()], [ast.Constant(None)]),
+                body,
+            ) if chain := chain_of(held):
+                yield from ((chain, statement) for statement in body)
+
+
+def _filled_by_helpers(scan: Scan, rebound: set[str]) -> Iterator[Chain]:
+    """`a` in `if not a: fill(a)`, `if not a.b: a.fill()`, or `if not a: fill()` for a global."""
+    for chain, statement in _gaps(scan):
+        match statement:
+            case ast.Expr(ast.Call() as call):
+                owner = chain_of(call)[:-1]
+                if chain[0] in rebound or chain in map(chain_of, call.args):
+                    yield (*chain, ITEM)
+                elif owner and owner == chain[:-1] != ("self",):
+                    yield (*owner, ITEM)
+
+
+def _fills_what_it_is_given(scan: Scan, parameters: set[str]) -> bool:
+    """As in `if given.a is None: given.a = make()`."""
+    for chain, statement in _gaps(scan):
+        match statement:
+            case ast.Assign([ast.Attribute() | ast.Subscript() as target], ast.Call() as call):
+                is_work = not hasattr(builtins, "".join(chain_of(call)[:1]))
+                if is_work and chain[0] in parameters and chain_of(target) == chain:
+                    return True
+    return False
 
 
 class Writes:
     """What one function changes, by where it lives."""
 
-    def __init__(self, qualname: str, node: Def, body: Scan, module_names: set[str]) -> None:
+    def __init__(
+        self, qualname: str, node: Def, body: Scan, module_names: set[str], rebound: set[str]
+    ) -> None:
+        """`rebound` has the names that any function of the file declares global."""
         self._node = node
         self._body = body
         self.shared: set[Chain] = set()
         self.on_self: set[str] = set()
-        self._in_closure = self._in_default = False
+        self._in_closure = self._in_argument = False
         makes_class = node.name in ("__new__", "__init__") and any(
             each.arg == "bases" for each in node.args.args
         )
         self._on_new_class = makes_class or node.name == "__init_subclass__"
         if not _RUNS_FOR_EACH_TEST.match(node.name):
-            self._sort(qualname, module_names)
+            self._sort(qualname, module_names, rebound)
 
-    def _sort(self, qualname: str, module_names: set[str]) -> None:
+    def _sort(self, qualname: str, module_names: set[str], rebound: set[str]) -> None:
         arguments, body = self._node.args, self._body
         positional = [each.arg for each in arguments.posonlyargs + arguments.args]
         owner = qualname.rpartition(".")[0]
@@ -116,6 +155,7 @@ class Writes:
         local = {*body.bound, *parameters_of(self._node)}
         defaults = zip(reversed(positional), reversed(arguments.defaults), strict=False)
         mutable = {name for name, value in defaults if not isinstance(value, ast.Constant)}
+        self._in_argument = _fills_what_it_is_given(body, set(positional[bool(first) :]))
         aliases: dict[str, Chain] = {}
         for node in body.noted:
             match node:
@@ -126,16 +166,18 @@ class Writes:
                     self._in_closure = True
                 case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
                     aliases[name] = chain_of(value)
-        for chain in (*stores_in(body), *_filled_by_helpers(body)):
+        for chain in (*stores_in(body), *_filled_by_helpers(body, rebound)):
             root, *rest = (*(aliases.get(chain[0]) or chain[:1]), *chain[1:])
             if root == first and self._on_new_class and ITEM not in rest:
                 continue  # An attribute of the class that is being defined.
             if root == "type" or (root == first and (root != "self" or "__class__" in rest)):
                 self.shared.add((owner, *[part for part in rest if part != "__class__"][:1]))
+            elif root == first and self._node.name in _RUNS_ON_A_MISS:
+                self.shared.add((owner,))
             elif root == first:
                 self.on_self.update(rest[:1])
             elif root in local:
-                self._in_default |= root in mutable
+                self._in_argument |= root in mutable
             elif root in module_names or root == "globals":
                 self.shared.add((root, *rest))
             else:
@@ -145,7 +187,7 @@ class Writes:
         """Where the function keeps a result, if it does. `siblings` are its class's methods."""
         if any(is_caching(".".join(chain_of(each))) for each in self._node.decorator_list):
             return CACHED
-        if self.shared or self._in_default:
+        if self.shared or self._in_argument:
             return SUBCLASSING if self._on_new_class else SHARED
         if not any(isinstance(node, _BRANCHES) for node in self._body.noted):
             return None

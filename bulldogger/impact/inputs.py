@@ -154,6 +154,8 @@ class Inputs:
             self._tracer.sink.note(nodes.ANY_CODE, frame)
         elif is_python:
             self._tracer.sink.expect_child()
+        if environ is None and (not is_python or name in _SHELLS):  # It may read any of them.
+            self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), frame)
         for text in texts:
             path = real.join(_text_of(folder), text.rpartition("=")[2])
             is_seen = is_python and path.endswith(".py")

@@ -7,13 +7,21 @@ import ast
 import builtins
 import collections
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import orjson
 
-from bulldogger.impact import words
-from bulldogger.impact.fillers import CACHED, CALL, Writes, is_caching, stores_in, wrapped_in_caches
+from bulldogger.impact import objects, words
+from bulldogger.impact.fillers import (
+    CACHED,
+    CALL,
+    Writes,
+    declared_global,
+    is_caching,
+    stores_in,
+    wrapped_in_caches,
+)
 from bulldogger.impact.nodes import MAIN_BLOCK
 from bulldogger.impact.syntax import (
     Chain,
@@ -62,6 +70,8 @@ class Statement(NamedTuple):
     for_runner: bool  # A runner acts on it, though no code names it.
     may_raise: bool
     decorators: str  # Their digest, if there are registrars among them.
+    handles: Sequence[str] = ()  # Dotted: what it passes to a call, calls a method of, or aliases.
+    makes_object: bool = False  # What it binds may be changed in place.
 
     @property
     def has_base(self) -> bool:
@@ -120,6 +130,7 @@ class _Draft(NamedTuple):
     scan: Scan
     alters: list[Chain]
     registrars: list[Chain]
+    handles: list[Chain]
 
 
 class _Builder:
@@ -128,6 +139,7 @@ class _Builder:
         self._drafts: list[_Draft] = []
         self._defs: list[tuple[str, Def]] = []
         self._main: list[Scan] = []
+        self._borrowed: dict[str, Chain] = {}  # Where a name got an object that others share.
         self._tests: list[str] = []
         self._times_bound: collections.Counter[str] = collections.Counter()
 
@@ -217,6 +229,10 @@ class _Builder:
         registrars = [chain for _, each in scan.defs for chain in _registrars(each)]
         if bound == {"__all__"}:
             scan.strings.clear()  # Exporting a name is no use of it.
+        alters += [
+            (*self._borrowed[root], *rest) for root, *rest in alters if root in self._borrowed
+        ]
+        self._borrowed.update(objects.borrowed(node, self._speller.aliases))
         form = LITERAL if _is_literal(node) else COMPUTED
         self._add(form, node, scan, [prefix + name for name in sorted(bound)], alters, registrars)
 
@@ -250,8 +266,9 @@ class _Builder:
         decorated = Scan(decorators or [scan.digest]).digest if registrars else ""
         statement = Statement(
             form, scan.digest, lines, binds, "", [], [], for_runner, may_raise, decorated
-        )
-        self._drafts.append(_Draft(statement, scan, alters or [], registrars or []))
+        )._replace(makes_object=objects.makes_object(node))
+        handles = objects.handled(node, scan) if form == COMPUTED else []
+        self._drafts.append(_Draft(statement, scan, alters or [], registrars or [], handles))
 
     def _finished(self, draft: _Draft) -> Statement:
         statement, spell = draft.statement, self._speller.expanded
@@ -261,12 +278,14 @@ class _Builder:
             words=" ".join([self._speller.words([draft.scan]), *marks]),
             alters=sorted({spell(chain) for chain in draft.alters}),
             registrars=[spell(chain) for chain in draft.registrars],
+            handles=sorted({spell(chain) for chain in draft.handles}),
         )
 
     def _functions(self) -> dict[str, Function]:
         bodies = list(self._bodies())
         module_names = {*self._times_bound, *self._speller.aliases}
-        writes = [Writes(name, node, scan, module_names) for name, node, _, scan in bodies]
+        rebound = {name for *_, scan in bodies for name in declared_global(scan)}
+        writes = [Writes(name, node, scan, module_names, rebound) for name, node, _, scan in bodies]
         methods: dict[str, dict[str, Writes]] = collections.defaultdict(dict)
         for (name, node, _, _), written in zip(bodies, writes, strict=True):
             methods[name.rpartition(".")[0]][node.name] = written

@@ -28,6 +28,7 @@ class Reach:
         self.catalogue = catalogue
         self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
         self._reached: set[Node] = set()
+        self._altered: set[Node] = set()
         self._refilled: set[Node] = set()
         self._waiting: collections.deque[Node] = collections.deque()
         self._labels: dict[Node, Node] = {}
@@ -72,7 +73,7 @@ class Reach:
         """What follows from a statement that now does something else, or is there no more."""
         self._labels[node] = _label_of(node.path, statement)
         for name in statement.binds:
-            if statement.form == outline.IMPORT and name == "*":
+            if name == "*":
                 self.reach(Node(UNIMPORTABLE, node.path), "takes all names in", node)
             else:
                 self.reach(Node(nodes.NAME, node.path, name), _SET_BY, node)
@@ -87,6 +88,7 @@ class Reach:
         for target in statement.alters:
             if not self.alter(node, target):
                 self.reach(Node(nodes.EFFECTS, node.path), "come from", node)
+        self._alter_handled(node, statement)
         for decorator in statement.registrars:  # As `app` is altered by `@app.route`.
             self.alter(node, f"{decorator}.{fillers.CALL}")
             # A library that keeps a class may read it with none of the project's code running.
@@ -107,8 +109,26 @@ class Reach:
     def alter(self, cause: Node, target: str, path: str | None = None) -> bool:
         """Something changes that dotted name in place. False if it is no state of the project's."""
         altered = self._state_at(target, path or cause.path)
-        self.reach_all(altered, "is altered by", cause)
+        for name in altered:
+            self._alter_name(name, cause)
         return bool(altered)
+
+    def _alter_name(self, name: Node, cause: Node) -> None:
+        """It may be part of the object that it came from, as a subcommand is of its parser."""
+        self.reach(name, "is altered by", cause)
+        if name not in self._altered:
+            self._altered.add(name)
+            for statement in self.catalogue.definitions(name):
+                self._alter_handled(name, statement)
+                for decorator in statement.registrars:
+                    self.alter(name, f"{decorator}.{fillers.CALL}")
+
+    def _alter_handled(self, cause: Node, statement: Statement) -> None:
+        """`users = Table("users", metadata)` sets one name, and alters another."""
+        for target in statement.handles:
+            for name in self._state_at(target, cause.path):
+                if any(each.makes_object for each in self.catalogue.definitions(name)):
+                    self._alter_name(name, cause)
 
     def _refill(self, filler: Node, statement: Node) -> None:
         """The statement may now register something else. That matters to those who look in the
@@ -218,7 +238,7 @@ class Reach:
     def _follow_namespace(self, node: Node) -> None:
         module = words.module_name(node.path)
         self.reach(Node(nodes.WORD, "", f"{words.AS_VALUE}:{module}"), "may be", node)
-        for name in (module, words.string_name(module)):
+        for name in (module, words.string_name(module), words.ANY_MODULE):
             self.reach_all(self.catalogue.marked(words.AS_VALUE, name), "uses all of", node)
 
     def _follow_import(self, node: Node) -> None:

@@ -123,7 +123,18 @@ class Tracer:
         self.sink.note_for_process(Node(nodes.EFFECTS, path))
         if module == "__main__":
             self.sink.note_for_process(Node(nodes.FUNCTION, path, nodes.MAIN_BLOCK))
+        self._note_loader(path, frame)
         self.sink.note_module(site, path, module)
+
+    def _note_loader(self, path: str, frame: FrameType) -> None:
+        """Whoever runs a file by hand, as through `runpy` or a spec, may use all that is in it."""
+        for caller in frames_from(frame.f_back):
+            if self.owns(caller):
+                self.sink.note(Node(nodes.SOURCE, path), caller)
+                return
+            is_standard = module_of(caller).partition(".")[0] in sys.stdlib_module_names
+            if caller.f_code.co_name == "_load_unlocked" or not is_standard:
+                return
 
     def _watch_functions(
         self, code: CodeType, path: str, module: object, outer: Site | None

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 
-from bulldogger.impact.syntax import Chain, Scan
+from bulldogger.impact.syntax import Chain, Scan, chain_of
 from bulldogger.source.modules import Import, imports_in, stem_of
 
 GLOBAL = ""
@@ -21,8 +21,12 @@ STAR = "*"  # `from NAME import *`
 DEFINES = "="
 DOCSTRING = '"'
 
+ANY_MODULE = "*"  # As a NAME after `AS_VALUE`: the code looks for a module by a computed name.
+
 _READS_DOCSTRINGS = {"?:__doc__", "inspect:getdoc", ":getdoc", ":help", "pydoc:render_doc"}
 _DOTTED = re.compile(r"[^\W\d]\w*(?:[.:]\w+)*")
+_TYPE = re.compile(r"[\w.]+(?:\[| ?\|)[\w.\[\], |]+")  # An annotation in quotes.
+_FINDS_MODULES = ("__import__", "find_spec")
 _LONGEST_STRING = 200
 
 
@@ -103,10 +107,13 @@ class Speller:
         if looks_up_itself or ("globals",) in scan.callees:
             yield f"{AS_VALUE}:{module_name(self._path)}"
         yield from (f"{ANYWHERE}:{name}" for name in scan.attributes)
-        finds_modules = ("__import__",) in scan.callees or ("sys", "modules") in scan.values
+        searches = _searches_for_modules(scan)
+        if not all(call.args and type(call.args[0]) is ast.Constant for call in searches):
+            yield f"{AS_VALUE}:{ANY_MODULE}"
+        finds_modules = searches or ("sys", "modules") in scan.values
         for text in scan.strings:
-            if len(text) <= _LONGEST_STRING and _DOTTED.fullmatch(text):
-                for part in text.replace(":", ".").split("."):
+            if len(text) <= _LONGEST_STRING and (_DOTTED.fullmatch(text) or _TYPE.fullmatch(text)):
+                for part in re.findall(r"\w+", text):
                     yield f"{AS_VALUE if finds_modules else ANYWHERE}:{string_name(part)}"
                     yield f"{ANYWHERE}:{string_name(part)}"
         for node in scan.noted:
@@ -116,6 +123,12 @@ class Speller:
                 yield f"{GLOBAL}:{node.target.id}"
         for imported in imports_of(scan):
             yield from self.import_words(imported)
+
+
+def _searches_for_modules(scan: Scan) -> list[ast.Call]:
+    if not any(chain[-1] in _FINDS_MODULES for chain in scan.callees):
+        return []
+    return [call for call in scan.calls if "".join(chain_of(call)[-1:]) in _FINDS_MODULES]
 
 
 def imports_of(scan: Scan) -> list[Import]:

@@ -305,7 +305,7 @@ HARDER = {
     "fork": Edit(WORK, '"forked"', "0", "fork"),
     "process pool": Edit(WORK, '"pooled"', "0", "pool"),
     "child without our variables": Edit(WORK, '"blind"', "0", ""),
-    "copied environment": Edit(None, None, None, "copies", {"APP_MODE": "x"}),
+    "copied environment": Edit(None, None, None, "copies cat", {"APP_MODE": "x"}),
     "shell noise": Edit(None, None, None, "", {"OLDPWD": "/x", "GITHUB_RUN_ID": "7"}),
     "runner configuration": Edit("pytest.ini", "addopts =", "addopts = -x", "all"),
     "its layout": Edit("pytest.ini", "addopts =", "# Why.\naddopts=", ""),
