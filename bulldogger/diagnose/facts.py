@@ -1,11 +1,13 @@
 """What the evidence and the dependency store say of a run's failed tests."""
 
+import ast
 import contextlib
 import functools
 import itertools
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,7 +17,9 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import Function
 from bulldogger.impact.spectrum import Spectrum, open_spectrum
 from bulldogger.impact.store import StoredTest, Unusable
+from bulldogger.impact.syntax import Def
 from bulldogger.project import Project
+from bulldogger.source.parse import SourceError, parse, read_source
 
 T = TypeVar("T")
 
@@ -84,7 +88,8 @@ class Facts:
 class _Recorded(Facts):
     is_recorded = True
 
-    def __init__(self, spectrum: Spectrum, failures: Sequence[Stored]) -> None:
+    def __init__(self, spectrum: Spectrum, failures: Sequence[Stored], root: str) -> None:
+        self._root = root
         self._spectrum = spectrum
         failed_ids = set(map(test_id_of, failures))
         self._tests = {test.id: test for test in spectrum.tests if test.id in failed_ids}
@@ -135,6 +140,9 @@ class _Recorded(Facts):
         return self._spectrum.outline_of(node) if node.kind == nodes.FUNCTION else None
 
     def line_of(self, node: Node) -> int | None:
+        if ".<locals>." in node.name:  # The store has no lines for these.
+            with contextlib.suppress(SourceError, StopIteration):
+                return _line_in(_tree_of(os.path.join(self._root, node.path)), node.name)
         return self._spectrum.line_of(node) if node.name and node.path else None
 
     def _changes(self, test: StoredTest | None, document: Json) -> tuple[list[Node], list[Node]]:
@@ -162,8 +170,31 @@ def with_facts(
 ) -> T:
     """A store can turn out to be damaged at any point. The work is then done without it."""
     with contextlib.suppress(Unusable), open_spectrum(project, output) as spectrum:
-        return work(_Recorded(spectrum, failures))
+        return work(_Recorded(spectrum, failures, project.root))
     return work(Facts())
+
+
+@functools.cache
+def _tree_of(file: str) -> ast.Module:
+    return parse(read_source(file))
+
+
+def _line_in(module: ast.Module, qualname: str) -> int:
+    """That of its first decorator, as in a trace. StopIteration if it has gone."""
+    body = module.body
+    for name in qualname.replace(".<locals>", "").split("."):
+        found = next(each for each in _definitions(body) if each.name == name)
+        body = found.body
+    return min(each.lineno for each in (found, *found.decorator_list))
+
+
+def _definitions(body: Iterable[ast.AST]) -> Iterator[Def | ast.ClassDef]:
+    """Those of this scope only."""
+    for node in body:
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            yield node
+        elif not isinstance(node, ast.expr):
+            yield from _definitions(ast.iter_child_nodes(node))
 
 
 def _stack_of(document: Json) -> list[Node]:
