@@ -57,7 +57,7 @@ def add_eval(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_call(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("call", metavar="CALL", help="an id that `why` printed")
+    parser.add_argument("call", metavar="CALL", help="an id that `why` or `lines` printed")
     parser.add_argument(
         "--failure", metavar="FAILURE", help=f"{_FAILURE}; by default, the last that printed CALL"
     )

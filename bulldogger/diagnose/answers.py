@@ -23,7 +23,7 @@ class Answer:
     evidence: str  # The failure's file.
     data: Json  # As `why --json` gives it.
     digests: Mapping[str, str | None]  # Of the code that the rerun loaded, by path.
-    targets: Mapping[str, Json]  # The fields of a `Target`, for each id in `data`.
+    targets: Mapping[str, Json]  # The fields of a `Target`, for each id that was printed.
 
 
 def load_why(failure: Stored) -> Json | None:

@@ -1,11 +1,11 @@
-"""Rerun a test to look inside one of the calls that `why` printed."""
+"""Rerun a test to look inside one of the calls that `why` or `lines` printed."""
 
 import ast
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 
-from bulldogger.diagnose.answers import Answer, digests_of
+from bulldogger.diagnose.answers import Answer, digests_of, keep
 from bulldogger.diagnose.rerun import Rerun, rerun
 from bulldogger.diagnose.runs import find_failure
 from bulldogger.diagnose.why import summary_of
@@ -24,9 +24,10 @@ class Printed:
     id: str
 
     @property
-    def call(self) -> Json:
+    def args(self) -> Json:
+        """As `why` showed them, if it did."""
         calls: list[Json] = self.answer.data["calls"]
-        return next(each for each in calls if each["id"] == self.id)
+        return next((each["args"] for each in calls if each["id"] == self.id), {})
 
     @property
     def remedy(self) -> str:
@@ -52,8 +53,8 @@ def find_call(wanted: str, answers: Iterable[Answer]) -> Printed:
     nearest = difflib.get_close_matches(wanted, known, n=1, cutoff=0.3)
     raise UserError(
         "no_such_call",
-        f"`bulldogger why` has printed no call {wanted!r}.",
-        f"Did you mean {nearest[0]}?"
+        f"Neither `why` nor `lines` has printed a call {wanted!r}.",
+        f"Did you mean {nearest[0]}? For a folded call, run `lines` on its caller."
         if nearest
         else "Run `bulldogger why`, and take an id from it.",
     )
@@ -89,17 +90,30 @@ def follow(
         followed = _checked(again, printed, target)
     if experiment is not None and "evaluated" not in followed:
         raise _not_reached(experiment, dict(followed["visits"]))
-    call = printed.call
+    if experiment is None:
+        keep(replace(answer, targets={**_callees(target, followed), **answer.targets}))
+    path, _, method = printed.id.rpartition("#")[0].rpartition(":")
     return {
         "failure": answer.data["failure"],
         "call": printed.id,
-        "method": call["method"],
-        "path": call["path"],
+        "method": method,
+        "path": path,
         **{name: followed.get(name) for name in ("args", "return", "raised", "return_line")},
-        "args_differ": _differing(call["args"], followed["args"]),
+        "args_differ": _differing(printed.args, followed["args"]),
         "outcome": again.outcome,
         **summary_of(again.failure),
         **(_experiment(experiment, followed) if experiment else _steps(followed)),
+    }
+
+
+def _callees(caller: Target, followed: Json) -> dict[str, Json]:
+    """The targets for the ids that `lines` prints."""
+    name = caller.id.rpartition("#")[0]
+    above = () if followed["generator"] else caller.route  # Anyone may have resumed it.
+    return {
+        call["id"]: asdict(Target(call["id"], caller.test, [f"{name}:{call['from_line']}", *above]))
+        for step in followed["steps"]
+        for call in step.get("calls", ())
     }
 
 
@@ -112,6 +126,8 @@ def _experiment(experiment: Experiment, followed: Json) -> Json:
     return {
         "line": experiment.line,
         "visit": experiment.visit,
+        "other_calls": followed["other_calls"],
+        "other_visits": dict(followed["visits"])[evaluated["line"]] - 1,
         "error": evaluated.get("raised"),
         **{name: evaluated.get(name) for name in ("value", "printed", "changed")},
     }

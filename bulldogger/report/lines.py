@@ -1,14 +1,15 @@
 """What `lines` and `eval` found, as text."""
 
-import textwrap
 from collections.abc import Iterator
 
 from bulldogger.report.failures import Json, value_of
 from bulldogger.report.why import cut, failure_lines, shortened
-from bulldogger.terminal import Style, one_line
+from bulldogger.terminal import Style, count, one_line
 
 _VALUE_WIDTH = 200
 _SOURCE_WIDTH = 120
+_RESULT_WIDTH = 100
+_MOST_SOURCE_LINES = 8
 _OUTCOMES = {
     "reproduced": "The test fails as before.",
     "different": "The test fails in another way.",
@@ -40,22 +41,61 @@ def eval_text(data: Json, style: Style) -> str:
     lines += [*_changes(data["changed"], "  ", style), _ending(data, style)]
     paint = style.green if data["outcome"] == "passed" else style.red
     lines.append(paint(_OUTCOMES[data["outcome"]]))
-    return shortened([*lines, *failure_lines(data, style)], style)
+    return shortened([*lines, *failure_lines(data, style), *_untouched(data, style)], style)
+
+
+def _untouched(data: Json, style: Style) -> Iterator[str]:
+    """A fix that is right can fail for having been made only once."""
+    only_looked = data["value"] and not data["changed"] and data["outcome"] == "reproduced"
+    if only_looked or data["error"] or data["outcome"] not in ("reproduced", "different"):
+        return
+    others = []
+    if data["other_visits"]:
+        others.append(f"{count(data['other_visits'], 'other visit')} of this line (see --visit)")
+    if data["other_calls"]:
+        others.append(f"{count(data['other_calls'], 'other call')} of {cut(data['method'], 120)}")
+    if others:
+        yield style.yellow(f"CODE ran once, and not in {' or '.join(others)}.")
+        yield "So the fix may still be right: judge it by what this call returned."
 
 
 def _steps(steps: list[Json], style: Style) -> Iterator[str]:
-    sources = textwrap.dedent("\n".join(step["source"].expandtabs(4) for step in steps))
-    for step, source in zip(steps, sources.split("\n"), strict=False):
-        under = " " * (7 + len(source) - len(source.lstrip()))
+    sources = [step["source"].expandtabs(4).split("\n") for step in steps]
+    margin = min((_indent(each[0]) for each in sources), default=0)
+    for step, whole in zip(steps, sources, strict=True):
+        source, *rest = (line[min(margin, _indent(line)) :] for line in whole)
+        under = " " * (7 + _indent(source))
         if "passes" in step:
-            folded = f"{step['passes_omitted']} of {step['passes']} passes folded; the last:"
+            then = (
+                "the last" if step["next_pass"] == step["passes"] else f"pass {step['next_pass']}"
+            )
+            folded = f"{step['passes_omitted']} of {step['passes']} passes folded; {then}:"
             yield f"{under}{style.dim('… ' + folded)}"
             continue
         visit = style.dim(f"  (visit {step['visit']})") if step["visit"] > 1 else ""
         yield f"{style.cyan(str(step['line']).rjust(5))}  {cut(source, _SOURCE_WIDTH)}{visit}"
+        if len(rest) > _MOST_SOURCE_LINES:
+            rest[_MOST_SOURCE_LINES - 1 :] = [f"{under[7:]}    …"]
+        yield from (f"       {cut(line, _SOURCE_WIDTH)}".rstrip() for line in rest)
+        yield from (f"{under}  > {_callee(call, style)}" for call in step["calls"])
+        if step["calls_omitted"]:
+            yield f"{under}  > {style.dim('… ' + count(step['calls_omitted'], 'more call'))}"
         yield from _changes(step["changed"], f"{under}  | ", style)
         if step["raised"]:
             yield f"{under}  | {style.red('raised ' + cut(step['raised'], _VALUE_WIDTH))}"
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _callee(call: Json, style: Style) -> str:
+    name = style.bold(one_line(call["id"].rpartition(":")[2], 120))
+    if call["raised"]:
+        return f"{name} {style.red('raised ' + cut(call['raised'], _RESULT_WIDTH))}"
+    if call["return"] is None:
+        return f"{name} {style.dim('(generator)' if call['generator'] else '(did not finish)')}"
+    return f"{name} -> {cut(value_of(call['return']), _RESULT_WIDTH)}"
 
 
 def _changes(changed: Json, prefix: str, style: Style) -> Iterator[str]:

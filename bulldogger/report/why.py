@@ -112,7 +112,7 @@ def _tree(data: Json, width: int, style: Style) -> Iterator[str]:
         head = f"{gap}{style.bold(one_line(name, 120))}({_arguments(call['args'], width)})"
         yield f"{indent}{head} {_ending(call, width, style)}{folded}{_marks(call, data, style)}"
     if any(call["calls_omitted"] for call in calls):
-        yield style.dim("[+N]: calls folded beneath this one")
+        yield style.dim("[+N]: calls folded beneath this one; `lines` opens them")
     if any(call["callers_omitted"] for call in calls):
         yield style.dim("… before a name: its callers are folded")
     if data["trace_truncated"]:

@@ -7,11 +7,12 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from bulldogger.monitor import calls
-from bulldogger.monitor.observers import Observer, Watcher
+from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.project import Project
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.terminal import printable
-from bulldogger.trace.code import function_name, is_function
+from bulldogger.trace.callees import Callees, Counted
+from bulldogger.trace.code import GENERATOR_FLAGS, function_name, is_function
 from bulldogger.trace.evaluation import describe_error, evaluate
 from bulldogger.trace.request import Experiment, Target
 from bulldogger.trace.secrets import Secrets
@@ -38,8 +39,9 @@ class Follower(Observer):
         self._project = project
         self._renderer = renderer
         self._name, _, number = target.id.rpartition("#")
-        self._calls_to_go = int(number)
-        self._test: str | None = None
+        self._number = int(number)
+        self._callees = Callees(project, renderer)
+        self.enter_test(None)
         self._watcher = Watcher(self._choose, wants_raises=True)
         self._frame: FrameType | None = None  # While the call runs.
         self._call: _Call | None = None
@@ -49,22 +51,20 @@ class Follower(Observer):
         calls.watch(self._watcher)
 
     def enter_test(self, test_id: str | None) -> None:
-        self._test = test_id
+        self._callees.is_counting = test_id == self._target.test
 
     def finish(self) -> Json:
         """`status` is `followed`, `strayed` with the `route` taken, or `not_called`."""
         calls.unwatch(self._watcher)
         if self._call is not None:
-            return {"status": "followed", **self._call.account()}
+            others = self._callees.counts[self._name] - 1
+            return {"status": "followed", "other_calls": others, **self._call.account()}
         if self._strayed is not None:
             return {"status": "strayed", "route": self._strayed}
         return {"status": "not_called"}
 
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
-        if self._test != self._target.test:
-            return
-        self._calls_to_go -= 1
-        if self._calls_to_go == 0:
+        if self._callees.is_counting and self._callees.counts[self._name] == self._number:
             expected = list(self._target.route)
             route = list(self._callers(frame))
             if route[: len(expected)] == expected:
@@ -76,6 +76,7 @@ class Follower(Observer):
     def reached(self, frame: FrameType) -> None:
         if frame is self._frame and self._call:
             self._call.reached(frame)
+            self._callees.caller = frame, self._call.step
 
     def raised(self, frame: FrameType, error: BaseException, trace: TracebackType | None) -> None:
         if frame is self._frame and self._call and not issubclass(type(error), _LOOP_PROTOCOL):
@@ -85,15 +86,18 @@ class Follower(Observer):
         if frame is self._frame and self._call:
             entry = self._renderer.entry(frame.f_code.co_name, value)
             self._call.ended(frame, {"return": entry})
-            self._frame = None
+            self._frame = self._callees.caller = None
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         if frame is self._frame and self._call:
             self._call.ended(frame, {"raised": describe_error(error, self._renderer)})
-            self._frame = None
+            self._frame = self._callees.caller = None
 
     def _choose(self, frame: FrameType) -> Observer | None:
-        return self if self._name_of(frame.f_code) == self._name else None
+        if (name := self._name_of(frame.f_code)) is None:
+            return None
+        counted = Counted(name, self._callees)
+        return together([counted, self]) if name == self._name else counted
 
     def _name_of(self, code: CodeType) -> str | None:
         if not (is_function(code) and self._project.owns(code.co_filename)):
@@ -108,6 +112,11 @@ class Follower(Observer):
             frame = frame.f_back
 
 
+def _fields(pairs: list[tuple[str, Any]]) -> Json:
+    """`return` cannot be the name of a field."""
+    return {"return" if name == "result" else name: value for name, value in pairs}
+
+
 class _Call:
     def __init__(
         self, frame: FrameType, experiment: Experiment | None, project: Project, renderer: Renderer
@@ -119,31 +128,32 @@ class _Call:
         self._statements = Statements(self._file)
         self._variables = Variables(renderer, frame)
         self._steps = Steps(self._statements.loops)
-        self._step = Step(0, 0)
+        self.step = Step(0, 0)
         self._visits: Counter[int] = Counter()
-        self._found: Json = {}
+        self._found: Json = {"generator": bool(frame.f_code.co_flags & GENERATOR_FLAGS)}
 
     def reached(self, frame: FrameType) -> None:
         line = self._statements.start_of(frame.f_lineno)
-        if not self._statements.is_step(self._step.line, line):
+        if not self._statements.is_step(self.step.line, line):
             return
         self._visits[line] += 1
         if self._experiment is None:
-            self._step.changed = self._variables.changes(frame)
-        self._step = Step(line, self._visits[line])
-        self._steps.add(self._step)
+            self.step.changed = self._variables.changes(frame)
+        self.step = Step(line, self._visits[line])
+        self._steps.add(self.step)
         wanted, here = self._experiment, (line, self._visits[line])
         if wanted and here == (self._statements.start_of(wanted.line), wanted.visit):
             self._variables.changes(frame)
             found = evaluate(wanted.code, frame, self._renderer)
-            self._found["evaluated"] = found | {"changed": self._variables.changes(frame)}
+            changed = self._variables.changes(frame)
+            self._found["evaluated"] = found | {"line": line, "changed": changed}
 
     def raised(self, error: BaseException) -> None:
-        self._step.raised = describe_error(error, self._renderer)
+        self.step.raised = describe_error(error, self._renderer)
 
     def ended(self, frame: FrameType, outcome: Json) -> None:
-        self._step.changed = self._variables.changes(frame)
-        self._found |= outcome | {"return_line": self._step.line}
+        self.step.changed = self._variables.changes(frame)
+        self._found |= outcome | {"return_line": self.step.line}
 
     def account(self) -> Json:
         """A secret may have been recognised since it was read, so all is scrubbed once more."""
@@ -152,7 +162,10 @@ class _Call:
             lines = read_lines(self._file)
         except (SourceError, SyntaxError):
             lines = []
-        steps = [asdict(each) | self._source(each, lines) for each in self._steps.finish()]
+        steps = [
+            asdict(each, dict_factory=_fields) | self._source(each, lines)
+            for each in self._steps.finish()
+        ]
         found = {"args": self._variables.arguments, "steps": steps, **self._found}
         return {
             **self._rescrubbed(found),
@@ -161,8 +174,11 @@ class _Call:
         }
 
     def _source(self, step: Step | Fold, lines: list[str]) -> Json:
-        text = "".join(lines[step.line - 1 : step.line]).rstrip()
-        return {"source": printable(self._renderer.redactor.scrub_source(text))}
+        own = lines[step.line - 1 : self._statements.end_of(step.line)]
+        while own and own[-1].lstrip()[:1] in ("", "#"):  # These lead up to a body.
+            own.pop()
+        text = self._renderer.redactor.scrub_source("".join(own).rstrip())
+        return {"source": "\n".join(map(printable, text.split("\n")))}
 
     def _rescrubbed(self, data: Any) -> Any:
         if isinstance(data, list):

@@ -11,6 +11,7 @@ class Statements:
 
     def __init__(self, file: str) -> None:
         self._starts: dict[int, int] = {}
+        self._ends: dict[int, int] = {}
         self.loops: dict[int, int] = {}  # The first line -> the last of its body.
         self._withs: dict[int, int] = {}
         with contextlib.suppress(SourceError):
@@ -20,16 +21,28 @@ class Statements:
     def start_of(self, line: int) -> int:
         return self._starts.get(line, line)
 
+    def end_of(self, start: int) -> int:
+        """Of a compound statement, the last line before its body."""
+        return max(start, self._ends.get(start, start))
+
     def is_step(self, before: int, start: int) -> bool:
         """False within one statement, and on the way out of a `with` block."""
         return before != start and not start < before <= self._withs.get(start, 0)
 
     def _add(self, node: ast.AST) -> None:
         if isinstance(node, ast.stmt | ast.ExceptHandler | ast.pattern):
-            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-            self._starts |= dict.fromkeys(range(first, (node.end_lineno or 0) + 1), node.lineno)
+            lines = range(_first_line(node), (node.end_lineno or 0) + 1)
+            self._starts |= dict.fromkeys(lines, node.lineno)
+            body = [node.cases[0].pattern] if isinstance(node, ast.Match) else []
+            body = getattr(node, "body", body)
+            end = _first_line(body[0]) - 1 if body else lines[-1]
+            self._ends[node.lineno] = max(end, self.end_of(node.lineno))
         if isinstance(node, ast.For | ast.AsyncFor | ast.While):
             if node.body[0].lineno > node.lineno:
                 self.loops[node.lineno] = node.body[-1].end_lineno or 0
         elif isinstance(node, ast.With | ast.AsyncWith):
             self._withs[node.lineno] = node.end_lineno or 0
+
+
+def _first_line(node: ast.stmt | ast.ExceptHandler | ast.pattern) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))

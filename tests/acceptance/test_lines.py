@@ -50,12 +50,18 @@ library.py:Till.total#1
          | price = 1
    10      if price < 0:
    12      total += max(
+               price,
+               0,
+           )
              | total = 1
        … 98 of 100 passes folded; the last:
     9  for price in prices:  (visit 100)
          | price = 100
    10      if price < 0:  (visit 100)
    12      total += max(  (visit 100)
+               price,
+               0,
+           )
              | total = 5050
    16  with contextlib.suppress(KeyError):
    17      self.rows.append(total)
