@@ -20,6 +20,7 @@ class real:
     dup = os.dup
     ftruncate = os.ftruncate
     getcwd = os.getcwd
+    fspath = os.fspath
     fstat = os.fstat
     getpid = os.getpid
     kill = os.kill
@@ -53,6 +54,8 @@ class real:
     monotonic = time.monotonic
     monotonic_ns = time.monotonic_ns
     sleep = time.sleep
+
+    getframe = sys._getframe
 
     allocate_lock = _thread.allocate_lock
     get_ident = _thread.get_ident

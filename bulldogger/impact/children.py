@@ -53,6 +53,9 @@ class ChildSink:
         pass  # It reports to our parent.
 
     def fault(self, error: Exception) -> None:
+        from bulldogger.notices import pass_on_signal  # Too much to import in every child.
+
+        pass_on_signal(error)
         self.note(nodes.ANY_CODE)
 
     def _write(self, records: list[journal.Record]) -> None:

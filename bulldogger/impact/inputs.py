@@ -33,6 +33,7 @@ _READS_STATUS = ("stat", "lstat", "getsize", "getmtime")  # More of it than whet
 _WRITES = os.O_WRONLY | os.O_RDWR
 _REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd.exe", "env")
+_FILE_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 _READER, _GO_BETWEEN, _TOOL = "reader", "go-between", "tool"
 
 
@@ -77,9 +78,9 @@ class Inputs:
         thread = real.get_ident()
         if thread in self.busy:
             return
-        self.busy.add(thread)
         try:
-            handler(sys._getframe(1).f_back, *arguments)
+            self.busy.add(thread)  # A signal's handler may raise as soon as this returns.
+            handler(real.getframe(1).f_back, *arguments)
         except (RecursionError, FileNotFoundError):  # At the limit, or in a deleted folder.
             pass
         except Exception as error:
@@ -228,6 +229,7 @@ def _is_python(word: str) -> bool:
 def _text_of(target: Any) -> str:
     """Empty for a file descriptor, and for whatever else is no path."""
     try:
-        return os.fsdecode(target)
+        path = real.fspath(target)
     except TypeError:
         return ""
+    return path.decode(*_FILE_NAME_CODEC) if isinstance(path, bytes) else str.__str__(path)

@@ -1,6 +1,7 @@
 """What only the leading process of a run does: choose its tests, and store its recording."""
 
 import contextlib
+import re
 from collections.abc import Iterable
 
 from bulldogger import notices
@@ -16,10 +17,12 @@ from bulldogger.impact.states import ALWAYS_READ, World
 from bulldogger.impact.update import Report, Update
 from bulldogger.runners.hub import Hub
 from bulldogger.terminal import plain
+from bulldogger.values.redact import REDACTED, Redactor
 
 
 class Leader:
-    def __init__(self, hub: Hub, started: float) -> None:
+    def __init__(self, hub: Hub, redactor: Redactor, started: float) -> None:
+        self._redactor = redactor
         self._hub = hub
         self._started = started
         self._selection: Selection | None = None
@@ -49,6 +52,7 @@ class Leader:
         if not (run.tests or run.collected or run.unloadable):
             return
         run.take_children()
+        run.nodes[:] = map(self._without_secrets, run.nodes)
         world = self._world()
         self._add_surroundings(run)
         if self._selection is not None:
@@ -64,6 +68,17 @@ class Leader:
                 f"bulldogger: selection would have skipped {len(report.missed)} of the failed "
                 "tests, and will not again; see `bulldogger metrics`"
             )
+
+    def _without_secrets(self, node: Node) -> Node:
+        """A test may build a path or a name from a secret. A wider node then stands in."""
+        if node.kind in (nodes.FILE, nodes.EXISTS, nodes.LISTING):
+            path = self._redactor.scrub_command(node.path)
+            if path != node.path:
+                return Node(nodes.GLOB, re.sub(r"[][*?]+", "*", path.replace(REDACTED, "*")))
+        elif node.kind in (nodes.ENV, nodes.WORD) and self._redactor.known.spans(node.name):
+            is_variable = node.kind == nodes.ENV
+            return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE
+        return node
 
     def _world(self) -> World:
         hub = self._hub

@@ -19,6 +19,7 @@ from bulldogger.impact.startup import Recorder
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.ids import redacted_id
 from bulldogger.terminal import printable
 from bulldogger.unpatched import real
 from bulldogger.values.render import Renderer
@@ -32,7 +33,7 @@ class ImpactListener(Listener):
         self._hub = hub
         self._renderer = renderer
         self._recorder = recorder
-        self._leader = Leader(hub, recorder.started)
+        self._leader = Leader(hub, renderer.redactor, recorder.started)
         self._scopes: Scopes = recorder.run_tests()
         self._scopes.run_once.sources.stored = self._leader.stored_fillers()
         self._journal = self._scopes.journal
@@ -80,7 +81,9 @@ class ImpactListener(Listener):
             self._journal.flush()
 
     def fixture_used(self, key: str) -> None:
-        self._used.add(self._fixture(key))
+        self._used.add(number := self._fixture(key))
+        if self._fixtures:
+            self._scopes.run_once.serve(self._fixtures[-1][0], [number])
 
     def test_started(self, test: Test) -> None:
         self._notice_fork()
@@ -202,12 +205,11 @@ class ImpactListener(Listener):
         if not bracket and not _GENERATED_NAME.search(name):
             return printable(test_id)
         details = test.details()
-        self._may_hold_secret[file, name] = any(redactor.names[n] for n in details.parameters)
-        for parameter, value in details.parameters.items():
-            if redactor.names[parameter]:
-                self._renderer.entry(parameter, value)  # Learns the secret.
-        suffix = redactor.scrub(details.id_suffix, _LONGEST_ID)
-        return printable(test_id.removesuffix(details.id_suffix) + suffix)
+        self._may_hold_secret[file, name] = any(
+            redactor.names[parameter] or not (_is_plain(value) or parameter in details.id_suffix)
+            for parameter, value in details.parameters.items()
+        )
+        return redacted_id(test_id, details, self._renderer)
 
     def _note_unloadable(self, test: Test) -> None:
         self._journal.add(journal.UNLOADABLE, self._path(test.details().file))
@@ -217,3 +219,8 @@ class ImpactListener(Listener):
 
     def _path(self, file: str | None) -> str:
         return printable(self._hub.project.relative(file)) if file else ""
+
+
+def _is_plain(value: object) -> bool:
+    """It has no part with a name of its own, such as `password`, from which an id could be made."""
+    return value is None or type(value) in (str, bytes, int, float, bool) or callable(value)

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from bulldogger.unpatched import real
+
 __tracebackhide__ = True
 
 # Called from the stand-in itself, with the call's arguments.
@@ -25,13 +27,16 @@ class _PathFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if args and type(args[0]) is not str and isinstance(args[0], os.PathLike):
-            args = (os.fspath(args[0]), *args[1:])  # So that it is asked only once.
+            args = (real.fspath(args[0]), *args[1:])  # So that it is asked only once.
         self._observer(args or (kwargs.get("path"),))
         return self._function(*args, **kwargs)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # pyfakefs finds what to replace with `inspect.isbuiltin`.
         return type(self._function)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._function, name)
 
     def __eq__(self, other: object) -> bool:  # For `os.stat in os.supports_fd`.
         return other is self or other is self._function
@@ -57,8 +62,8 @@ def observe_method(cls: type, name: str, observer: Observer) -> None:
     method = vars(cls)[name]
 
     @functools.wraps(method)
-    def stand_in(self: object, *args: Any) -> Any:
-        observer(args)
-        return method(self, *args)
+    def stand_in(self: object, *args: Any, **kwargs: Any) -> Any:
+        observer(args or tuple(kwargs.values()))
+        return method(self, *args, **kwargs)
 
     setattr(cls, name, stand_in)

@@ -104,9 +104,10 @@ class Scopes:
     def expect_child(self) -> None:
         """A Python process is being started. What it does counts for the fillers above, too."""
         self._child_expected = True
-        self.run_once.attribute(self.journal.number(self._next_children()), sys._getframe())
+        self.run_once.attribute(self.journal.number(self._next_children()), real.getframe())
 
     def fault(self, error: Exception) -> None:
+        notices.pass_on_signal(error)
         self.journal.add(journal.FAULT)
         notices.report_fault("record dependencies", error)
 

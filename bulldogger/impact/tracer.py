@@ -92,7 +92,7 @@ class Tracer:
         try:
             if self.sink.note_plain_call(site):
                 return False
-            frame = sys._getframe(_CALLED)
+            frame = real.getframe(_CALLED)
             while frame.f_back and frame.f_globals.get("__name__") == _SHARED_SLOT:
                 frame = frame.f_back
             if site is self._import_module:

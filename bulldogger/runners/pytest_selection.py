@@ -36,7 +36,7 @@ class SelectionPlugin:
         return result
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapped:
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapped:
         hub = self._hub
         if fixturedef.scope == "function" or not hub.active:
             return (yield)
@@ -48,6 +48,8 @@ class SelectionPlugin:
         try:
             return (yield)
         finally:
+            if "request" in fixturedef.argnames:  # It may have asked for one that had already run.
+                self._note_fixtures(getattr(request, "_pyfuncitem", None), request)
             hub.emit("fixture_finished", key)
             fixturedef.addfinalizer(lambda: hub.emit("fixture_started", key))
 
@@ -55,12 +57,14 @@ class SelectionPlugin:
     def pytest_runtest_teardown(self, item: Any) -> None:
         """By now the request also names the fixtures that were asked for at run time."""
         if self._wide:
-            with notices.guard("note the fixtures of a test"):
-                request = getattr(item, "_request", None) or item
-                for name in self._wide.keys() & getattr(request, "fixturenames", ()):
-                    for base in self._wide[name]:
-                        if item.nodeid.startswith(base) or base == ".":
-                            self._hub.emit("fixture_used", f"{base}::{name}")
+            self._note_fixtures(item, getattr(item, "_request", None) or item)
+
+    def _note_fixtures(self, item: Any, request: Any) -> None:
+        with notices.guard("note the fixtures of a test"):
+            for name in self._wide.keys() & getattr(request, "fixturenames", ()):
+                for base in self._wide[name]:
+                    if item.nodeid.startswith(base) or base == ".":
+                        self._hub.emit("fixture_used", f"{base}::{name}")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:

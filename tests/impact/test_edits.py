@@ -170,6 +170,10 @@ HARDER_FILES = {
         def demanded():
             return work.on_demand()
 
+        @pytest.fixture(scope="module")
+        def demanding(request):
+            return request.getfixturevalue("demanded")
+
         @pytest.fixture
         def number():
             return 1
@@ -195,6 +199,8 @@ HARDER_FILES = {
         def test_session_2(session): pass
         def test_demand_1(demanded): pass
         def test_demand_2(request): request.getfixturevalue("demanded")
+        def test_demand_3(demanding): pass
+        def test_demand_4(demanding): pass
         def test_number(number): pass
         def test_getattr(): assert not getattr(settings, "DEB" + "UG")
         def test_by_name(): assert vars(importlib.import_module("app.by" + "_name"))
@@ -258,7 +264,7 @@ CLIENTS = "client_1 client_2 " + " ".join(f"own_client[{turn}]" for turn in rang
 WORK, MODELS, TESTS = "app/work.py", "app/models.py", "tests/test_hard.py"
 HARDER = {
     "session fixture": Edit(WORK, '"session"', "0", "session_1 session_2"),
-    "fixture asked for late": Edit(WORK, '"on demand"', "0", "demand_1 demand_2"),
+    "fixture asked for late": Edit(WORK, '"on demand"', "0", "demand_1 demand_2 demand_3 demand_4"),
     "tear-down": Edit(WORK, '"torn"', "0", "session_1 session_2 documented"),
     "hook": Edit(WORK, '"hook"', "0", "all"),
     "fixture overridden": Edit(

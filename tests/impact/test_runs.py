@@ -173,18 +173,45 @@ def test_no_secret_is_stored(calc):
         import os, pytest
         @pytest.mark.parametrize("password", ["parameterhunter2", "other-hunter2"])
         def test_login(password): assert os.environ["MODE"]
+
+        @pytest.mark.parametrize("user", [{"password": "parthunter2"}], ids=lambda u: u["password"])
+        def test_user(user): assert not os.path.exists(f"keys/{os.environ['API_TOKEN']}.pem")
     """
+    token = {"API_TOKEN": "pathhunter2"}
     calc.write("test_login.py", source)
-    calc.pytest(SELECT=1, env={"MODE": "variablehunter2"})
-    done = calc.cli("select", "--json", env={"MODE": "changedhunter2"})
+    calc.pytest(SELECT=1, env={"MODE": "variablehunter2", **token})
+    done = calc.cli("select", "--json", env={"MODE": "changedhunter2", **token})
     assert done.data["targets"] == ["test_login.py::test_login"]
     written = [path.read_bytes() for path in calc.output.rglob("*") if path.is_file()]
     assert b"hunter2" not in b"".join([*written, done.out.encode()])
+    calc.write("keys/pathhunter2.pem", "")
+    assert calc.pytest("-k", "test_user", SELECT=1, env=token).code == 1
+
+
+def test_recording_goes_on_after_signals_that_raise(calc, choose):
+    source = """
+        import os, signal, pytest, calc
+
+        def test_interrupted():
+            signal.signal(signal.SIGALRM, lambda number, frame: 1 / 0)
+            for _ in range(300):
+                with pytest.raises(ZeroDivisionError):
+                    signal.setitimer(signal.ITIMER_REAL, 0.0002)
+                    while True: os.stat("."), os.getenv("A"), calc.sub(1, 1)
+
+        def test_reads(): os.path.exists("flag")
+    """
+    calc.write("test_alarm.py", source)
+    assert calc.pytest(IMPACT=1).code == 0
+    calc.write("flag", "")
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert choose(calc) == {"reads", "add"}
 
 
 def test_recording_changes_nothing_that_tests_rely_on(project):
     source = """
-        import copy, gc, os, pickle, shutil, subprocess, sys, weakref
+        import copy, enum, gc, os, pickle, shutil, subprocess, sys, weakref
+        from unittest import mock
         import pytest
 
         class Lazy:
@@ -200,6 +227,16 @@ def test_recording_changes_nothing_that_tests_rely_on(project):
             assert pickle.loads(pickle.dumps(os.stat)) is os.stat is copy.deepcopy(os.stat)
             assert os.stat(path=".") and not os.path.exists("\\0")
             with pytest.raises(TypeError): os.environ[[]]
+            assert os.stat.__self__ and os.environ.__getitem__(key="PATH")
+
+        @pytest.mark.parametrize("name", ["sys._getframe", "os.fsdecode"])
+        def test_mocks_are_left_alone(name):
+            with mock.patch(name) as mocked:
+                os.stat("."), os.getenv("A"), Lazy().get()
+            assert not mocked.called
+
+        def test_names_of_another_type():
+            os.getenv(enum.StrEnum("Names", "mode").mode), os.stat(type("Text", (str,), {})("."))
 
         def test_paths_are_asked_once():
             class Path:
