@@ -29,7 +29,8 @@ _PACKAGE_DOCTEST = re.compile(
     r"import doctest, [\w.]+ as m; "
     r"raise SystemExit\(doctest\.testmod\(m, optionflags=\d+\)\[0\] > 0\)"
 )
-_LOADS_A_RUNNER = re.compile(rb"\b(unittest|absltest|django)\b")
+_LOADS_A_RUNNER = re.compile(rb"\b(unittest|absltest)\b")
+_LOADS_DJANGO = re.compile(rb"\bdjango\b")
 _SECONDS_TO_STOP = 3
 
 
@@ -120,17 +121,20 @@ def _starts_a_runner(words: list[str], folder: str, project: Project) -> bool:
         case ["-c", program]:
             return _PACKAGE_DOCTEST.fullmatch(program) is not None
         case [script, *rest] if script.endswith(".py") and not script.startswith("-"):
-            is_for_tests = "test" in script.lower() or rest[:1] == ["test"] or len(rest) == 1
-            return is_for_tests and _loads_a_runner(os.path.join(folder, script), project)
+            source = _own_source(os.path.join(folder, script), project)
+            is_label = len(rest) == 1 and ("." in rest[0] or "test" in os.path.basename(script))
+            if _LOADS_DJANGO.search(source) and (is_label or rest[:1] == ["test"]):
+                return True  # Never `manage.py flush`.
+            is_for_tests = "test" in script.lower() or len(rest) == 1
+            return is_for_tests and bool(_LOADS_A_RUNNER.search(source))
     return any(words[: len(runner)] == runner for runner in _RUNNERS)
 
 
-def _loads_a_runner(script: str, project: Project) -> bool:
-    """A test file that runs itself, or Django's `manage.py`."""
+def _own_source(script: str, project: Project) -> bytes:
     try:
-        return project.owns(script) and bool(_LOADS_A_RUNNER.search(read_source(script)))
+        return read_source(script) if project.owns(script) else b""
     except SourceError:
-        return False
+        return b""
 
 
 def _refusal(reason: str) -> UserError:

@@ -145,6 +145,7 @@ def test_a_rerun_that_never_ends_is_stopped_and_shows_where_it_was(red):
         {"rerun_args": [sys.executable, "-W", "-m", "pytest"]},
         {"rerun_args": [sys.executable, "-m", "deploy"]},
         {"rerun_args": [sys.executable, "deploy.py"]},
+        {"rerun_args": [sys.executable, "manage.py", "flush"]},
         {"rerun_args": "touch ran"},
         {"rerun_env": {"PYTHONSTARTUP": "deploy.py"}},
         {"cwd": ".."},
@@ -152,6 +153,7 @@ def test_a_rerun_that_never_ends_is_stopped_and_shows_where_it_was(red):
 )
 def test_only_a_known_runner_is_started(red, forged):
     red.write("deploy.py", "open('ran', 'w')")
+    red.write("manage.py", "open('ran', 'w'); import django")
     document = find_failure("test_word", str(red.output)).document
     red.write("forged.json", json.dumps(document | forged))
     done = red.cli("why", "forged.json", "--json")
