@@ -39,7 +39,15 @@ def describe_error(error: BaseException, renderer: Renderer) -> str:
     return ": ".join(filter(None, (class_name(type(error)), safe_message(error, renderer))))
 
 
+def _learn_from(tree: ast.Module, namespace: dict[str, Any], renderer: Renderer) -> None:
+    """`print(config["password"])` shows a value without its name, so its holder is read first."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in namespace:
+            renderer.entry(node.id, namespace[node.id])
+
+
 def _run(tree: ast.Module, namespace: dict[str, Any], renderer: Renderer) -> dict[str, Any]:
+    _learn_from(tree, namespace, renderer)
     last = tree.body[-1]
     if isinstance(last, ast.Expr):
         tree.body.pop()
@@ -56,6 +64,8 @@ def _name_of(node: ast.expr) -> str:
         case ast.Name(name) | ast.Attribute(attr=name):
             return name
         case ast.Subscript(slice=ast.Constant(str(key))):
+            return key
+        case ast.Call(ast.Attribute(attr="get" | "pop"), [ast.Constant(str(key)), *_]):
             return key
         case ast.Subscript(inner) | ast.Call(inner):
             return _name_of(inner)

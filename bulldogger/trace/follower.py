@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from types import CodeType, FrameType, TracebackType
-from typing import Any
+from typing import Any, cast
 
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher, together
@@ -19,7 +19,7 @@ from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.statements import Statements
 from bulldogger.trace.steps import Fold, Step, Steps
 from bulldogger.trace.variables import Variables
-from bulldogger.values.render import Renderer
+from bulldogger.values.render import Entry, Renderer
 
 Json = dict[str, Any]
 
@@ -183,6 +183,8 @@ class _Call:
     def _rescrubbed(self, data: Any) -> Any:
         if isinstance(data, list):
             return [self._rescrubbed(each) for each in data]
+        if isinstance(data, dict) and isinstance(data.get("value"), str):
+            return self._secrets.rescrubbed(cast(Entry, data))
         if isinstance(data, dict):
             return {key: self._rescrubbed(each) for key, each in data.items()}
         return self._renderer.redactor.rescrub(data) if isinstance(data, str) else data

@@ -13,6 +13,7 @@ from bulldogger.patching import Args, Kwargs, wrap
 from bulldogger.runners.events import Details, Failure, Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.terminal import printable
+from bulldogger.trace.getters import watch_getters
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.request import Request, take_request
 from bulldogger.unpatched import real
@@ -53,6 +54,7 @@ class _RerunListener(Listener):
             )
 
     def run_started(self, run: RunFolder) -> None:
+        watch_getters(self._project, self._traces.renderer.redactor)
         if self._follower:
             self._follower.start()
 

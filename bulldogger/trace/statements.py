@@ -16,7 +16,7 @@ class Statements:
         self._withs: dict[int, int] = {}
         with contextlib.suppress(SourceError):
             for node in ast.walk(parse(read_source(file))):  # Inner statements come later.
-                self._add(node.pattern if isinstance(node, ast.match_case) else node)
+                self._add(node)
 
     def start_of(self, line: int) -> int:
         return self._starts.get(line, line)
@@ -30,18 +30,25 @@ class Statements:
         return before != start and not start < before <= self._withs.get(start, 0)
 
     def _add(self, node: ast.AST) -> None:
-        if isinstance(node, ast.stmt | ast.ExceptHandler | ast.pattern):
-            lines = range(_first_line(node), (node.end_lineno or 0) + 1)
-            self._starts |= dict.fromkeys(lines, node.lineno)
+        if isinstance(node, ast.match_case):  # Its pattern and guard are one step.
+            start = node.pattern.lineno
+            self._span(start, start, max(start, _first_line(node.body[0]) - 1))
+        elif isinstance(node, ast.stmt | ast.ExceptHandler):
             body = [node.cases[0].pattern] if isinstance(node, ast.Match) else []
             body = getattr(node, "body", body)
-            end = _first_line(body[0]) - 1 if body else lines[-1]
-            self._ends[node.lineno] = max(end, self.end_of(node.lineno))
+            last = node.end_lineno or 0
+            self._span(_first_line(node), node.lineno, last)
+            if body:
+                self._ends[node.lineno] = _first_line(body[0]) - 1
         if isinstance(node, ast.For | ast.AsyncFor | ast.While):
             if node.body[0].lineno > node.lineno:
                 self.loops[node.lineno] = node.body[-1].end_lineno or 0
         elif isinstance(node, ast.With | ast.AsyncWith):
             self._withs[node.lineno] = node.end_lineno or 0
+
+    def _span(self, first: int, start: int, last: int) -> None:
+        self._starts |= dict.fromkeys(range(first, last + 1), start)
+        self._ends[start] = last
 
 
 def _first_line(node: ast.stmt | ast.ExceptHandler | ast.pattern) -> int:

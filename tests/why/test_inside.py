@@ -42,6 +42,17 @@ LIBRARY = """
     def many():
         sizes = [width(str(n)) for n in range(40)] + [connect()]
         return sum(sizes)
+
+    STORE = {"smtp_password": "Zq81-from-store"}
+
+    def get_setting(name):
+        return "-".join(["Zq81", "computed"])
+
+    def mail(kind):
+        match kind:
+            case (1 |
+                  2) if kind:
+                return width(get_setting("db_password"))
 """
 TESTS = """
     import unittest
@@ -51,6 +62,7 @@ TESTS = """
         def test_layout(self):
             self.assertEqual(layout([""] * 4 + ["abc"] + [""] * 7), [6])
             self.assertEqual(layout(["abcd"]), [8])
+        def test_mail(self): self.assertEqual(mail(2), 0)
         def test_login(self): login()
         def test_many(self): self.assertEqual(many(), 0)
 """
@@ -90,6 +102,17 @@ def test_a_statement_of_several_lines_keeps_its_secret(red):
     text = red.cli("lines", "login#1").out
     assert "password=(" in text and "hunter2" not in text
     assert "> login.<locals>.fails#1 raised ZeroDivisionError" in text
+
+
+def test_a_secret_is_known_by_the_name_that_it_is_asked_for_by(red):
+    texts = [
+        red.cli("why", "test_mail").out,
+        red.cli("lines", "mail#1").out,
+        red.cli("eval", "mail#1", "--line", "48", "print(STORE['smtp_password'])").out,
+    ]
+    for text in texts:
+        assert "[REDACTED]" in text and "Zq81" not in text
+    assert texts[1].count("case (1 |") == 1
 
 
 def test_a_nested_suspect_has_its_own_line(red):
