@@ -69,7 +69,7 @@ class World:
     def status(self, path: str) -> os.stat_result | None:
         try:
             return real.stat(self.absolute(path))
-        except OSError:
+        except (OSError, UnicodeEncodeError):  # A test may try a name that no file can have.
             return None
 
     def absolute(self, path: str) -> str:
@@ -92,6 +92,10 @@ class World:
             ]
             yield from (self.project.relative(real.join(folder, name)) for name in files)
 
+    @functools.cached_property
+    def _files(self) -> list[str]:
+        return list(self.all_files())
+
     def state(self, node: Node) -> str | None:
         """None if there is no telling from here."""
         match node.kind:
@@ -103,7 +107,7 @@ class World:
             case nodes.LISTING:
                 return self._listing(node.path)
             case nodes.GLOB:
-                paths = self.python_files if node == nodes.ANY_CODE else self.all_files()
+                paths = self.python_files if node == nodes.ANY_CODE else self._files
                 matching = sorted(filter(Globs([node.path]).match, paths))
                 return _digest([(path, self._content(path)) for path in matching])
             case nodes.ENV:

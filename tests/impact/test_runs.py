@@ -190,9 +190,10 @@ def test_no_secret_is_stored(calc):
 
 def test_recording_goes_on_after_signals_that_raise(calc, choose):
     source = """
-        import os, signal, pytest, calc
+        import gc, os, signal, pytest, calc
 
         def test_interrupted():
+            gc.disable()  # A finalizer would swallow the handler's exception.
             signal.signal(signal.SIGALRM, lambda number, frame: 1 / 0)
             for _ in range(300):
                 with pytest.raises(ZeroDivisionError):
@@ -234,6 +235,9 @@ def test_recording_changes_nothing_that_tests_rely_on(project):
             with mock.patch(name) as mocked:
                 os.stat("."), os.getenv("A"), Lazy().get()
             assert not mocked.called
+
+        def test_a_name_that_no_file_can_have():
+            with pytest.raises(UnicodeError): os.stat("\\ud800")
 
         def test_names_of_another_type():
             os.getenv(enum.StrEnum("Names", "mode").mode), os.stat(type("Text", (str,), {})("."))
