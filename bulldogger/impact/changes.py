@@ -76,10 +76,11 @@ class _Follower:
                 self._docstring(node)
 
     def _docstring(self, function: Node) -> None:
-        """It is read through the function's name, or through a table that holds the function."""
+        """It is read through the function's name, its module's, or a table's that holds it."""
         catalogue = self._catalogue
         holders = [s for user in catalogue.users_of(function) for s in catalogue.statements(user)]
-        for name in [function.name, *(name for each in holders for name in each.binds)]:
+        tables = [name for each in holders for name in each.binds]
+        for name in [function.name, words.module_name(function.path), *tables]:
             readers = catalogue.marked(words.DOCSTRING, name.rpartition(".")[2])
             self._reach.reach_all(readers, "reads the docstring of", function)
 

@@ -22,7 +22,7 @@ _CACHING = re.compile(r"cache|memo|lazy|once|singleton|reify", re.IGNORECASE)
 _MUTATORS = {
     *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "remove"),
     *("update", "setdefault", "set", "put", "register", "read", "load", "configure"),
-    *("get_or_set", "get_or_create", "set_result", "init", "initialize"),
+    *("get_or_set", "store", "get_or_create", "set_result", "init", "initialize"),
 }
 _CLASS_NAME = re.compile(r"_*[A-Z]\w*[a-z]")
 _BRANCHES = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
@@ -177,7 +177,7 @@ class Writes:
             elif root == first:
                 self.on_self.update(rest[:1])
             elif root in local:
-                self._in_argument |= root in mutable
+                self._in_argument |= root in mutable or is_caching(".".join(chain))
             elif root in module_names or root == "globals":
                 self.shared.add((root, *rest))
             else:

@@ -162,6 +162,9 @@ class Inputs:
             is_seen = is_python and path.endswith(".py")
             if not is_seen and "\0" not in path and exists(path) and self._project.owns(path):
                 self._note_path(nodes.FILE, path, frame)
+                inside = self._project.relative(absolute(path))
+                if not is_python and inside != "." and exists(real.join(path, "")):  # A folder.
+                    self._tracer.sink.note(Node(nodes.GLOB, f"{inside}/**"), frame)
 
     def _note_written(self, target: object) -> None:
         if (text := _text_of(target)) and self._project.owns(file := absolute(text)):

@@ -135,6 +135,9 @@ class Reach:
         registry, and not to all the others who register."""
         found = self.catalogue.outline(filler.path).functions.get(filler.name)
         for target in found.writes if found else ():
+            # `os.environ` is a library's state. The `json` in `json.load` is only its name.
+            if self._is_from_a_library(target) and "." in target.removesuffix(f".{fillers.ITEM}"):
+                self.reach(Node(nodes.EFFECTS, statement.path), "come from", statement)
             for name in self._state_at(target, filler.path):
                 self.touch(name, "is filled by", statement)
                 if name not in self._refilled:

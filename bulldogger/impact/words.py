@@ -23,7 +23,10 @@ DOCSTRING = '"'
 
 ANY_MODULE = "*"  # As a NAME after `AS_VALUE`: the code looks for a module by a computed name.
 
-_READS_DOCSTRINGS = {"?:__doc__", "inspect:getdoc", ":getdoc", ":help", "pydoc:render_doc"}
+_READS_DOCSTRINGS = {
+    *("?:__doc__", "inspect:getdoc", ":getdoc", ":help", "pydoc:render_doc"),
+    *("doctest:testmod", ":testmod"),
+}
 _DOTTED = re.compile(r"[^\W\d]\w*(?:[.:]\w+)*")
 _TYPE = re.compile(r"[\w.]+(?:\[| ?\|)[\w.\[\], |]+")  # An annotation in quotes.
 _FINDS_MODULES = ("__import__", "find_spec")

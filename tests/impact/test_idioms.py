@@ -16,6 +16,7 @@ REWORK = ("return 1", "return 2")
 APPENDS = "from .one import seen\nseen.append({})"
 BESIDE = {"one.py": "X = 1\nseen = []", "two.py": "X = 2"}
 BESIDE |= {"first.py": APPENDS.format(1), "second.py": APPENDS.format(2)}
+BESIDE |= {"told.py": "def one(): '>>> 1\\n1'", "pages/page.txt": "old"}
 
 
 def swap(first, second):
@@ -85,6 +86,17 @@ IDIOMS = {
         "def go(): 'Old.'\nALL = [go]\ndef check(): return [f.__doc__ for f in ALL] == ['Ol' 'd.']",
         *("'Old.'", "'New.'"),
     ),
+    "doctests_of_a_module": (
+        "import doctest\nfrom . import told\ndef check(): return not doctest.testmod(told).failed",
+        *("\\n1", "\\n2", "told.py"),
+    ),
+    "folder_given_to_a_program": (
+        """
+        import subprocess
+        def check(): return subprocess.call(["grep", "-rq", "old", __name__ + "/pages"]) == 0
+        """,
+        *("old", "new", "pages/page.txt"),
+    ),
     "computed_import": (
         "def check(): return vars(__import__(__name__ + '.one', fromlist=[0 * 'x']))[chr(88)] == 1",
         *("X = 1", "X = 3", "one.py"),
@@ -123,6 +135,15 @@ IDIOMS |= {
                 return given[0]
             def get(): return fetch(context)
         """,
+        "cache_as_an_argument": """
+            shelf = {}
+            def through(cache):
+                if 0 in cache:
+                    return cache[0]
+                cache[0] = work()
+                return cache[0]
+            def get(): return through(shelf)
+        """,
         "guarded_by_the_caller": """
             class Feed:
                 rows = None
@@ -152,7 +173,17 @@ IDIOMS |= {
         """,
     }.items()
 }
-LOGGER = "import logging\nlog = logging.getLogger('app')\nlog.setLevel(10)"
+GLOBAL_SETTINGS = """
+    import logging, os
+
+    log = logging.getLogger("app")
+    log.setLevel(10)
+
+    def load():
+        os.environ["STAGE"] = "early"
+
+    loaded = load()
+"""
 
 
 def edit_of(name):
@@ -170,7 +201,7 @@ def idioms(tmp_path_factory):
         tests = f"import {name}\n{tests}"
         tests += "".join(f"    def test_{name}_{n}(_): assert {name}.check()\n" for n in (1, 2))
     project.write("test_idioms.py", tests)
-    project.write("logs.py", LOGGER)
+    project.write("logs.py", GLOBAL_SETTINGS)
     done = project.unittest(IMPACT=1)
     assert done.code == 0, done.text
     return project
@@ -195,8 +226,9 @@ def test_each_edit_does_break_its_tests(idioms):
             undo()
 
 
-def test_a_change_to_a_library_s_own_object_runs_everything(idioms, choose):
-    undo = Edit("logs.py", "10", "20", "").apply(idioms)
+@pytest.mark.parametrize(("old", "new"), [("10", "20"), ("early", "late")])
+def test_a_change_to_a_library_s_state_runs_everything(idioms, choose, old, new):
+    undo = Edit("logs.py", old, new, "").apply(idioms)
     try:
         assert choose(idioms) == "all"
     finally:
