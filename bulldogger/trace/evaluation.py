@@ -27,7 +27,9 @@ def evaluate(code: str, frame: FrameType, renderer: Renderer) -> dict[str, Any]:
     try:
         with contextlib.redirect_stdout(output):
             found = _run(ast.parse(code, FILE_NAME), namespace, renderer)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:  # The time limit, which must stop the test too.
+        raise
+    except BaseException as error:  # `pytest.fail` raises no `Exception`.
         found["raised"] = describe_error(error, renderer)
     _write_back(frame, before, namespace)
     if output.getvalue():

@@ -144,6 +144,8 @@ class _Call:
         wanted, here = self._experiment, (line, self._visits[line])
         if wanted and here == (self._statements.start_of(wanted.line), wanted.visit):
             self._variables.changes(frame)
+            # This stands if the time limit stops the code.
+            self._found["evaluated"] = {"line": line, "changed": {}, "raised": "KeyboardInterrupt"}
             found = evaluate(wanted.code, frame, self._renderer)
             changed = self._variables.changes(frame)
             self._found["evaluated"] = found | {"line": line, "changed": changed}

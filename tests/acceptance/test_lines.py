@@ -113,6 +113,8 @@ def test_a_statement_can_mend_the_test(asked):
 
 def test_code_that_cannot_run_says_why(asked):
     assert evaluate(asked, "missing", 8)["error"].startswith("NameError")
+    assert evaluate(asked, "raise GeneratorExit", 8)["error"] == "GeneratorExit"
+    assert evaluate(asked, "raise KeyboardInterrupt", 8)["error"] == "KeyboardInterrupt"
     assert evaluate(asked, "return 1", 8)["code"] == "bad_code"
     assert evaluate(asked, "1", 11)["code"] == "not_reached"
 
