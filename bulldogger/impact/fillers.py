@@ -177,7 +177,7 @@ class Writes:
             elif root == first:
                 self.on_self.update(rest[:1])
             elif root in local:
-                self._in_argument |= root in mutable or is_caching(".".join(chain))
+                self._in_argument |= root in mutable or (root in positional and is_caching(root))
             elif root in module_names or root == "globals":
                 self.shared.add((root, *rest))
             else:

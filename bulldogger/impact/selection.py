@@ -153,8 +153,16 @@ def targets(selection: Selection) -> list[str]:
     selected, since it may have gained some, or if a case's id hides a secret."""
     whole = {test.id.partition("[")[0] for test in selection.skipped if "[" in test.id}
     found = (
-        test.id if function in whole and "[REDACTED]" not in test.id else function
+        _from_the_root(
+            test.id if function in whole and "[REDACTED]" not in test.id else function, test
+        )
         for test, _, _ in selection.selected
         for function in [test.id.partition("[")[0]]
     )
     return list(dict.fromkeys(found))
+
+
+def _from_the_root(target: str, test: StoredTest) -> str:
+    """pytest's ids start from the folder of its configuration, which need not be our root."""
+    _, colons, name = target.partition("::")
+    return f"{test.file}::{name}" if colons and test.file else target

@@ -108,6 +108,13 @@ def test_a_test_that_passes_on_a_retry_is_flaky(calc, choose):
     assert calc.cli("metrics", "--json").data["flakiness_rate"] == 0.3333
 
 
+def test_targets_work_when_pytest_has_another_root(project):
+    project.write("tests/pytest.ini", "[pytest]")
+    project.write("tests/test_a.py", "def test_a(): assert 0")
+    project.pytest("tests", IMPACT=1)
+    assert project.cli("select", "--targets").out.split() == ["tests/test_a.py::test_a"]
+
+
 def test_two_scripts_with_the_same_ids(calc):
     for script in ("one.py", "two.py"):
         calc.write(script, TESTS + "\n    unittest.main()")
