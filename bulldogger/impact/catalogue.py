@@ -4,7 +4,7 @@ import collections
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 from bulldogger.impact import nodes, words
 from bulldogger.impact.nodes import Node
@@ -31,7 +31,9 @@ class Catalogue:
         self._statements: dict[Node, list[Statement]] = collections.defaultdict(list)
         self._definitions: dict[Node, list[Statement]] = collections.defaultdict(list)
         self._indexes: dict[str, dict[str, list[tuple[str, Node]]]] = {}
+        self._mentions: dict[str, list[tuple[str, Node]]] = {}
         self._holders: dict[str, list[str]] = {}
+        self._forwards: dict[str, bool] = {}
         self._is_indexed = False
 
     def outline(self, path: str) -> Outline:
@@ -47,10 +49,12 @@ class Catalogue:
         self._index(node.path)
         return self._statements.get(node, [])
 
-    def mentions(self, name: str) -> Iterator[tuple[str, Node]]:
+    def mentions(self, name: str) -> Sequence[tuple[str, Node]]:
         """Each qualifier with which the name is mentioned, and the function or statement."""
-        for path in self._files_with(name):
-            yield from self._index(path).get(name, ())
+        if name not in self._mentions:
+            files = self._files_with(name)
+            self._mentions[name] = [each for file in files for each in self.mentions_in(file, name)]
+        return self._mentions[name]
 
     def mentions_in(self, path: str, name: str) -> list[tuple[str, Node]]:
         return self._index(path).get(name, [])
@@ -126,8 +130,11 @@ class Catalogue:
 
     def _may_forward(self, name: str) -> bool:
         """Whether that name can be more than its module: a variable, or one with `__getattr__`."""
-        lazy = {node.path for node in self.marked(words.DEFINES, "__getattr__")}
-        return not lazy.isdisjoint(self.modules[name]) or bool(self.marked(words.DEFINES, name))
+        if name not in self._forwards:
+            lazy = {node.path for node in self.marked(words.DEFINES, "__getattr__")}
+            is_lazy = not lazy.isdisjoint(self.modules[name])
+            self._forwards[name] = is_lazy or bool(self.marked(words.DEFINES, name))
+        return self._forwards[name]
 
     def _import_names(self, path: str) -> list[str]:
         parts = [os.path.basename(self._world.project.root), *stem_of(path).split("/")]
