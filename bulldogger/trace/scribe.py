@@ -13,6 +13,7 @@ from bulldogger.project import Project
 from bulldogger.terminal import printable
 from bulldogger.trace.code import GENERATOR_FLAGS, function_name, parameters_of
 from bulldogger.trace.entries import HIDDEN_BY_NAME, Entries
+from bulldogger.trace.getters import is_getter, learn_from_getter
 from bulldogger.trace.lanes import Call, Lanes
 from bulldogger.trace.rescrub import Rescrubber
 from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, telling_name
@@ -60,6 +61,7 @@ class Scribe(Observer):
         self._call_lines = tools.call_lines
         self._code = code
         self._learn = tools.secrets.learner_for(code, is_recorded=True)
+        self._is_getter = is_getter(code)
         self._is_coroutine = bool(code.co_flags & CO_COROUTINE)
         self._is_generator = bool(code.co_flags & GENERATOR_FLAGS)
 
@@ -121,6 +123,8 @@ class Scribe(Observer):
     def returned(self, frame: FrameType, value: Any) -> None:
         if self._learn is not None:
             self._learn(frame)
+        if self._is_getter:
+            learn_from_getter(self._redactor, frame, value)
         call = self._running.pop(id(frame), None)
         if call is not None and call.code is self._code and 0 < call.depth <= self._max_depth:
             self._write(_RETURN, frame, call, self._encode_result(value))

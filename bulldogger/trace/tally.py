@@ -11,6 +11,7 @@ from bulldogger.monitor.observers import Observer
 from bulldogger.project import Project
 from bulldogger.terminal import printable
 from bulldogger.trace.code import function_name
+from bulldogger.trace.getters import is_getter, learn_from_getter
 from bulldogger.trace.secrets import (
     Secrets,
     is_labelled_secret,
@@ -140,6 +141,8 @@ class Tally(Observer):
         if type(value) is not self._results.usual:
             if self._returns <= self._tools.max_samples:
                 self._tools.secrets.learn_frame(frame)
+                if is_getter(self._code):
+                    learn_from_getter(self._tools.renderer.redactor, frame, value)
             self._results.add(value)
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:

@@ -191,3 +191,19 @@ def test_a_call_that_began_before_the_probe_has_no_end_in_it(project):
     )
     counts = json.loads(project.python("program.py", ENABLE=0).out)["methods"]["program:step"]
     assert (counts["calls"], counts["raised_exits"], counts["returns"]["classes"]) == (0, 0, {})
+
+
+def test_what_a_getter_returns_for_a_secrets_name_is_hidden(project):
+    project.write(
+        "vault.py",
+        """
+        STORED = {"password": "hun" + "ter2xyz", "host": "db.invalid"}
+        def fetch(name): return STORED[name]
+        def use(value): pass
+        use(fetch("password")), use(fetch("host"))
+        """,
+    )
+    for settings, pattern in (({"RECORD": 1}, "trace-*"), ({"PROBE": "vault:fetch"}, "probe-*")):
+        project.python("-c", "import vault", **settings)
+        (written,) = project.output.glob(f"run-*/{pattern}")
+        assert "db.invalid" in written.read_text() and "hunter2" not in written.read_text()
