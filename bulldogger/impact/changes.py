@@ -229,9 +229,15 @@ def _reordered(old: Outline, new: Outline) -> list[Statement]:
 
     def sequences(found: Outline) -> dict[str, list[Statement]]:
         by_name = collections.defaultdict(list)
+        values = [s for s in found.statements if s.form in (outline.LITERAL, outline.COMPUTED)]
+        times = collections.Counter(name for statement in values for name in statement.binds)
+        # A call may read a name that is set twice, and see either value.
+        resets = {s.digest for s in values if any(times[name] > 1 for name in s.binds)}
         for statement in found.statements:
             if statement.digest in common:
                 has_effects = statement.alters or statement.registrars
+                if resets and (statement.digest in resets or statement.form == outline.COMPUTED):
+                    by_name["()"].append(statement)
                 for name in [*statement.binds, *([""] if has_effects else [])]:
                     by_name[name].append(statement)
         return by_name

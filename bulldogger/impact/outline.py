@@ -227,6 +227,8 @@ class _Builder:
             if any(chain[0] in loop_names for chain in alters):
                 alters += Scan([node.iter]).values
         registrars = [chain for _, each in scan.defs for chain in _registrars(each)]
+        if ("locals",) in scan.callees:  # Here they are the module's names.
+            scan.callees.add(("globals",))
         if bound == {"__all__"}:
             scan.strings.clear()  # Exporting a name is no use of it.
         alters += [

@@ -37,6 +37,14 @@ IDIOMS = {
         "from . import first, second, one\ndef check(): return one.seen == [1, 2]",
         *("first, second", "second, first"),
     ),
+    "call_order": (
+        "def read(): return K\nK = 1\nseen = read()\nK = 2\ndef check(): return seen == 1",
+        *swap("seen = read()", "K = 2"),
+    ),
+    "module_locals": (
+        "PORT = 1\nurl = 'host:%(PORT)s' % locals()\ndef check(): return url == 'host:1'",
+        *("PORT = 1", "PORT = 2"),
+    ),
     "local_settings": (
         "X = 1\ntry: from .local import *\nexcept ImportError: pass\ndef check(): return X == 1",
         *(None, "X = 2", "local.py"),
