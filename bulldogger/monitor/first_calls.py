@@ -96,7 +96,10 @@ class FirstCalls(Generic[Tag]):
         def on_call(frame: FrameType, event: str, argument: Any) -> None:
             # Reading `f_code` raises an audit event, so we go by module and line for as long
             # as we can.
-            armed = modules.get(frame.f_globals.get("__name__"))
+            try:
+                armed = modules.get(frame.f_globals.get("__name__"))
+            except TypeError:  # `exec` takes any object for a name, even an unhashable one.
+                return
             if starting and (start := starting.pop(_identity(frame.f_code), None)):
                 notify(start[1])
             elif armed and (line := frame.f_lineno) in armed:

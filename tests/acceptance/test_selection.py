@@ -26,3 +26,8 @@ def test_each_edit_selects_its_tests_and_no_others(project, runner):
     assert broken.code == 1
     assert "skipped 29 of 31" in broken.err
     assert selected(project) == {"lexer_2"}
+
+
+def test_code_with_any_name_runs_while_recording(project):
+    script = "import unittest; exec('(lambda: print(1))()', {'__name__': []})"
+    assert project.python("-c", script, IMPACT=1).text == "1\n"
