@@ -131,6 +131,6 @@ def _copy_baseline(shard: Store, ours: Store, *, replace: bool) -> None:
         ours.executemany("REPLACE INTO meta VALUES (?, ?)", shard.execute("SELECT * FROM meta"))
     ours.executemany(
         "INSERT INTO changes VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET at = max(at, excluded.at)",
+        "ON CONFLICT (kind, path, name) DO UPDATE SET at = max(at, excluded.at)",
         shard.execute("SELECT * FROM changes"),
     )

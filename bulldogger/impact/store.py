@@ -254,7 +254,8 @@ class Store:
     def set_needs(self, needs: Iterable[tuple[str, bytes]]) -> None:
         """What a test has learned from a missed selection stays."""
         self.executemany(
-            "INSERT INTO needs VALUES (?, ?, x'') ON CONFLICT DO UPDATE SET nodes = excluded.nodes",
+            "INSERT INTO needs VALUES (?, ?, x'') "
+            "ON CONFLICT (key) DO UPDATE SET nodes = excluded.nodes",
             needs,
         )
 
