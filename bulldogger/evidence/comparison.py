@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.evidence.clues import name_of
-from bulldogger.evidence.frames import rescrub_entry
 from bulldogger.evidence.sources import statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.monitor.frames import variables_of
@@ -16,7 +15,7 @@ from bulldogger.values.difference import ABSENT, Difference, NoDifference, first
 from bulldogger.values.known import SHORTEST
 from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
-from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.render import Entry, Renderer, rescrub_entry
 from bulldogger.values.screen import is_secret, remember
 
 _EQUALITY_METHOD = r"assert(?!Not|.*(Greater|Less|Count|Not))\w*Equals?|failUnlessEqual"

@@ -17,7 +17,7 @@ from bulldogger.runners.events import Scene
 from bulldogger.terminal import printable
 from bulldogger.values.classes import layout_of
 from bulldogger.values.redact import REDACTED, Redactor
-from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.render import Entry, Renderer, rescrub_entry
 from bulldogger.values.screen import is_secret, search
 
 Moment = Literal["raise", "unwind", "hang"]
@@ -52,15 +52,6 @@ class Frame:
         entries = {name: rescrub_entry(entry, redactor) for name, entry in old.locals.items()}
         new = dataclasses.replace(old, self=old.self and redactor.rescrub(old.self), locals=entries)
         return dataclasses.replace(self, variables=new)
-
-
-def rescrub_entry(entry: Entry, redactor: Redactor) -> Entry:
-    if "value" not in entry:
-        return entry
-    text = redactor.rescrub(entry["value"])
-    if text.strip("b'\"") == REDACTED:
-        return {"redacted": True, "reason": "value"}
-    return {**entry, "value": text}
 
 
 class FrameReader:

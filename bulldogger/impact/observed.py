@@ -1,7 +1,6 @@
 """Hear of calls that raise no audit event, by standing in for their functions.
 
-wrapt will not do here. Its wrappers cannot be pickled, as `pool.map(os.stat, paths)` needs, and
-it would bring `inspect` into every child process.
+`patching.wrap` will not do here: it would bring `inspect` into every child process.
 """
 
 import functools

@@ -14,10 +14,9 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.sites import IS_FUNCTION, ModuleSite, Site, frames_from, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
-from bulldogger.unpatched import real
+from bulldogger.unpatched import OUR_FOLDER, real
 
 _STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
-_OUR_FOLDER = real.join(real.dirname(real.dirname(__file__)), "")
 # They import by name, and then use no more of the module than its tests or a name they are given.
 _RUNNERS = ("_pytest", "pluggy", "xdist", "unittest", "nose", "twisted", "stestr", "bulldogger")
 _CALLED = 2  # How many frames above `_on_call` the called function's is.
@@ -52,7 +51,7 @@ def is_installed(file: str) -> bool:
     return (
         "site-packages" in file
         or "dist-packages" in file
-        or file.startswith((_STANDARD_LIBRARY, _OUR_FOLDER))
+        or file.startswith((_STANDARD_LIBRARY, OUR_FOLDER))
     )
 
 

@@ -12,7 +12,7 @@ from bulldogger.trace.code import calls_locals, chains_in
 from bulldogger.values.classes import class_attribute, field, instance_dict, namespace_of
 from bulldogger.values.names import Secrecy, words_of
 from bulldogger.values.redact import Redactor
-from bulldogger.values.render import Entry
+from bulldogger.values.render import Entry, rescrub_entry
 from bulldogger.values.screen import is_secret
 
 Learner = Callable[[FrameType], None]
@@ -92,13 +92,7 @@ class Secrets:
                 self._learn_all(namespace_of(value))
 
     def rescrubbed(self, entry: Entry) -> Entry:
-        """An entry made earlier, less the secrets learnt since."""
-        if "value" not in entry:
-            return entry
-        text = self._redactor.rescrub(entry["value"])
-        if text.removeprefix("b").strip("'\"") == "[REDACTED]":
-            return {"redacted": True, "reason": "value"}
-        return {**entry, "value": text}
+        return rescrub_entry(entry, self._redactor)
 
     def _learn_all(self, namespace: Mapping[Any, Any]) -> None:
         for name, value in list(namespace.items()):

@@ -74,6 +74,16 @@ class Renderer:
         return self.entry(name, value).get("value", REDACTED)
 
 
+def rescrub_entry(entry: Entry, redactor: Redactor) -> Entry:
+    """An entry made earlier, less the secrets learnt since."""
+    if "value" not in entry:
+        return entry
+    text = redactor.rescrub(entry["value"])
+    if text.strip("b'\"") == REDACTED:
+        return {"redacted": True, "reason": "value"}
+    return {**entry, "value": text}
+
+
 def _leaf(redactor: Redactor, value: Any) -> str | None:
     """The text of a small scalar, which needs no walk. Most values end here."""
     cls = type(value)
