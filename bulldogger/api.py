@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bulldogger.boot import Launch
 from bulldogger.errors import UserError as UserError
-from bulldogger.notices import guard
+from bulldogger.host.notices import guard
 from bulldogger.runners.events import Details, Failure, Test
 from bulldogger.session import Session, current_session
 from bulldogger.settings import overridden

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from bulldogger.imports import when_imported
+from bulldogger.host.imports import when_imported
 from bulldogger.runners import ADAPTERS
 
 TYPE_CHECKING = False

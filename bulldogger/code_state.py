@@ -7,8 +7,8 @@ import stat
 import sys
 from dataclasses import dataclass
 
+from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, read_all, read_file, real
 from bulldogger.project import Project
-from bulldogger.unpatched import LAUNCH_ENVIRON, exists, read_all, read_file, real
 
 _STATUS = (
     "--no-optional-locks",

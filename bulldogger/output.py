@@ -7,9 +7,7 @@ import re
 import stat
 from collections.abc import Iterable, Mapping
 
-from bulldogger.project import ROOT_VARIABLE, Project
-from bulldogger.settings import Settings
-from bulldogger.unpatched import (
+from bulldogger.host.unpatched import (
     append_file,
     create,
     exists,
@@ -19,6 +17,8 @@ from bulldogger.unpatched import (
     timestamp,
     write_all,
 )
+from bulldogger.project import ROOT_VARIABLE, Project
+from bulldogger.settings import Settings
 
 # Holds the run folder's path. A process that inherits it is a worker or child of that run.
 RUN_VARIABLE = "BULLDOGGER_RUN"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from bulldogger.unpatched import OUR_FOLDER, exists, real
+from bulldogger.host.unpatched import OUR_FOLDER, exists, real
 
 # Set for the workers and children of a run, so that all agree on the root.
 ROOT_VARIABLE = "BULLDOGGER_ROOT"

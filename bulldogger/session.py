@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from bulldogger import notices
 from bulldogger.evidence.listener import EvidenceListener
-from bulldogger.imports import when_imported
+from bulldogger.host import notices
+from bulldogger.host.imports import when_imported
 from bulldogger.output import RERUN_VARIABLE, RunFolder, output_folder
 from bulldogger.project import Project
 from bulldogger.report.ci import GitHubListener, on_github

@@ -8,8 +8,8 @@ from os.path import expanduser
 from typing import Any
 
 from bulldogger.errors import UserError
+from bulldogger.host.unpatched import exists, read_file, real
 from bulldogger.project import Project
-from bulldogger.unpatched import exists, read_file, real
 
 PREFIX = "BULLDOGGER_"
 _ON = ("1", "true", "yes", "on")

@@ -5,9 +5,9 @@ import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bulldogger import notices
 from bulldogger.errors import UserError
 from bulldogger.evidence.deaths import WATCH_VARIABLE
+from bulldogger.host import notices
 from bulldogger.impact.journal import SPOOL_VARIABLE
 from bulldogger.output import RUN_VARIABLE, RunFolder
 from bulldogger.process import exit_status, supervise

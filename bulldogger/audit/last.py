@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from bulldogger.audit.report import SCHEMA_VERSION, Report
+from bulldogger.host.unpatched import read_file, timestamp
 from bulldogger.output import prepare_output, write_atomically
-from bulldogger.unpatched import read_file, timestamp
 
 _FILE = "last-audit.json"
 

@@ -15,9 +15,9 @@ import time
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from bulldogger import notices
 from bulldogger.cli.reply import Reply, envelope, error_reply, print_text
 from bulldogger.errors import UserError
+from bulldogger.host import notices
 from bulldogger.version import VERSION
 
 INTERRUPTED = 130

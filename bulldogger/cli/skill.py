@@ -3,8 +3,8 @@
 import argparse
 
 from bulldogger.cli.reply import Reply
+from bulldogger.host.unpatched import OUR_FOLDER
 from bulldogger.terminal import plain
-from bulldogger.unpatched import OUR_FOLDER
 
 
 def add_skill(parser: argparse.ArgumentParser) -> None:

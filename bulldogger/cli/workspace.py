@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from bulldogger import notices
+from bulldogger.host import notices
 from bulldogger.output import output_folder
 from bulldogger.project import Project, find_root
 from bulldogger.settings import Settings, load_settings

@@ -1,6 +1,6 @@
 """How much time a run may spend on snapshots of exceptions that are then swallowed."""
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 Site = tuple[int, int]  # A handler: its code's id, and its offset.
 

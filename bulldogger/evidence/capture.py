@@ -11,13 +11,13 @@ from bulldogger.evidence.comparison import Comparison, compare, find_operands
 from bulldogger.evidence.frames import Frame, FrameReader, Moment, moment_of, moments
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
+from bulldogger.host.unpatched import real
 from bulldogger.monitor.frames import variables_across_threads
 from bulldogger.project import Project
 from bulldogger.runners.events import Failure, Scene
 from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable
-from bulldogger.unpatched import real
 from bulldogger.values import exceptions
 from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.classes import field as stored

@@ -16,8 +16,8 @@ from zlib import crc32
 
 import orjson
 
-from bulldogger.patching import Args, Kwargs, wrap
-from bulldogger.unpatched import Descriptor, create, exists, read_file, real, write_all
+from bulldogger.host.patching import Args, Kwargs, wrap
+from bulldogger.host.unpatched import Descriptor, create, exists, read_file, real, write_all
 
 WATCH_VARIABLE = "BULLDOGGER_WATCH"
 

@@ -11,12 +11,12 @@ from typing import Any
 from bulldogger.code_state import code_state
 from bulldogger.evidence.files import SCHEMA_VERSION
 from bulldogger.evidence.sources import statement_at
+from bulldogger.host.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.project import Project
 from bulldogger.runners.events import Details, Subtest, Test
 from bulldogger.runners.ids import redacted_id
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable
-from bulldogger.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION

@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
+from bulldogger.host.unpatched import read_file, real
 from bulldogger.output import INDEX, RunFolder
 from bulldogger.terminal import printable
-from bulldogger.unpatched import read_file, real
 
 SCHEMA_VERSION = 1
 

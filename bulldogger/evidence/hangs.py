@@ -5,10 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bulldogger import notices
 from bulldogger.evidence.stack import Place, places_from
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.runners.events import Test
-from bulldogger.unpatched import real
 from bulldogger.values.classes import base_of, field, layout_of
 
 _FRAME_AND_AWAITED = {

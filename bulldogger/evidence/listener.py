@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bulldogger import notices
 from bulldogger.evidence import deaths, hangs
 from bulldogger.evidence.capture import Capturer
 from bulldogger.evidence.document import Describer
 from bulldogger.evidence.files import Stored, read_evidence, write_evidence, write_index
+from bulldogger.host import notices
+from bulldogger.host.unpatched import OUR_FOLDER, real
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import (
     Attachments,
@@ -21,7 +22,6 @@ from bulldogger.runners.events import (
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.terminal import plain, printable
-from bulldogger.unpatched import OUR_FOLDER, real
 from bulldogger.values.render import Renderer
 
 Json = dict[str, Any]

@@ -11,16 +11,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from types import CodeType
 
-from bulldogger import notices
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
 from bulldogger.evidence.mocks import Tools
 from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.monitor import shared
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
-from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
 _EVENTS = ("RAISE", "RERAISE")

@@ -4,7 +4,7 @@ import functools
 import re
 from importlib.util import decode_source
 
-from bulldogger.unpatched import read_file
+from bulldogger.host.unpatched import read_file
 
 _LARGEST_FILE = 20_000_000
 _MOST_LINES = 8

@@ -4,10 +4,10 @@ import contextlib
 import sys
 from types import FrameType
 
+from bulldogger.host.unpatched import append_file, exists, real
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.sites import ModuleSite, Site
-from bulldogger.unpatched import append_file, exists, real
 
 _PREFIX = "child-"
 _MARK = "has-children"  # Looking for it is much quicker than listing the folder.
@@ -53,7 +53,7 @@ class ChildSink:
         pass  # It reports to our parent.
 
     def fault(self, error: Exception) -> None:
-        from bulldogger.notices import pass_on_signal  # Too much to import in every child.
+        from bulldogger.host.notices import pass_on_signal  # Too much to import in every child.
 
         pass_on_signal(error)
         self.note(nodes.ANY_CODE)

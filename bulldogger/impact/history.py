@@ -10,15 +10,23 @@ from typing import Any
 
 import orjson
 
-from bulldogger import notices
 from bulldogger.errors import UserError
+from bulldogger.host import notices
+from bulldogger.host.unpatched import (
+    append_file,
+    exists,
+    make_folder,
+    now,
+    read_file,
+    real,
+    timestamp,
+)
 from bulldogger.impact import reasons
 from bulldogger.impact.nodes import Chain
 from bulldogger.impact.recording import Recording
 from bulldogger.impact.selection import Selection
 from bulldogger.impact.syntax import digest_of
 from bulldogger.output import prepare_output, write_atomically
-from bulldogger.unpatched import append_file, exists, make_folder, now, read_file, real, timestamp
 
 Json = dict[str, Any]
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
+from bulldogger.host.unpatched import exists, real
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.observed import observe_method, observe_path_function
 from bulldogger.impact.sites import module_of
 from bulldogger.impact.tracer import Tracer, absolute, is_installed
-from bulldogger.unpatched import exists, real
 
 __tracebackhide__ = True
 

@@ -4,8 +4,8 @@ import itertools
 import re
 from collections.abc import Collection, Sequence
 
+from bulldogger.host.unpatched import exists
 from bulldogger.project import Project
-from bulldogger.unpatched import exists
 
 _NARROWING = re.compile(
     r"-[qvxsb]*[km]|--(lf|last-failed|sw|stepwise|deselect|ignore|pattern|tags?|exclude|name"

@@ -4,8 +4,8 @@ import itertools
 import marshal
 from typing import Any
 
+from bulldogger.host.unpatched import append_file, read_file
 from bulldogger.impact.nodes import Node
-from bulldogger.unpatched import append_file, read_file
 
 # The folder for the journals of a process's workers and children, which inherit the variable.
 SPOOL_VARIABLE = "BULLDOGGER_IMPACT_SPOOL"

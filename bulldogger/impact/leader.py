@@ -4,8 +4,8 @@ import contextlib
 import re
 from collections.abc import Iterable
 
-from bulldogger import notices
 from bulldogger.errors import UserError
+from bulldogger.host import notices
 from bulldogger.impact import history, nodes, store
 from bulldogger.impact.invocation import covered_paths, named_configs, telling_options
 from bulldogger.impact.journal import Record

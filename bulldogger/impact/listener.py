@@ -7,7 +7,8 @@ folder, and it alone writes the store.
 import functools
 import re
 
-from bulldogger import notices
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.impact import journal, naming, nodes, words
 from bulldogger.impact.children import Children
 from bulldogger.impact.leader import Leader
@@ -21,7 +22,6 @@ from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, T
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.ids import redacted_id
 from bulldogger.terminal import printable
-from bulldogger.unpatched import real
 from bulldogger.values.render import Renderer
 
 _LONGEST_ID = 10_000

@@ -1,12 +1,12 @@
 """Which functions of a loaded file are fillers: from the store if it knows, or else by parsing."""
 
+from bulldogger.host.unpatched import real
 from bulldogger.impact import journal
 from bulldogger.impact.journal import Journal
 from bulldogger.impact.outline import outline_of
 from bulldogger.impact.syntax import digest_of
 from bulldogger.project import Project
 from bulldogger.source.parse import SourceError, read_source
-from bulldogger.unpatched import real
 
 
 class LoadedSources:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 
+from bulldogger.host.unpatched import exists, make_folder, read_file, real
 from bulldogger.impact import history, store, unrun
 from bulldogger.impact.affected import impact_of
 from bulldogger.impact.nodes import Chain, Change
@@ -10,7 +11,6 @@ from bulldogger.impact.states import World
 from bulldogger.impact.store import Store, StoredTest, pack, unpack
 from bulldogger.impact.survey import Edit, Survey, how_changed
 from bulldogger.output import write_atomically
-from bulldogger.unpatched import exists, make_folder, read_file, real
 
 
 def merge_store(shard: Store, ours: Store, world: World) -> None:

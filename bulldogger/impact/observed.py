@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 __tracebackhide__ = True
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
+from bulldogger.host.unpatched import real
 from bulldogger.impact import fillers, journal, nodes
 from bulldogger.impact.journal import Journal
 from bulldogger.impact.loaded import LoadedSources
@@ -16,7 +17,6 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.sites import IS_FUNCTION, ModuleSite, Site
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
-from bulldogger.unpatched import real
 
 # Each start of a filler re-arms all functions, to see those that the test has already run.
 # After this many in one test we stop that, and stay watchful instead.

@@ -3,7 +3,8 @@
 import sys
 from types import FrameType
 
-from bulldogger import notices
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.children import Children
 from bulldogger.impact.journal import Journal
@@ -12,7 +13,6 @@ from bulldogger.impact.run_once import RunOnce
 from bulldogger.impact.sites import ModuleSite, Site, frames_from, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
-from bulldogger.unpatched import real
 
 
 class Scopes:

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bulldogger.host.unpatched import exists, make_folder, now, read_file, real
 from bulldogger.impact.journal import Record, read_records
 from bulldogger.output import prepare_output, write_atomically
-from bulldogger.unpatched import exists, make_folder, now, read_file, real
 
 _LEADERS = ".impact-"
 _WORKERS = "worker-"

@@ -4,12 +4,12 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 
+from bulldogger.host.unpatched import now, real
 from bulldogger.impact.children import ChildSink
 from bulldogger.impact.inputs import Inputs
 from bulldogger.impact.journal import SPOOL_VARIABLE
 from bulldogger.impact.tracer import Tracer
 from bulldogger.project import Project
-from bulldogger.unpatched import now, real
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,6 @@ def start_recording(folder: str, environ: Mapping[str, str]) -> None:
     try:
         Recorder.current = Recorder(folder, environ)
     except ValueError:
-        from bulldogger import notices
+        from bulldogger.host import notices
 
         notices.warn_once("tool-id-taken", "sys.monitoring id 3 is in use, so nothing is recorded")

@@ -11,12 +11,12 @@ import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 
+from bulldogger.host.unpatched import now, read_file, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.syntax import digest_of
 from bulldogger.project import Project
 from bulldogger.source.files import Globs, files_under
-from bulldogger.unpatched import now, read_file, real
 
 ABSENT = "absent"
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from bulldogger.host.unpatched import create, exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import Outline
 from bulldogger.output import prepare_output
-from bulldogger.unpatched import create, exists, real
 
 VERSION = 1
 _WAIT_SECONDS = 120  # For another run that is writing.

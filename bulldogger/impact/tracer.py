@@ -9,12 +9,12 @@ import sys
 from types import CodeType, FrameType
 from typing import Protocol
 
+from bulldogger.host.unpatched import OUR_FOLDER, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.sites import IS_FUNCTION, ModuleSite, Site, frames_from, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project import Project
-from bulldogger.unpatched import OUR_FOLDER, real
 
 _STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
 # They import by name, and then use no more of the module than its tests or a name they are given.

@@ -4,6 +4,7 @@ import functools
 import stat
 from dataclasses import dataclass, field
 
+from bulldogger.host.unpatched import now, real
 from bulldogger.impact import nodes, outline, unrun
 from bulldogger.impact.affected import impact_of
 from bulldogger.impact.invocation import is_under
@@ -12,7 +13,6 @@ from bulldogger.impact.recording import Recording, TestRun
 from bulldogger.impact.states import World
 from bulldogger.impact.store import Store, StoredTest, pack
 from bulldogger.impact.survey import Reader, Survey, input_state, take_survey
-from bulldogger.unpatched import now, real
 
 PASSES_TO_TRUST = 10  # A flaky test always runs until it has passed this often in a row.
 _MOST_LEARNED = 50

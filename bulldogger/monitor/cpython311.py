@@ -7,7 +7,7 @@ from ctypes import POINTER, PYFUNCTYPE, c_int, c_void_p, py_object
 from types import FrameType
 from typing import Any
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 _CALL = 0  # PyTrace_CALL
 _TraceFunction = PYFUNCTYPE(c_int, py_object, py_object, c_int, py_object)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.unpatched import OUR_FOLDER
+from bulldogger.host import notices
+from bulldogger.host.unpatched import OUR_FOLDER
 
 
 class Observer:

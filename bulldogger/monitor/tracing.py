@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 from weakref import WeakSet
 
-from bulldogger import notices
+from bulldogger.host import notices
 from bulldogger.monitor import cpython311
 
 # As for `sys.settrace`, a plain function. A local tracer may get line events that it turned off.

@@ -11,8 +11,8 @@ import orjson
 
 from bulldogger.diagnose.dossier import Dossier
 from bulldogger.diagnose.runs import Run
+from bulldogger.host.unpatched import timestamp
 from bulldogger.terminal import plain
-from bulldogger.unpatched import timestamp
 
 MARK = b"<title>bulldogger report</title>"
 

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from bulldogger.patching import wrap
+from bulldogger.host.patching import wrap
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.testcases import Dialect, unittest_arguments
 from bulldogger.runners.unittest import adapter_of

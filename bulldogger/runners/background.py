@@ -4,8 +4,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.hub import Hub
 
 

@@ -5,8 +5,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.runners.commands import given_options, interpreter, path_from
 from bulldogger.runners.events import Details, Failure, Outcome, Phase, Rerun, Scene, Test
 from bulldogger.runners.hub import Hub

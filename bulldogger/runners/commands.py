@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from types import CodeType
 from typing import Any
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 
 def interpreter() -> list[str]:

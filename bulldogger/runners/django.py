@@ -3,12 +3,12 @@
 import sys
 from types import ModuleType
 
-from bulldogger.patching import wrap
+from bulldogger.host.patching import wrap
+from bulldogger.host.unpatched import real
 from bulldogger.runners.commands import given_options, path_from
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.testcases import Dialect, Target, import_root
 from bulldogger.runners.unittest import adapter_of
-from bulldogger.unpatched import real
 
 
 def _arguments(target: Target, folder: str) -> list[str]:

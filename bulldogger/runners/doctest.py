@@ -5,8 +5,8 @@ import weakref
 from types import FunctionType, ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.commands import interpreter, path_from
 from bulldogger.runners.events import Details, Failure, Outcome, Rerun, Scene, Test
 from bulldogger.runners.hub import Hub

@@ -7,8 +7,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.runners.hub import Hub
 
 

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from bulldogger import notices
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.output import RunFolder
 from bulldogger.project import Project
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.settings import Settings
-from bulldogger.unpatched import real
 
 # Set while tests run. A process that inherits it was started by a test: its own tests are that
 # test's business, and their failures may be just what it wants.

@@ -4,7 +4,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from bulldogger.patching import wrap
+from bulldogger.host.patching import wrap
 from bulldogger.runners.commands import path_from
 from bulldogger.runners.events import Details, Test
 from bulldogger.runners.hub import Hub

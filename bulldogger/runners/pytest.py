@@ -7,8 +7,8 @@ pytest would warn that it cannot rewrite it, which is fatal under `-W error`.
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.runners.hub import Hub
 
 PLUGIN_NAME = "bulldogger"

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, read_file, real
 from bulldogger.runners.commands import code_of, interpreter, path_from
 from bulldogger.runners.events import Details, Rerun, Test
-from bulldogger.unpatched import LAUNCH_ENVIRON, exists, read_file, real
 
 # Options that choose tests, spread them over workers, or write reports. A rerun wants none.
 _DROPPED_WITH_VALUE = {

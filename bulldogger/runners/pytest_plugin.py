@@ -13,8 +13,8 @@ from typing import Any
 
 import pytest
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.events import (
     Attachments,
     Details,

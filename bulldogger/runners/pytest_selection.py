@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from bulldogger import notices
+from bulldogger.host import notices
 from bulldogger.runners.hub import Hub
 
 __tracebackhide__ = True

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
+from bulldogger.host.unpatched import real
 from bulldogger.runners.commands import code_of, interpreter, path_from
 from bulldogger.runners.events import Details, Phase, Rerun, Subtest, Test
-from bulldogger.unpatched import real
 
 _PHASE_OF_CALLER: dict[str, Phase] = {
     **dict.fromkeys(("_callSetUp", "setUp", "_pre_setup", "setUpClass", "setUpModule"), "setup"),

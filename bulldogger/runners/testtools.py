@@ -3,8 +3,8 @@
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.runners.events import Failure
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import attach_note

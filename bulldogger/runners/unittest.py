@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType, TracebackType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.patching import Args, Kwargs, Wrapper, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.patching import Args, Kwargs, Wrapper, argument, wrap
+from bulldogger.host.unpatched import real
 from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import attach_note, detach_note, our_note
 from bulldogger.runners.testcases import UNITTEST, Dialect, describe_case, phase_of, subtest_of
-from bulldogger.unpatched import real
 from bulldogger.values.exceptions import arguments_of
 
 # unittest and pytest leave frames with these marks out of the tracebacks that they print.

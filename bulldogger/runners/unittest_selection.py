@@ -8,9 +8,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.imports import when_imported
-from bulldogger.patching import Args, Kwargs, Wrapper, argument, wrap
+from bulldogger.host import notices
+from bulldogger.host.imports import when_imported
+from bulldogger.host.patching import Args, Kwargs, Wrapper, argument, wrap
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.unittest import adapter_of
 

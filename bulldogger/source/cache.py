@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from bulldogger.host.unpatched import make_folder, now, real
 from bulldogger.output import write_atomically
 from bulldogger.source.parse import SourceError, read_source, status_of
-from bulldogger.unpatched import make_folder, now, real
 
 T = TypeVar("T")
 

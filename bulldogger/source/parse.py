@@ -7,7 +7,7 @@ import stat
 import tokenize
 import warnings
 
-from bulldogger.unpatched import read_file, real
+from bulldogger.host.unpatched import read_file, real
 
 MAX_FILE_BYTES = 4_000_000  # A tree takes up to a hundred times its source.
 

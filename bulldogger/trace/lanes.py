@@ -8,9 +8,9 @@ from weakref import WeakSet
 
 import orjson
 
+from bulldogger.host.unpatched import real
 from bulldogger.trace.code import GENERATOR_FLAGS
 from bulldogger.trace.secrets import Learner, Secrets
-from bulldogger.unpatched import real
 
 
 class TestScope:

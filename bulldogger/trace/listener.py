@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, Protocol
 
-from bulldogger import notices
 from bulldogger.errors import UserError
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
 from bulldogger.terminal import plain, printable
-from bulldogger.unpatched import real
 from bulldogger.values.render import Renderer
 
 
@@ -125,7 +125,7 @@ class TraceListener(Listener):
     def _wrap_exit(self) -> None:
         """Forked children, and some programs, leave by `os._exit`, past `atexit`."""
         if not self._has_wrapped_exit:
-            from bulldogger.patching import wrap
+            from bulldogger.host.patching import wrap
 
             self._has_wrapped_exit = True
             wrap(os, "_exit", self._on_exit)

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from bulldogger.notices import pass_on_signal
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.values.atoms import by_fields, by_type
 from bulldogger.values.classes import (
     Discretion,

@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import orjson
 
-from bulldogger import notices
 from bulldogger.errors import UserError
+from bulldogger.host import notices
+from bulldogger.host.unpatched import read_file, real
 from bulldogger.output import RunFolder, write_atomically
 from bulldogger.terminal import printable
 from bulldogger.trace import probe_file
@@ -17,7 +18,6 @@ from bulldogger.trace.probe import Probe
 from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.tally import Tools
 from bulldogger.trace.targets import Target, resolve
-from bulldogger.unpatched import read_file, real
 
 Json = dict[str, Any]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from bulldogger.host.unpatched import real, timestamp
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project import Project
@@ -21,7 +22,6 @@ from bulldogger.trace.scribe import Scribe, Tools
 from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.stream import Stream
 from bulldogger.trace.trace_file import SCHEMA_VERSION
-from bulldogger.unpatched import real, timestamp
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
 

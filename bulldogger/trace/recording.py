@@ -6,8 +6,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Self
 
-from bulldogger import notices
 from bulldogger.errors import UserError
+from bulldogger.host import notices
 from bulldogger.output import RERUN_VARIABLE, RunFolder
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable

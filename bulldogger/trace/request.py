@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import orjson
 
+from bulldogger.host.unpatched import read_all, real
 from bulldogger.output import RERUN_VARIABLE
-from bulldogger.unpatched import read_all, real
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from typing import Any
 
 import orjson
 
-from bulldogger import notices
-from bulldogger.imports import when_imported
+from bulldogger.host import notices
+from bulldogger.host.imports import when_imported
+from bulldogger.host.patching import Args, Kwargs, wrap
+from bulldogger.host.unpatched import real
 from bulldogger.output import RunFolder, write_atomically
-from bulldogger.patching import Args, Kwargs, wrap
 from bulldogger.runners.events import Details, Failure, Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.terminal import printable
 from bulldogger.trace.getters import watch_getters
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.request import Request, take_request
-from bulldogger.unpatched import real
 from bulldogger.values.classes import instance_dict
 
 

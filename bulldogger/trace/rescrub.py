@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator
 
 import orjson
 
+from bulldogger.host.unpatched import real
 from bulldogger.output import write_atomically
 from bulldogger.terminal import printable
 from bulldogger.trace.lanes import Lanes
 from bulldogger.trace.secrets import Secrets
 from bulldogger.trace.stream import Stream
-from bulldogger.unpatched import real
 from bulldogger.values.redact import Redactor
 
 _BLOCK = 1 << 20

@@ -8,6 +8,7 @@ from typing import Any
 
 from orjson import dumps
 
+from bulldogger.host.unpatched import real
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project import Project
 from bulldogger.terminal import printable
@@ -18,7 +19,6 @@ from bulldogger.trace.lanes import Call, Lanes
 from bulldogger.trace.rescrub import Rescrubber
 from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, telling_name
 from bulldogger.trace.stream import Stream
-from bulldogger.unpatched import real
 from bulldogger.values.redact import Redactor
 
 _CONTEXT = b'%b,"test":%b,"time_ns":%d}'

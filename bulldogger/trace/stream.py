@@ -10,8 +10,8 @@ import os
 from collections import deque
 from collections.abc import Callable
 
-from bulldogger.notices import pass_on_signal
-from bulldogger.unpatched import real, write_all
+from bulldogger.host.notices import pass_on_signal
+from bulldogger.host.unpatched import real, write_all
 
 _FIRST_WINDOW = 1 << 14
 _LARGEST_WINDOW = 1 << 18

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from bulldogger.errors import UserError
-from bulldogger.unpatched import exists, real
+from bulldogger.host.unpatched import exists, real
 
 Json = dict[str, Any]
 

@@ -3,10 +3,10 @@
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from bulldogger.host.unpatched import real
 from bulldogger.monitor.frames import variables_while_tracing
 from bulldogger.trace.code import parameters_of
 from bulldogger.trace.secrets import is_labelled_secret, label_of
-from bulldogger.unpatched import real
 from bulldogger.values.render import Entry, Renderer
 from bulldogger.values.screen import screened_fields
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 from bulldogger.values.known import LONGEST, KnownSecrets, is_everyday
 from bulldogger.values.literals import literals_in
 from bulldogger.values.names import Names, Secrecy, looks_random

@@ -4,7 +4,7 @@ import fnmatch
 from collections.abc import Callable, Sequence
 from typing import Any, TypedDict
 
-from bulldogger.notices import pass_on_signal
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.terminal import printable
 from bulldogger.values import atoms
 from bulldogger.values.classes import class_name, full_class_name, layout_of

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from bulldogger.notices import pass_on_signal
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.values.atoms import uuid_text
 from bulldogger.values.classes import Discretion, layout_of
 from bulldogger.values.contents import Contents, Verbatim

@@ -28,7 +28,7 @@ def test_a_process_without_a_runner_imports_next_to_nothing(project):
     assert added - {"__future__"} == {
         "bulldogger",
         "bulldogger.boot",
-        "bulldogger.imports",
+        "bulldogger.host.imports",
         "bulldogger.runners",
     }
 

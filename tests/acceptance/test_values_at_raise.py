@@ -184,7 +184,7 @@ def test_a_signal_handlers_exception_gets_through_our_guard(project):
         "alarm.py",
         """
         import signal
-        from bulldogger.notices import guard
+        from bulldogger.host.notices import guard
         def ring(number, frame): raise TimeoutError
         signal.signal(signal.SIGALRM, ring)
         with guard("work"):

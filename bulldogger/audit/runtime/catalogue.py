@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bulldogger.patching import argument
+from bulldogger.host.patching import argument
 
 Test = Callable[[tuple[Any, ...], dict[str, Any]], bool]
 

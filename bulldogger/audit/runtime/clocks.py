@@ -11,7 +11,7 @@ import time
 from sys import getswitchinterval
 from typing import NamedTuple
 
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 if sys.platform == "linux":
     from resource import RUSAGE_THREAD, getrusage

@@ -14,9 +14,9 @@ from typing import Any
 
 import orjson
 
+from bulldogger.host.unpatched import create, exists, now, real, timestamp, write_all
 from bulldogger.output import RunFolder
 from bulldogger.settings import Settings
-from bulldogger.unpatched import create, exists, now, real, timestamp, write_all
 from bulldogger.version import VERSION
 
 Json = dict[str, Any]

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterable
 from types import ModuleType
 
-from bulldogger import notices
 from bulldogger.audit.runtime import contexts, thread_locals
 from bulldogger.audit.runtime.coroutines import Coroutines
 from bulldogger.audit.runtime.journal import BLOCKED, Journal, Json, saw_blocking
@@ -16,11 +15,12 @@ from bulldogger.audit.runtime.probes import Probes
 from bulldogger.audit.runtime.stacks import Stacks
 from bulldogger.audit.runtime.watchdog import Hooks, Watchdog
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.ids import redacted_id
-from bulldogger.unpatched import real
 from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20

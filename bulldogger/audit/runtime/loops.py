@@ -22,8 +22,8 @@ from bulldogger.audit.runtime.stacks import (
     is_audit,
     module_of,
 )
+from bulldogger.host.unpatched import real
 from bulldogger.monitor.frames import variables_across_threads
-from bulldogger.unpatched import real
 
 
 class _Clock:

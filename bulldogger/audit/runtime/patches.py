@@ -6,9 +6,9 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from bulldogger import notices
-from bulldogger.imports import when_imported
-from bulldogger.patching import FunctionWrapper
+from bulldogger.host import notices
+from bulldogger.host.imports import when_imported
+from bulldogger.host.patching import FunctionWrapper
 
 _INHERITED = object()
 

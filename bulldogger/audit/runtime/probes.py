@@ -26,7 +26,7 @@ from bulldogger.audit.runtime.stacks import (
     module_of,
 )
 from bulldogger.audit.runtime.witness import Witness
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 _MOST_SITES = 10_000
 # A frame of the audit is that of a probe further out, which has found its call harmless.

@@ -10,9 +10,9 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.audit.runtime.journal import Json
+from bulldogger.host.unpatched import real
 from bulldogger.project import PACKAGE_FOLDERS, Project
 from bulldogger.terminal import printable
-from bulldogger.unpatched import real
 
 Frames = list[FrameType]  # Outermost first.
 

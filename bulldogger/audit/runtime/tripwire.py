@@ -18,7 +18,7 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.audit.runtime.patches import Patches
-from bulldogger.unpatched import real
+from bulldogger.host.unpatched import real
 
 _HAS_TIMERS = sys.platform == "linux"
 _LONGEST_WAIT = 0.05

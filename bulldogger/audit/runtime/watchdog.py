@@ -16,10 +16,10 @@ from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import frames_from
 from bulldogger.audit.runtime.stalls import Step
-from bulldogger.audit.runtime.ticker import Ticker
 from bulldogger.audit.runtime.tripwire import Tripwire, when_signal_is_taken, without_handler
 from bulldogger.audit.runtime.witness import Witness
-from bulldogger.unpatched import real
+from bulldogger.host.ticker import Ticker
+from bulldogger.host.unpatched import real
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.001, 0.05
 # Each sample takes the GIL from the loop, so they come a tick apart only once a step is slow.

@@ -14,9 +14,9 @@ from bulldogger.audit.static.evaluate import Evaluator
 from bulldogger.audit.static.index import Index
 from bulldogger.audit.static.library import Library
 from bulldogger.audit.static.walk import Walk
+from bulldogger.host.unpatched import read_file
 from bulldogger.source.cache import Store, user_cache_file
 from bulldogger.source.modules import ModuleMap
-from bulldogger.unpatched import read_file
 
 
 class Outcome(NamedTuple):

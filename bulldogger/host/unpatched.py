@@ -69,7 +69,7 @@ _EPOCH = time.time() - time.monotonic()
 
 
 LAUNCH_ENVIRON = dict(os.environ)
-OUR_FOLDER = os.path.join(os.path.dirname(__file__), "")
+OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 
 
 class Descriptor:

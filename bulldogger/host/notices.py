@@ -4,7 +4,7 @@ import contextlib
 import traceback
 from types import TracebackType
 
-from bulldogger.unpatched import OUR_FOLDER, Descriptor, real, timestamp, write_all
+from bulldogger.host.unpatched import OUR_FOLDER, Descriptor, real, timestamp, write_all
 
 
 class _State:

@@ -5,7 +5,7 @@ import contextlib
 from _thread import get_native_id
 from collections.abc import Callable, Iterator
 
-from bulldogger.unpatched import exists, real
+from bulldogger.host.unpatched import exists, real
 
 _PATIENCE = 1.0  # Seconds to wait for the thread to end.
 _SET_MASK = getattr(_signal, "pthread_sigmask", None)  # Not on Windows.
