@@ -1,4 +1,8 @@
-"""Evidence for failed tests. The names below load on demand, so importing this costs nothing."""
+"""Evidence for failed tests. The names below load on demand, so importing this costs little."""
+
+from bulldogger.host.imports import install_finder as _install_finder
+
+_install_finder()  # First, since it is what loads the rest of the package in isolation.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,12 +30,16 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    from importlib import import_module
-
     if name in __all__:
-        return getattr(import_module("bulldogger.api"), name)
+        import bulldogger.api as api
+
+        return getattr(api, name)
     if name == "boot":
-        return import_module("bulldogger.boot")
+        import bulldogger.boot as boot
+
+        return boot
     if name == "__version__":
-        return import_module("bulldogger.version").VERSION
+        from bulldogger.version import VERSION
+
+        return VERSION
     raise AttributeError(f"module 'bulldogger' has no attribute {name!r}")

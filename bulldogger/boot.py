@@ -6,11 +6,12 @@ leaves the rest until a test runner is loaded.
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
 from bulldogger.host.imports import when_imported
-from bulldogger.runners import ADAPTERS
+from bulldogger.runners import ADAPTERS, may_run_tests
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ def boot() -> None:
     else:
         for module in ADAPTERS:
             when_imported(module, _activate)
+    is_of_a_run = "BULLDOGGER_RUN" in Launch.environ or may_run_tests()
+    if is_of_a_run and "BULLDOGGER_IN_TEST" not in Launch.environ and not _is_our_command():
+        atexit.register(_at_exit)
 
 
 def _any_set(switches: tuple[str, ...]) -> bool:
@@ -73,6 +77,16 @@ def _activate(runner: ModuleType | None = None) -> None:
         from bulldogger.session import activate
 
         activate(Launch.folder, Launch.environ)
+
+
+def _at_exit() -> None:
+    """A test command can fail before it loads a runner, as one with broken settings does."""
+    if Launch.activated or hasattr(sys, "last_value"):
+        _activate()
+        with _Reporting():
+            from bulldogger.session import current_session
+
+            current_session(Launch.folder, Launch.environ).hub.finish_at_exit()
 
 
 class _Reporting:

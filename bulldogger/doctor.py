@@ -15,6 +15,7 @@ from bulldogger.evidence.deaths import WATCH_VARIABLE
 from bulldogger.output import RUN_VARIABLE, can_write, output_folder
 from bulldogger.project import ROOT_VARIABLE, Project
 from bulldogger.runners.hub import IN_TEST_VARIABLE
+from bulldogger.runners.pytest import unsupported
 from bulldogger.settings import PREFIX, VARIABLES, Settings, load_settings
 
 _INTERNAL = (RUN_VARIABLE, ROOT_VARIABLE, IN_TEST_VARIABLE, WATCH_VARIABLE)
@@ -22,17 +23,20 @@ _TIME_LIMIT = 60
 
 # Fails one test the way a user's would, in a Python that we have only given the variable.
 _TRIAL = """
-import importlib.util, json, os, site, sys
+import importlib.metadata, importlib.util, json, os, site, sys
 booted = "bulldogger.boot" in sys.modules
 import unittest
 class Trial(unittest.TestCase):
     def runTest(self):
         self.fail()
 unittest.TestSuite([Trial()]).run(unittest.TestResult())
+def version(name):
+    return next((each.version for each in importlib.metadata.distributions(name=name)), "")
 folders = [*site.getsitepackages(), site.getusersitepackages()]
 print(json.dumps({
     "version": sys.version.split()[0],
     "booted": booted,
+    "pytest": [version(name) for name in ("pytest", "pluggy")],
     "installed": importlib.util.find_spec("bulldogger") is not None,
     "pth": any(os.path.exists(os.path.join(each, "bulldogger.pth")) for each in folders),
 }))
@@ -50,7 +54,7 @@ class Check:
 def examine(project: Project, python: str | None) -> list[Check]:
     settings, problems = load_settings(project, os.environ)
     return [
-        _hook(python or sys.executable),
+        *_hook(python or sys.executable),
         _switch(settings),
         *(Check("settings", "problem", each.message, each.remediation) for each in problems),
         *_misspelt_variables(),
@@ -59,7 +63,7 @@ def examine(project: Project, python: str | None) -> list[Check]:
     ]
 
 
-def _hook(python: str) -> Check:
+def _hook(python: str) -> list[Check]:
     environ = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
     with tempfile.TemporaryDirectory() as folder:
         output = os.path.join(folder, "output")
@@ -72,9 +76,16 @@ def _hook(python: str) -> Check:
             facts = orjson.loads(trial.stdout.strip().rpartition(b"\n")[2])
         except (OSError, subprocess.TimeoutExpired, orjson.JSONDecodeError) as error:
             detail = f"{python} did not run the trial test ({type(error).__name__})"
-            return Check("hook", "problem", detail, "Give --python a working Python 3.11 or later.")
+            return [
+                Check("hook", "problem", detail, "Give --python a working Python 3.11 or later.")
+            ]
         if os.path.isdir(output):
-            return Check("hook", "ok", f"a trial failure left evidence (Python {facts['version']})")
+            live = Check("hook", "ok", f"a trial failure left evidence (Python {facts['version']})")
+            problem = unsupported(*facts["pytest"])
+            return [
+                live,
+                *([Check("runner", "problem", problem, "Upgrade it.")] if problem else []),
+            ]
     if not facts["installed"]:
         detail, remedy = f"bulldogger is not installed for {python}", "Install it there with pip."
     elif facts["booted"]:
@@ -86,7 +97,7 @@ def _hook(python: str) -> Check:
         remedy = (
             "Reinstall with pip, or put `import bulldogger; bulldogger.boot()` in sitecustomize.py."
         )
-    return Check("hook", "problem", detail, remedy)
+    return [Check("hook", "problem", detail, remedy)]
 
 
 def _switch(settings: Settings) -> Check:

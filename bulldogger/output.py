@@ -5,7 +5,8 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from bulldogger.host.unpatched import (
     append_file,
@@ -28,10 +29,12 @@ INDEX = "index.json"
 
 _RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
 _LAST_RUN = "last-run"  # Names the last run, even a green one that has no folder.
+_LAST_EXIT = "last-exit"  # A run's name, and its exit status, "unknown" or "running".
 _WRITTEN = ".written"  # Lists what we put in a run folder; nothing else is ever removed.
 _CLAIMS = ".claims"
+_LOCK_PATIENCE = 2.0  # Seconds. The holder may have been killed.
 _OUR_NAMES = (
-    b"/.gitignore\n/run-*-*-*/\n/latest\n/last-run\n/last-audit.json\n/report.html\n"
+    b"/.gitignore\n/run-*-*-*/\n/latest\n/last-run\n/last-exit\n/last-audit.json\n/report.html\n"
     b"/impact*.sqlite*\n/impact.jsonl\n/selections/\n"
 )
 
@@ -83,11 +86,31 @@ def write_atomically(path: str, chunks: Iterable[bytes]) -> None:
 
 def last_run(output: str) -> str | None:
     """The last run's folder, which does not exist if that run wrote nothing."""
-    try:
-        name = read_file(real.join(output, _LAST_RUN)).decode(errors="replace").strip()
-    except OSError:
-        return None
+    name = _read_mark(output, _LAST_RUN)
     return real.join(output, name) if _RUN_NAME.fullmatch(name) else None
+
+
+class Ending(NamedTuple):
+    """How the run that began last has ended."""
+
+    run: str  # Its folder.
+    is_over: bool  # False while it goes on, and if it was killed.
+    exit_code: int | None
+
+
+def last_ending(output: str) -> Ending | None:
+    name, _, status = _read_mark(output, _LAST_EXIT).partition(" ")
+    if not _RUN_NAME.fullmatch(name):
+        return None
+    code = int(status) if re.fullmatch(r"-?[0-9]{1,10}", status) else None
+    return Ending(real.join(output, name), status != "running", code)
+
+
+def _read_mark(output: str, name: str) -> str:
+    try:
+        return read_file(real.join(output, name)).decode(errors="replace").strip()
+    except OSError:
+        return ""
 
 
 def is_run_folder(folder: str) -> bool:
@@ -100,7 +123,9 @@ class RunFolder:
     def __init__(self, path: str, owner: int | None) -> None:
         self.path = path
         self.output = real.dirname(path)
+        self.exit_code: int | None = None  # The runner's, once it is known.
         self._owner = owner
+        self._ending_before = ""
         self._claims = real.join(path, _CLAIMS, "")
         self._numbers: dict[str, int] = {}
 
@@ -132,6 +157,32 @@ class RunFolder:
     def exists(self) -> bool:
         return exists(self.path)
 
+    def mark_running(self) -> None:
+        """So that the run before does not pass for the last, should this one be killed."""
+        if exists(self.output):
+            self._ending_before = _read_mark(self.output, _LAST_EXIT)
+            self._mark_ending("running")
+
+    def withdraw(self) -> None:
+        """For a run that never happened."""
+        if exists(self.output):
+            write_atomically(real.join(self.output, _LAST_EXIT), [self._ending_before.encode()])
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """For changing a file that other processes of the run may change too."""
+        self._create()
+        path, deadline = self._claims + "lock", real.monotonic() + _LOCK_PATIENCE
+        while real.monotonic() < deadline:
+            with contextlib.suppress(FileExistsError):
+                real.close(create(path, os.O_EXCL))
+                break
+            real.sleep(0.001)
+        try:
+            yield
+        finally:
+            _remove(path)
+
     def next_number(self, series: str) -> int:
         """A number in the series that no other thread or process of the run gets."""
         self._create()
@@ -161,9 +212,12 @@ class RunFolder:
 
     def finish(self, keep_runs: int) -> None:
         """Mark the run as the last one. Its index, if it has a folder, must be written by now."""
-        if not exists(self.output):
+        if self.exit_code:
+            prepare_output(self.output)
+        elif not exists(self.output):
             return
         self._mark_last()
+        self._mark_ending("unknown" if self.exit_code is None else str(self.exit_code))
         if self.exists():
             _remove_claims(self.path)
             self._point_latest()
@@ -178,6 +232,10 @@ class RunFolder:
 
     def _mark_last(self) -> None:
         write_atomically(real.join(self.output, _LAST_RUN), [os.fsencode(real.basename(self.path))])
+
+    def _mark_ending(self, status: str) -> None:
+        line = f"{real.basename(self.path)} {status}"
+        write_atomically(real.join(self.output, _LAST_EXIT), [line.encode()])
 
     def _point_latest(self) -> None:
         latest = real.join(self.output, "latest")

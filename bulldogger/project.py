@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from bulldogger.host.unpatched import OUR_FOLDER, exists, real
+from bulldogger.host.unpatched import OUR_FOLDER, STANDARD_FOLDER, exists, real
 
 # Set for the workers and children of a run, so that all agree on the root.
 ROOT_VARIABLE = "BULLDOGGER_ROOT"
@@ -11,7 +11,7 @@ ROOT_VARIABLE = "BULLDOGGER_ROOT"
 _ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
-_NEVER_OURS = (OUR_FOLDER, real.dirname(os.__file__) + os.sep)
+_NEVER_OURS = (OUR_FOLDER, STANDARD_FOLDER)
 
 
 def find_root(start: str) -> str:

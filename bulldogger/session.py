@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from typing import TYPE_CHECKING
 from bulldogger.evidence.listener import EvidenceListener
 from bulldogger.host import notices
 from bulldogger.host.imports import when_imported
-from bulldogger.output import RERUN_VARIABLE, RunFolder, output_folder
+from bulldogger.output import RERUN_VARIABLE, RunFolder
 from bulldogger.project import Project
 from bulldogger.report.ci import GitHubListener, on_github
 from bulldogger.runners import ADAPTERS, COMPANIONS
+from bulldogger.runners.ending import watch_exit
 from bulldogger.runners.hub import Hub
 from bulldogger.settings import Settings, load_settings
 from bulldogger.values.redact import Redactor
@@ -29,7 +31,7 @@ class Session:
         self.settings = settings
         self.renderer = Renderer(Redactor(settings.redact), settings.max_value_length)
         self.renderer.redactor.learn_environment(environ)
-        self.hub = Hub(project, settings, output_folder(settings, project), environ)
+        self.hub = Hub(project, settings, self.renderer.redactor, environ)
         self.evidence = EvidenceListener(self.hub, self.renderer)
         self._traces: TraceListener | None = None
         if settings.probe or settings.record:
@@ -65,6 +67,8 @@ class Session:
             if self.settings.records_dependencies and not self.hub.nested:
                 with notices.guard("record dependencies"):
                     self._record_dependencies()
+            if "_pytest" not in sys.modules and not self.hub.nested:  # pytest has a hook for it.
+                watch_exit(self.hub)
             for runner, adapter in (ADAPTERS | COMPANIONS).items():
                 when_imported(runner, functools.partial(self._hook, adapter))
 

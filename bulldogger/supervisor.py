@@ -41,10 +41,11 @@ def run_supervised(
     except UserError:
         session.hub.finish_run(happened=False)
         raise
+    session.hub.exit_code = exit_status(returncode)
     try:
         with notices.guard("write evidence"):
-            session.evidence.write_deaths(_ending(returncode))
-        reached = session.evidence.has_company()
+            session.evidence.write_endings(_ending(returncode), has_failed=returncode != 0)
+        reached = session.evidence.watch.has_company()
     finally:
         session.hub.finish_run()
     return Supervised(exit_status(returncode), run, reached)

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 from bulldogger.cli.reply import Reply, envelope, error_reply, print_text
 from bulldogger.errors import UserError
 from bulldogger.host import notices
+from bulldogger.host.isolation import our_imports
 from bulldogger.version import VERSION
 
 INTERRUPTED = 130
@@ -72,7 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     wants_json = any(word.partition("=")[0] in _IMPLY_JSON for word in ours)
     args = argparse.Namespace(json=wants_json, command=None, child=words[len(ours) + 1 :])
     try:
-        reply = _answer(ours, args)
+        with our_imports:  # Under `python -m`, the project's folder is first on the path.
+            reply = _answer(ours, args)
     except UserError as error:
         reply = error_reply(error)
     except OSError as error:

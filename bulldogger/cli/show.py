@@ -68,6 +68,8 @@ def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Rep
         warnings.append(f"{len(run.damaged) - _MOST_DAMAGED} more files are damaged")
     if not run.finished:
         warnings.append("this run is still going, or was killed: later tests are missing")
+    if run.is_superseded:
+        warnings.append("a later run is still going, or was killed: this is the one before it")
     diagnosis = diagnose(run, workspace.project, workspace.output)
     first = next(iter([*(group.failures[0] for group in diagnosis.groups[:1]), *run.stored]), None)
     hints = [f"bulldogger show {first.number}"] if first and by_number else []
@@ -83,7 +85,8 @@ def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Rep
 def _data(run: Run, diagnosis: Diagnosis) -> dict[str, Any]:
     return {
         "run_dir": plain(run.folder) if os.path.isdir(run.folder) else None,
-        "finished": run.finished,
+        "finished": run.finished and not run.is_superseded,
+        "exit_code": None if run.is_superseded else run.exit_code,
         "groups": [
             {
                 "fingerprint": group.fingerprint,

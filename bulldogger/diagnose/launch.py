@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bulldogger.errors import UserError
-from bulldogger.evidence.files import Stored
+from bulldogger.evidence.files import RERUN_VARIABLES, Stored
 from bulldogger.project import Project
 from bulldogger.source.parse import SourceError, read_source
 
@@ -60,7 +60,8 @@ def command_of(failure: Stored, project: Project) -> Command:
     folder = os.path.normpath(os.path.join(project.root, str(cwd)))
     if not os.path.isdir(folder) or os.path.isabs(project.relative(folder)):
         raise _refusal(f"its folder, {cwd}, is not in this project")
-    if variables.keys() - {"PYTHONPATH"} or not _starts_a_runner(args[1:], folder, project):
+    is_known = all(re.fullmatch(RERUN_VARIABLES.get(k, "(?!)"), v) for k, v in variables.items())
+    if not is_known or not _starts_a_runner(args[1:], folder, project):
         raise _refusal("its command does not start a test runner that bulldogger knows")
     return Command([sys.executable, *args[1:]], folder, variables)
 

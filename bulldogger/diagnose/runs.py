@@ -3,11 +3,18 @@
 import difflib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bulldogger.errors import UserError
-from bulldogger.evidence.files import Damaged, Stored, evidence_paths, read_evidence, section_of
-from bulldogger.output import INDEX, last_run
+from bulldogger.evidence.files import (
+    Damaged,
+    Stored,
+    evidence_paths,
+    indexed_exit_code,
+    read_evidence,
+    section_of,
+)
+from bulldogger.output import INDEX, last_ending, last_run
 
 
 @dataclass(frozen=True)
@@ -22,9 +29,22 @@ class Run:
     finished: bool
     stored: Sequence[Stored]
     damaged: Sequence[Damaged]
+    exit_code: int | None = None  # The runner's, if it was seen.
+    is_superseded: bool = False  # A later run is still going, or was killed before it wrote.
 
     def section(self, name: str) -> list[Stored]:
         return [each for each in self.stored if section_of(each.document) == name]
+
+    @property
+    def verdict(self) -> str | None:
+        """What must be said of how the run ended, unless it is known to have ended well."""
+        if self.is_superseded:
+            return "A later run is still going, or was killed."
+        if not self.finished:
+            return "The run is still going, or was killed."
+        if self.exit_code is None:
+            return None if self.section("failures") else "Its exit status was not seen."
+        return f"The command exited with status {self.exit_code}." if self.exit_code else None
 
     def groups(self) -> list[Group]:
         """By fingerprint alone, largest first. `causes.diagnose` joins those with one cause."""
@@ -43,14 +63,22 @@ def load_run(folder: str) -> Run:
     return Run(
         folder,
         finished=os.path.exists(os.path.join(folder, INDEX)),
+        exit_code=indexed_exit_code(folder),
         stored=[each for each in found if isinstance(each, Stored)],
         damaged=[each for each in found if isinstance(each, Damaged)],
     )
 
 
 def load_last_run(output: str) -> Run | None:
-    folder = last_run(output)
-    return None if folder is None else load_run(folder)
+    folder, ending = last_run(output), last_ending(output)
+    if folder is None:
+        return Run(ending.run, False, (), ()) if ending and not ending.is_over else None
+    run = load_run(folder)
+    if ending is None:
+        return run
+    if ending.run == folder:
+        return replace(run, exit_code=ending.exit_code)
+    return replace(run, is_superseded=not ending.is_over and run.finished)
 
 
 def find_failure(wanted: str, output: str) -> Stored:

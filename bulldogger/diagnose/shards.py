@@ -15,8 +15,9 @@ from bulldogger.evidence.files import (
 from bulldogger.impact import store
 from bulldogger.impact.merge import merge_history, merge_store
 from bulldogger.impact.states import World
-from bulldogger.output import RunFolder, last_run, prepare_output
+from bulldogger.output import RunFolder, last_ending, last_run, prepare_output
 from bulldogger.project import Project
+from bulldogger.runners.ids import function_of
 from bulldogger.settings import Settings
 
 
@@ -35,13 +36,22 @@ def merge_shards(
     shards = list(dict.fromkeys(map(_output_folder, folders)))
     merged = Merged(len(shards))
     runs = [run for run in map(last_run, shards) if run and os.path.isdir(run)]
+    exit_code = _worst_exit_code(shards)
     prepare_output(output)
     others = [shard for shard in shards if shard != os.path.realpath(output)]
     _merge_stores(others, World(project, output, os.environ), output, merged)
     for shard in others:
         merge_history(shard, output)
-    _merge_evidence(runs, RunFolder.begin(output), settings, merged)
+    run = RunFolder.begin(output)
+    run.exit_code = exit_code
+    _merge_evidence(runs, run, settings, merged)
     return merged
+
+
+def _worst_exit_code(shards: Sequence[str]) -> int | None:
+    """Zero only if every shard is known to have ended well."""
+    codes = [ending.exit_code if (ending := last_ending(shard)) else None for shard in shards]
+    return next(filter(None, codes), None if None in codes else 0)
 
 
 def _output_folder(given: str) -> str:
@@ -79,7 +89,7 @@ def _merge_evidence(runs: list[str], run: RunFolder, settings: Settings, merged:
         if isinstance(found, Damaged):
             merged.warnings.append(f"{path} is damaged: {found.reason}")
         else:
-            write_evidence(run, found.document)
+            write_evidence(run, found.document, function_of(found.document["test"]["id"] or ""))
             merged.evidence_files += 1
     if run.exists():
         write_index(run)

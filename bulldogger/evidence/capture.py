@@ -1,17 +1,27 @@
 """Read an exception, its frames and its causes into the fields of an evidence file."""
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import islice
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any
 
 from bulldogger.evidence import clues
 from bulldogger.evidence.comparison import Comparison, compare, find_operands
-from bulldogger.evidence.frames import Frame, FrameReader, Moment, moment_of, moments
+from bulldogger.evidence.effort import Effort
+from bulldogger.evidence.fallback import missed
+from bulldogger.evidence.frames import (
+    Frame,
+    FrameReader,
+    Moment,
+    moment_of,
+    moments,
+    search_variables,
+)
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
-from bulldogger.host.unpatched import real
 from bulldogger.monitor.frames import variables_across_threads
 from bulldogger.project import Project
 from bulldogger.runners.events import Failure, Scene
@@ -22,25 +32,13 @@ from bulldogger.values import exceptions
 from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.classes import field as stored
 from bulldogger.values.render import Renderer
-from bulldogger.values.screen import search
 
 _MOST_CAUSES = 30
+_MOST_COUNTED_CAUSES = 100_000
 _MOST_NOTES = 10
-_MOST_UNSHOWN_FRAMES = 50  # That are searched for secrets.
 _MESSAGE_FACTOR = 5
-_WORK_SECONDS = 0.4
 
 Json = dict[str, Any]
-T = TypeVar("T")
-
-
-@dataclass
-class Effort:
-    """What one capture shares between its frames."""
-
-    deadline: float = field(default_factory=lambda: real.monotonic() + _WORK_SECONDS)
-    rendered: dict[int, Any] = field(default_factory=dict)
-    searched: set[int] = field(default_factory=set)  # The ids of modules and code.
 
 
 @dataclass(frozen=True)
@@ -62,23 +60,11 @@ class Capturer:
         trusting = Renderer(renderer.redactor, renderer.max_length, settings.trust_repr)
         self.reader = FrameReader(project, trusting, settings.max_locals)
         self.wary_reader = FrameReader(project, renderer, settings.max_locals)
-        hasty = Renderer(renderer.redactor, renderer.max_length, search_cuts=False)
-        self._hasty_reader = FrameReader(project, hasty, settings.max_locals)
         self._thread_reader = FrameReader(
             project, renderer, settings.max_locals, variables_across_threads
         )
         self.snapshots = Snapshots(self.sieve, settings.max_pending, self._snapshot)
         self._compared: tuple[Key, Comparison | None] | None = None
-
-    def settled(self, read: Callable[[], T]) -> T:
-        """Read again if that taught us a secret, which text made before then could hold."""
-        self._redactor.learn_environment()
-        for _ in range(2):
-            generation = self._redactor.generation
-            result = read()
-            if self._redactor.generation == generation:
-                return result
-        return read()
 
     def note_comparison(self, left: Any, right: Any) -> None:
         """Rendered now, since the runner does not keep the two values."""
@@ -86,52 +72,75 @@ class Capturer:
         while frame.f_back is not None and self.sieve.is_machinery(frame):
             frame = frame.f_back
         caller = Place(frame, frame.f_lineno or 0, frame.f_lasti)
-        self.reader.learn_from(frame)
-        renderer = self.wary_reader.renderer
-        self._compared = (caller.key, self.settled(lambda: compare(left, right, caller, renderer)))
+        effort, renderer = Effort(self._redactor), self.wary_reader.renderer
+        self.reader.search(frame, effort)
+        # The text is scrubbed again as it is written, with all that we know by then.
+        self._compared = (caller.key, compare(left, right, caller, renderer, effort.walk))
+        effort.walk.go_on()
 
-    def failure(self, failure: Failure, test_code: CodeType | None, messages: Json) -> Json:
-        """`messages` keeps each `str(error)` between passes, so that it runs once."""
-        effort = Effort()
+    def failure(self, failure: Failure, test_code: CodeType | None) -> Json:
+        effort = Effort(self._redactor)
         error = failure.error
         trace = failure.traceback or exceptions.traceback_of(error)
         places = _with_callers(places_in(trace), test_code if failure.subtest else None)
+        search_variables(failure.fixtures, effort)
         scene = failure.scene or _syntax_error_scene(error)
-        stack = self._stack(error, places, test_code, effort, in_subtest=bool(failure.subtest))
-        if scene is not None:
-            stack = _with_scene(stack, self.reader.read_scene(scene), inner=not failure.scene)
-        comparison = stack.comparison or self._comparison(failure, places)
-        found = self.as_json(error, stack, messages)
-        found["capture_mode"] = _capture_mode(found["frames"], self._is_degraded)
-        if not stack.frames:
-            found["frames_unavailable_reason"] = "evicted" if stack.evicted else "not_captured"
-        elif stack.evicted:
-            found["snapshot_evicted"] = True
-        if comparison is not None:
-            found["comparison"] = comparison.as_json(self._redactor)
-        return found | self._causes(error, effort, messages)
+        compared = functools.cache(lambda: self._comparison(failure, places, effort))
+
+        def read() -> Json:
+            stack = self._stack(error, places, test_code, effort, in_subtest=bool(failure.subtest))
+            if scene is not None:
+                stack = _with_scene(
+                    stack, self.reader.read_scene(scene, effort), inner=not failure.scene
+                )
+            comparison = stack.comparison or compared()
+            found = self._as_json(error, stack, effort)
+            found["capture_mode"] = _capture_mode(found["frames"], self._is_degraded)
+            if not stack.frames:
+                found["frames_unavailable_reason"] = "evicted" if stack.evicted else "not_captured"
+            elif stack.evicted:
+                found["snapshot_evicted"] = True
+            if comparison is not None:
+                found["comparison"] = comparison.as_json(self._redactor)
+            return found | self._causes(error, effort)
+
+        return effort.searched_body(read)
+
+    def without_frames(self, error: BaseException, reason: str) -> Json:
+        effort = Effort(self._redactor)
+        return effort.searched_body(lambda: missed(self._exception(error, [], effort), reason))
 
     def stray(self, error: BaseException) -> Json:
         """An exception that has failed no test, so that none of its code may run."""
         places = places_in(exceptions.traceback_of(error))
-        stack = self._stack(error, places, None, Effort(), reader=self.wary_reader)
-        return self.as_json(error, stack, None)
+        effort = Effort(self._redactor)
+        effort.messages[id(error)] = None
 
-    def running(self, places: Sequence[Place], test_code: CodeType | None) -> Json:
+        def read() -> Json:
+            stack = self._stack(error, places, None, effort, reader=self.wary_reader)
+            return self._as_json(error, stack, effort)
+
+        found = effort.searched_body(lambda: {"capture_mode": "", **read()})
+        return {key: each for key, each in found.items() if not key.startswith("capture_")}
+
+    def running(self, places: Sequence[Place], test_code: CodeType | None, effort: Effort) -> Json:
         """The frames of a thread or task as they are now."""
         shown = self.sieve.relevant(places, test_code) or list(places)
-        frames = self._read(shown, test_code, self._thread_reader, Effort(), lambda place: "hang")
+        self._search(shown, self._thread_reader, effort)
+        frames = self._read(shown, test_code, self._thread_reader, effort, lambda place: "hang")
         return self._frames_json(Stack(list(frames.values()), list(frames), len(shown)))
 
-    def as_json(self, error: BaseException, stack: Stack, messages: Json | None) -> Json:
+    def _as_json(self, error: BaseException, stack: Stack, effort: Effort) -> Json:
         found = self._frames_json(stack)
-        return {"exception": self.exception(error, found["frames"], messages), **found}
+        return {"exception": self._exception(error, found["frames"], effort), **found}
 
-    def exception(self, error: BaseException, frames: list[Json], messages: Json | None) -> Json:
+    def _exception(self, error: BaseException, frames: list[Json], effort: Effort) -> Json:
         limit = _MESSAGE_FACTOR * self._settings.max_value_length
-        search(self._redactor, error)
-        message = self._message(error, messages)
-        clues.learn_from_message(self._redactor, message)
+        message = self._message(error, effort)
+        if effort.is_new(error):
+            clues.learn_from_message(effort.walk, message)
+            effort.walk.search(error)
+            effort.walk.go_on()
         text = printable(self._redactor.scrub_message(message, limit))
         notes = [note for note in exceptions.notes_of(error) if not note.startswith(NOTE_PREFIX)]
         found: Json = {
@@ -154,14 +163,13 @@ class Capturer:
     def _is_degraded(self) -> bool:
         return self._settings.frame_source == "degraded"
 
-    def _message(self, error: BaseException, messages: Json | None) -> str:
-        if messages is not None:
-            key = str(id(error))
-            if key not in messages:
-                messages[key] = _guarded_str(error)
-            if messages[key] is not None:
-                return str(messages[key])
-        return exceptions.message_from_arguments(error, self.wary_reader.renderer)
+    def _message(self, error: BaseException, effort: Effort) -> str:
+        if id(error) not in effort.messages:
+            effort.messages[id(error)] = _guarded_str(error)
+        message = effort.messages[id(error)]
+        if message is None:
+            return exceptions.message_from_arguments(error, self.wary_reader.renderer)
+        return message
 
     def _stack(
         self,
@@ -187,6 +195,8 @@ class Capturer:
             )
 
         shown = self.sieve.relevant(places, test_code)
+        # Frames that are left out, such as pydantic's, may hold the secret that the message has.
+        self._search(places[: places.index(shown[-1]) + 1] if shown else [], self.reader, effort)
         # The frame that caught a cause went on to do other things.
         moment = moments(shown, places[-1] if was_caught else None, in_subtest=in_subtest)
         frames = self._read(shown, test_code, reader or self.reader, effort, moment, earlier)
@@ -206,28 +216,26 @@ class Capturer:
         for position in self.sieve.kept(shown, test_code):
             place = shown[position]
             if earlier and place.key in earlier:
-                reader.search(place)
                 frames[position] = earlier[place.key]
-            elif frames and (self._is_degraded or real.monotonic() > effort.deadline):
-                reader.learn_from(place.frame)
+            elif frames and (self._is_degraded or not effort.may_read_on()):
                 frames[position] = reader.locate(place)
             else:
-                frames[position] = reader.read(place, moment(place), effort.rendered)
-            if reader is not self._hasty_reader and self.sieve.is_app(place):
-                self._learn_around(place, effort)
-        if len(frames) < len(shown):
-            unshown = [place for position, place in enumerate(shown) if position not in frames]
-            for place in unshown[-_MOST_UNSHOWN_FRAMES:]:
-                reader.learn_from(place.frame)
+                frames[position] = reader.read(place, moment(place), effort)
         return frames
 
-    def _learn_around(self, place: Place, effort: Effort) -> None:
-        module, code = place.frame.f_globals, place.frame.f_code
-        if id(module) not in effort.searched:
-            self.reader.learn(module if type(module) is dict else {})
-        if id(code) not in effort.searched:
-            clues.learn_from_globals(self._redactor, place.frame)
-        effort.searched |= {id(module), id(code)}
+    def _search(self, places: Sequence[Place], reader: FrameReader, effort: Effort) -> None:
+        """Learn the secrets in and around these frames, before any of them is read."""
+        walk = effort.walk
+        for place in places:
+            frame = place.frame
+            if self.sieve.is_app(place):
+                if effort.is_new(frame.f_globals) and type(frame.f_globals) is dict:
+                    walk.learn_names(frame.f_globals)
+                if effort.is_new(frame.f_code):
+                    clues.learn_from_globals(walk, frame)
+                    clues.learn_columns(walk, frame.f_code)
+            reader.search(frame, effort)
+        walk.go_on()
 
     def _frames_json(self, stack: Stack) -> Json:
         frames = list(stack.frames)
@@ -243,13 +251,15 @@ class Capturer:
                     frame["callers_omitted"] = after - position - 1
         return found
 
-    def _comparison(self, failure: Failure, places: list[Place]) -> Comparison | None:
+    def _comparison(
+        self, failure: Failure, places: list[Place], effort: Effort
+    ) -> Comparison | None:
         if failure.compared is not None:
-            return compare(*failure.compared, None, self.reader.renderer)
-        return self._failed_equality(failure.error, places, self.reader.renderer)
+            return compare(*failure.compared, None, self.reader.renderer, effort.walk)
+        return self._failed_equality(failure.error, places, self.reader.renderer, effort)
 
     def _failed_equality(
-        self, error: BaseException, places: list[Place], renderer: Renderer
+        self, error: BaseException, places: list[Place], renderer: Renderer, effort: Effort
     ) -> Comparison | None:
         if not issubclass(type(error), AssertionError):
             return None
@@ -257,26 +267,26 @@ class Capturer:
         if caller is None:
             return None
         if caller is not places[0]:
-            clues.learn_from_assertion(self._redactor, places[places.index(caller) - 1], caller)
+            clues.learn_from_assertion(effort.walk, places[places.index(caller) - 1], caller)
         if self._compared is not None and self._compared[0] == caller.key:
             return self._compared[1]
         operands = find_operands(places, caller)
-        return compare(*operands, caller, renderer) if operands else None
+        return compare(*operands, caller, renderer, effort.walk) if operands else None
 
-    def _causes(self, error: BaseException, effort: Effort, messages: Json) -> Json:
+    def _causes(self, error: BaseException, effort: Effort) -> Json:
         causes: list[Json] = []
         met = {id(error)}
         waiting: list[tuple[str, BaseException, int | None]]
         waiting = [(*link, None) for link in exceptions.linked_to(error)]
         omitted = 0
-        for relation, other, parent in waiting:
+        for relation, other, parent in islice(waiting, _MOST_COUNTED_CAUSES):
             if id(other) in met:
                 continue
             met.add(id(other))
             if len(causes) < _MOST_CAUSES:
                 places = places_in(exceptions.traceback_of(other))
                 stack = self._stack(other, places, None, effort, was_caught=True)
-                cause = {"relation": relation, "of": parent, **self.as_json(other, stack, messages)}
+                cause = {"relation": relation, "of": parent, **self._as_json(other, stack, effort)}
                 causes.append(cause | ({"snapshot_evicted": True} if stack.evicted else {}))
             else:
                 omitted += 1
@@ -297,20 +307,26 @@ class Capturer:
                 return "raise"
             return moment_of(place, until=offset if place is handling else None)
 
+        effort, reader = Effort(self._redactor, searches=False), self.wary_reader
+        for position in self.sieve.kept(shown, None):
+            reader.search(shown[position].frame, effort)
+        comparison = self._failed_equality(error, inner, reader.renderer, effort)
+
         def read() -> Values:
-            frames = self._read(shown, None, self._hasty_reader, Effort(), moment)
-            comparison = self._failed_equality(error, inner, self.wary_reader.renderer)
+            frames = self._read(shown, None, reader, effort, moment)
             by_key = {shown[position].key: frame for position, frame in frames.items()}
             return Values(by_key, comparison, self._redactor.generation)
 
-        return self.settled(read)
+        return effort.settled(read)
 
 
 def _guarded_str(error: BaseException) -> str | None:
     """The one piece of project code that we run; the runner is about to run it anyway."""
     try:
         return str.__str__(str(error))
-    except (Exception, SystemExit):
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
         return None
 
 

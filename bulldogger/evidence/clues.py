@@ -4,17 +4,18 @@ A result has no name, so it goes by its function's, as a field or an item goes b
 """
 
 import ast
+import functools
 import re
 from collections.abc import Sequence
 from itertools import islice
-from types import FrameType, ModuleType
+from types import CodeType, FrameType, ModuleType
 
-from bulldogger.evidence.sources import statement_at
+from bulldogger.evidence.sources import lines_of, statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.monitor.frames import variables_of
 from bulldogger.values.classes import class_attribute, field
-from bulldogger.values.redact import Redactor
-from bulldogger.values.screen import is_secret, search
+from bulldogger.values.columns import column_lists
+from bulldogger.values.walk import Walk
 
 # pytest explains an assertion in lines such as `where 'abc' = <Client>.password`.
 _EXPLAINED = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (?:.*\.)?(\w+)(?:\(.*\))?$"""
@@ -22,19 +23,19 @@ _EXPLAINED_CALL = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (\w+)\("""
 _MOST_GLOBALS = 30
 
 
-def learn_from_message(redactor: Redactor, message: str) -> None:
+def learn_from_message(walk: Walk, message: str) -> None:
     if " = " not in message:
         return
     for shape in (_EXPLAINED, _EXPLAINED_CALL):
         for _, text, name in re.findall(shape, message[:20_000]):
             for piece in text.split("..."):  # pytest cuts the middle out of a long value.
-                is_secret(redactor, name, piece)
+                walk.is_secret(name, piece)
 
 
-def learn_from_assertion(redactor: Redactor, method: Place, caller: Place) -> None:
+def learn_from_assertion(walk: Walk, method: Place, caller: Place) -> None:
     """Pair the arguments of `assertIn("x", get_password())` with how the caller wrote them."""
     source = statement_at(caller.frame.f_code.co_filename, caller.line)
-    if not any(redactor.names[word] for word in re.findall(r"[\w-]+", source)):
+    if not any(walk.redactor.names[word] for word in re.findall(r"[\w-]+", source)):
         return
     try:
         call = next(node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
@@ -42,29 +43,47 @@ def learn_from_assertion(redactor: Redactor, method: Place, caller: Place) -> No
         return
     code, variables = method.frame.f_code, variables_of(method.frame)
     for node, parameter in zip(call.args, code.co_varnames[1 : code.co_argcount], strict=False):
-        is_secret(redactor, name_of(node), variables.get(parameter))
+        walk.is_secret(name_of(node), variables.get(parameter))
 
 
-def learn_from_globals(redactor: Redactor, frame: FrameType) -> None:
+def learn_from_globals(walk: Walk, frame: FrameType) -> None:
     """Search what the code reads, if it names a secret, as in `settings.api_key`."""
     code = frame.f_code
     texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
-    wanted = [name for name in (*code.co_names, *texts) if redactor.names[name]]
+    wanted = [name for name in (*code.co_names, *texts) if walk.redactor.names[name]]
     if not wanted:
         return
     used = (dict.get(frame.f_globals, name) for name in code.co_names)
     for holder in islice((each for each in used if each is not None), _MOST_GLOBALS):
-        _learn_attributes(redactor, holder, wanted)
-        search(redactor, holder)
+        _learn_attributes(walk, holder, wanted)
+        walk.search(holder)
 
 
-def _learn_attributes(redactor: Redactor, holder: object, names: Sequence[str]) -> None:
+def learn_columns(walk: Walk, code: CodeType) -> None:
+    """From the SQL that the code holds; and with less trust from the rest of its file."""
+    redactor = walk.redactor
+    for constant in code.co_consts:
+        if type(constant) is str and " " in constant:
+            redactor.learn_columns(constant)
+    for columns in _column_lists_in(code.co_filename):
+        redactor.generation += redactor.columns.learn(columns, is_in_use=False)
+
+
+@functools.lru_cache(maxsize=200)
+def _column_lists_in(file: str) -> list[list[str]]:
+    text = "\n".join(lines_of(file))
+    lower = text.lower()
+    has_sql = "create table" in lower or "insert into" in lower or "select " in lower
+    return list(column_lists(text)) if has_sql else []
+
+
+def _learn_attributes(walk: Walk, holder: object, names: Sequence[str]) -> None:
     cls = holder if issubclass(type(holder), type) else type(holder)
     for name in names:
         own = field(holder, name) if issubclass(type(holder), ModuleType) else None
         found = class_attribute(cls, name) if own is None else own
         if type(found) is str or type(found) is bytes:
-            is_secret(redactor, name, found)
+            walk.is_secret(name, found)
 
 
 def name_of(node: ast.expr) -> str:

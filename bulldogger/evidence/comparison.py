@@ -16,7 +16,7 @@ from bulldogger.values.known import SHORTEST
 from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
 from bulldogger.values.render import Entry, Renderer, rescrub_entry
-from bulldogger.values.screen import is_secret, remember
+from bulldogger.values.walk import Walk
 
 _EQUALITY_METHOD = r"assert(?!Not|.*(Greater|Less|Count|Not))\w*Equals?|failUnlessEqual"
 _CONTEXT = 2000  # Scrubbed on both sides of a difference in long text.
@@ -63,23 +63,26 @@ def find_operands(places: Sequence[Place], caller: Place) -> tuple[Any, Any] | N
     return (operands[0], operands[1]) if is_known else None
 
 
-def compare(left: Any, right: Any, caller: Place | None, renderer: Renderer) -> Comparison | None:
+def compare(
+    left: Any, right: Any, caller: Place | None, renderer: Renderer, walk: Walk
+) -> Comparison | None:
     """None if the two are in fact equal, so that the assertion failed for another reason."""
-    redactor = renderer.redactor
-    found = first_difference(left, right, renderer)
+    found = first_difference(left, right, renderer, walk)
     if isinstance(found, NoDifference) and found.certain:
         return None
-    entries = renderer.entry("", left), renderer.entry("", right)
-    if _names_a_secret(caller, left, right, redactor) or _is_near_secret(left, right, entries):
+    walk.search(left, right)
+    walk.go_on()
+    entries = renderer.entry("", left, walk), renderer.entry("", right, walk)
+    if _names_a_secret(caller, left, right, walk) or _is_near_secret(left, right, entries):
         # What a secret was expected to be is nearly that secret.
-        remember(redactor, left, certain=False)
-        remember(redactor, right, certain=False)
+        walk.remember(left)
+        walk.remember(right)
         return Comparison(_HIDDEN, _HIDDEN, "", (_HIDDEN, _HIDDEN))
     if any("redacted" in entry for entry in entries):
         return Comparison(*entries, "", entries)
     if isinstance(found, NoDifference):
         return Comparison(*entries, None, (None, None))
-    return Comparison(*entries, *_describe(found, renderer))
+    return Comparison(*entries, *_describe(found, renderer, walk))
 
 
 def _is_near_secret(left: Any, right: Any, entries: tuple[Entry, Entry]) -> bool:
@@ -90,7 +93,7 @@ def _is_near_secret(left: Any, right: Any, entries: tuple[Entry, Entry]) -> bool
 
 
 def _describe(
-    found: Difference, renderer: Renderer
+    found: Difference, renderer: Renderer, walk: Walk
 ) -> tuple[str, tuple[Entry | None, Entry | None]]:
     sides = [found.left, found.right]
     where = found.where
@@ -99,10 +102,10 @@ def _describe(
         if not found.is_secret and (is_long or not where):
             position = _common_length(*sides)
             return f"{where}[{position}:]", _tails(sides, position, renderer)
-    left, right = (None if side is ABSENT else renderer.entry("", side) for side in sides)
+    left, right = (None if side is ABSENT else renderer.entry("", side, walk) for side in sides)
     if found.is_secret or "redacted" in (left or ()) or "redacted" in (right or ()):
         for side in sides:
-            remember(renderer.redactor, side, certain=False)
+            walk.remember(side)
         return where, (left and _HIDDEN, right and _HIDDEN)
     return where, (left, right)
 
@@ -165,13 +168,11 @@ def _value_of(node: ast.expr, variables: dict[str, Any]) -> Any:
         return ABSENT
 
 
-def _names_a_secret(caller: Place | None, left: Any, right: Any, redactor: Redactor) -> bool:
+def _names_a_secret(caller: Place | None, left: Any, right: Any, walk: Walk) -> bool:
     """A result has no name, so it goes by its function's: `assert get_password() == "x"`."""
     if caller is None or as_text(left, 1) is None or as_text(right, 1) is None:
         return False
-    if not any(redactor.names[word] for word in re.findall(r"[\w-]+", _source_at(caller))):
+    if not any(walk.redactor.names[word] for word in re.findall(r"[\w-]+", _source_at(caller))):
         return False
     names = [name_of(node) for node in _operand_nodes(caller)]
-    return any(
-        is_secret(redactor, name, side) for name, side in zip(names, (left, right), strict=False)
-    )
+    return any(walk.is_secret(name, side) for name, side in zip(names, (left, right), strict=False))

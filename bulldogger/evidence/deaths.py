@@ -9,6 +9,7 @@ import faulthandler
 import os
 import re
 import signal
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,12 +17,14 @@ from zlib import crc32
 
 import orjson
 
-from bulldogger.host.patching import Args, Kwargs, wrap
+from bulldogger.host import notices
+from bulldogger.host.builtin import before_each_call
 from bulldogger.host.unpatched import Descriptor, create, exists, read_file, real, write_all
+from bulldogger.output import write_atomically
 
 WATCH_VARIABLE = "BULLDOGGER_WATCH"
 
-_TEST, _STACK = ".test", ".stack"
+_TEST, _STACK, _CRASH = ".test", ".stack", ".crash"
 _IDLE = b"\n"
 _ESCAPE = r"\\(?:x[89a-f][0-9a-f]|u(?!d[89a-f])[0-9a-f]{4}|U000[0-9a-f]{5})"  # It writes ASCII.
 _STACK_LINE = r'  File "(.*)", line (\d+) in (.*)'
@@ -64,16 +67,23 @@ class Pulse:
         real.close(create(real.join(self._folder, "joined")))
 
     def begin(self, test_id: str | None, subject: dict[str, Any]) -> None:
-        test, stack = self._own_files()
+        test, _ = self._own_files()
         self._in_test = True
-        if real.fstat(stack.number).st_size:  # From a child that an earlier test forked.
-            real.ftruncate(stack.number, 0)
         _overwrite(test, orjson.dumps([_digest(test_id), subject]) + b"\n")
 
     def end(self) -> None:
         if self._pid == real.getpid():
             self._in_test = False
-            _overwrite(self._own_files()[0], _IDLE)
+            test, stack = self._own_files()
+            _overwrite(test, _IDLE)
+            if real.fstat(stack.number).st_size:  # From a child that the test forked.
+                if (dump := _dump_in(self._stem + _STACK)).startswith("Fatal"):
+                    notices.say(dump)
+                real.ftruncate(stack.number, 0)
+
+    @property
+    def _stem(self) -> str:
+        return real.join(self._folder, str(self._pid))
 
     def _own_files(self) -> tuple[Descriptor, Descriptor]:
         """Opened for the first test, in a forked worker, and if a test has closed them."""
@@ -81,25 +91,23 @@ class Pulse:
         if files and self._pid == real.getpid() and files[0].is_ours() and files[1].is_ours():
             return files
         if files is None:
-            wrap(os, "_exit", self._on_exit)
+            before_each_call(sys.modules["os"], "_exit", self._on_exit)
         self._pid = real.getpid()
-        stem = real.join(self._folder, str(self._pid))
-        stack = create(stem + _STACK, os.O_APPEND)
-        self._files = Descriptor(create(stem + _TEST)), Descriptor(stack)
+        stack = create(self._stem + _STACK, os.O_APPEND)
+        self._files = Descriptor(create(self._stem + _TEST)), Descriptor(stack)
         # faulthandler has one file only. The watcher prints what it would have put on stderr.
         faulthandler.enable(stack)
         if hasattr(faulthandler, "register") and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             faulthandler.register(signal.SIGTERM, stack, chain=True)
         return self._files
 
-    def _on_exit(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
+    def _on_exit(self, args: tuple[Any, ...]) -> None:
         stack = self._files and self._files[1]
         if stack and self._in_test and self._pid == real.getpid() and stack.is_ours():
             with contextlib.suppress(OSError):
                 status = args[0] if args and type(args[0]) is int else ""
                 write_all(stack.number, f"os._exit({status})\n".encode())
                 faulthandler.dump_traceback(stack.number)
-        return wrapped(*args, **kwargs)
 
 
 def _overwrite(file: Descriptor, line: bytes) -> None:
@@ -116,21 +124,37 @@ def _digest(test_id: str | None) -> int:
 def take_deaths(folder: str, test_id: str | None = None) -> Iterator[Death]:
     """The tests still marked as running, each given once. Call it when their processes are gone."""
     for name in sorted(real.listdir(folder)):
-        if name.endswith(_TEST):
+        if name.endswith(_TEST) and name != f"{real.getpid()}{_TEST}":
             stem = real.join(folder, name.removesuffix(_TEST))
             line = read_file(stem + _TEST).partition(b"\n")[0]
             digest, subject = orjson.loads(line) if line else (None, None)
             if subject and (test_id is None or digest == _digest(test_id)):
                 real.unlink(stem + _TEST)
-                dump = read_file(stem + _STACK, 1_000_000) if exists(stem + _STACK) else b""
-                yield Death(subject, dump.decode(errors="replace"))
+                yield Death(subject, _dump_in(stem + _STACK))
+
+
+def leave_crash(folder: str, document: dict[str, Any]) -> None:
+    """The evidence of an exception that is ending this process, for the watcher to judge."""
+    name = f"{real.monotonic_ns():020}-{real.getpid()}{_CRASH}"
+    write_atomically(real.join(folder, name), [orjson.dumps(document)])
+
+
+def take_crashes(folder: str) -> list[dict[str, Any]]:
+    """One for each cause: the workers of a run all die of the same broken module."""
+    names = sorted(name for name in real.listdir(folder) if name.endswith(_CRASH))
+    documents = [orjson.loads(read_file(real.join(folder, name))) for name in names]
+    return list({each["fingerprint"]: each for each in documents}.values())
+
+
+def _dump_in(path: str) -> str:
+    return read_file(path, 1_000_000).decode(errors="replace") if exists(path) else ""
 
 
 def take_dumps(folder: str) -> Iterator[str]:
     """Empty and remove the scratch folder, giving each crash report that it holds."""
     for name in real.listdir(folder):
         path = real.join(folder, name)
-        if name.endswith(_STACK) and (dump := read_file(path, 1_000_000)).startswith(b"Fatal"):
-            yield dump.decode(errors="replace")
+        if name.endswith(_STACK) and (dump := _dump_in(path)).startswith("Fatal"):
+            yield dump
         real.unlink(path)
     real.rmdir(folder)

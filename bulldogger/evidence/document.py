@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from bulldogger.code_state import code_state
-from bulldogger.evidence.files import SCHEMA_VERSION
+from bulldogger.evidence.files import RERUN_VARIABLES, SCHEMA_VERSION
 from bulldogger.evidence.sources import statement_at
+from bulldogger.host import notices
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.project import Project
 from bulldogger.runners.events import Details, Subtest, Test
-from bulldogger.runners.ids import redacted_id
+from bulldogger.runners.ids import ShownId, function_of
 from bulldogger.settings import Settings
 from bulldogger.terminal import printable
-from bulldogger.values.redact import REDACTED, Redactor
+from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.version import VERSION
 
@@ -30,12 +31,14 @@ class Describer:
         self._settings = settings
         self._renderer = renderer
         self._redactor = renderer.redactor
-        self._variables = _import_path(project)
+        self._variables = _rerun_variables(project)
 
     @functools.cached_property
     def _code_state(self) -> Json | None:
-        state = code_state(self._project)
-        return {"commit": state.commit, "changes": state.changes} if state else None
+        with notices.guard("read the state of the code"):
+            state = code_state(self._project)
+            return {"commit": state.commit, "changes": state.changes} if state else None
+        return None
 
     def document(self, kind: str, subject: Json, body: Json) -> Json:
         """The whole file: `subject` names the test, and `body` says what happened."""
@@ -58,11 +61,9 @@ class Describer:
             },
         }
 
-    def subject(self, test: Test, details: Details, phase: str, *, blind: bool = False) -> Json:
-        """The `test` and rerun fields. If `blind`, any parameter in the id may be a secret."""
-        test_id = test.id and redacted_id(test.id, details, self._renderer)
-        if test.id and blind and details.id_suffix:
-            test_id = printable(test.id.removesuffix(details.id_suffix)) + f"[{REDACTED}]"
+    def subject(self, test: Test, shown: ShownId, details: Details, phase: str) -> Json:
+        """The `test` and rerun fields."""
+        test_id = test.id and shown.text
         named = {
             "framework": test.framework,
             "id": test_id,
@@ -112,11 +113,14 @@ class Describer:
 _QUOTES = "'\""
 
 
-def _import_path(project: Project) -> dict[str, str]:
+def _rerun_variables(project: Project) -> dict[str, str]:
     """`PYTHONPATH=src pytest` reruns only with that variable."""
-    value = LAUNCH_ENVIRON.get("PYTHONPATH", "")
-    entries = filter(None, value.split(os.pathsep))
-    return {"PYTHONPATH": printable(value)} if any(map(project.owns, entries)) else {}
+    found = {name: printable(LAUNCH_ENVIRON.get(name, "")) for name in RERUN_VARIABLES}
+    if not any(map(project.owns, filter(None, found["PYTHONPATH"].split(os.pathsep)))):
+        del found["PYTHONPATH"]
+    return {
+        name: value for name, value in found.items() if re.fullmatch(RERUN_VARIABLES[name], value)
+    }
 
 
 def _shell_line(args: Sequence[str], cwd: str, variables: dict[str, str]) -> str:
@@ -148,7 +152,7 @@ def fingerprint(test: Json, body: Json, root: str) -> str:
         if frames and frames[0] is not in_app:
             parts.append(frames[0]["label"])
     if not body["frames"]:
-        parts.append((test["id"] or "").partition("[")[0])
+        parts.append(function_of(test["id"] or ""))
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
 
 

@@ -8,14 +8,21 @@ from typing import Any
 import orjson
 
 from bulldogger.host.unpatched import read_file, real
-from bulldogger.output import INDEX, RunFolder
+from bulldogger.output import INDEX, RunFolder, write_atomically
 from bulldogger.terminal import printable
 
 SCHEMA_VERSION = 1
+# The variables that `rerun_env` may hold, each with the shape of its value.
+RERUN_VARIABLES = {
+    "PYTHONPATH": r"(?s).+",
+    "PYTHONHASHSEED": r"[0-9]{1,10}",
+    "DJANGO_SETTINGS_MODULE": r"[\w.-]+",
+}
 
 Json = dict[str, Any]
 
 _FILE_NAME = re.compile(r"(\d{3,})-.*\.json", re.DOTALL)
+_LAYOUT = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 _LONGEST_STEM = 100
 _LARGEST_FILE = 200_000_000
 _SECTIONS = ("failures", "hangs", "flaky", "retried")
@@ -35,12 +42,15 @@ class Damaged:
     reason: str
 
 
-def write_evidence(run: RunFolder, document: Json, name: str | None = None) -> str:
-    if name is None:
-        stem = re.sub(r"[^A-Za-z0-9_.]+", "-", document["test"]["id"] or "")[-_LONGEST_STEM:]
-        name = f"{run.next_number('evidence'):03}-{stem.strip('-.') or 'failure'}.json"
-    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-    return run.write(name, [orjson.dumps(document, option=layout)])
+def write_evidence(run: RunFolder, document: Json, function: str) -> str:
+    """The name has the test's function and never its parameters: it cannot be changed later."""
+    content = orjson.dumps(document, option=_LAYOUT)
+    stem = re.sub(r"[^A-Za-z0-9_.]+", "-", function)[-_LONGEST_STEM:].strip("-.")
+    return run.write(f"{run.next_number('evidence'):03}-{stem or 'failure'}.json", [content])
+
+
+def rewrite_evidence(path: str, document: Json) -> None:
+    write_atomically(path, [orjson.dumps(document, option=_LAYOUT)])
 
 
 def section_of(document: Json) -> str:
@@ -70,12 +80,21 @@ def read_evidence(path: str, number: int = 0) -> Stored | Damaged:
 
 def write_index(run: RunFolder) -> None:
     """Built from the files, so that it covers every process of the run, dead ones included."""
-    run.write(INDEX, _index_chunks(run.path))
+    run.write(INDEX, _index_chunks(run.path, run.exit_code))
 
 
-def _index_chunks(folder: str) -> Iterator[bytes]:
+def indexed_exit_code(folder: str) -> int | None:
+    try:
+        head = read_file(real.join(folder, INDEX), 1 << 16)
+    except OSError:
+        return None
+    found = re.search(rb'"exit_code": ?(-?[0-9]{1,10})', head.partition(b'"failures":')[0])
+    return int(found[1]) if found else None
+
+
+def _index_chunks(folder: str, exit_code: int | None) -> Iterator[bytes]:
     """Failures stream out, since there can be many; the other sections are short."""
-    head = {"schema_version": SCHEMA_VERSION, "run_dir": printable(folder)}
+    head = {"schema_version": SCHEMA_VERSION, "run_dir": printable(folder), "exit_code": exit_code}
     yield orjson.dumps(head)[:-1] + b',"failures":['
     others: dict[str, list[Json]] = {section: [] for section in _SECTIONS[1:]}
     separator = b"\n"

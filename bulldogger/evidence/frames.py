@@ -4,10 +4,10 @@ import dataclasses
 import dis
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal
 
+from bulldogger.evidence.effort import Effort
 from bulldogger.evidence.sources import line_at, statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.monitor.frames import variables_of
@@ -18,7 +18,6 @@ from bulldogger.terminal import printable
 from bulldogger.values.classes import layout_of
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Entry, Renderer, rescrub_entry
-from bulldogger.values.screen import is_secret, search
 
 Moment = Literal["raise", "unwind", "hang"]
 
@@ -70,41 +69,31 @@ class FrameReader:
         self._sources: dict[tuple[str, int, str | None], str] = {}
         self._sources_generation = 0
 
-    def read(self, place: Place, moment: Moment, seen: dict[int, Any]) -> Frame:
-        """`seen` holds what this capture has rendered, since callers pass the same objects on."""
+    def read(self, place: Place, moment: Moment, effort: Effort) -> Frame:
         code = place.frame.f_code
         variables = self._variables_of(place.frame)
         if not variables and _was_cleared(code, place.offset):
             return self.locate(place)
         if code.co_name == "<module>":
             variables = _without_definitions(variables)
-        rendered = self._render(variables, moment, seen)
+        rendered = self._render(variables, moment, effort)
         return Frame(code.co_filename, place.line, code.co_qualname, rendered)
 
     def locate(self, place: Place) -> Frame:
         code = place.frame.f_code
         return Frame(code.co_filename, place.line, code.co_qualname, None)
 
-    def read_scene(self, scene: Scene) -> Frame:
-        rendered = self._render(_without_definitions(scene.variables), "raise", {})
+    def read_scene(self, scene: Scene, effort: Effort) -> Frame:
+        variables = _without_definitions(scene.variables)
+        search_variables(variables, effort)
+        rendered = self._render(variables, "raise", effort)
         return Frame(scene.file, scene.line, scene.label, rendered, scene.source)
 
-    def learn(self, variables: Mapping[Any, Any]) -> None:
-        """Note the secrets among variables that are not shown, since their text may be."""
-        redactor = self._redactor
-        names = redactor.names
-        for name in [name for name in variables if type(name) is str and names[name]]:
-            is_secret(redactor, name, variables[name])
-
-    def learn_from(self, frame: FrameType) -> None:
-        self.learn(self._variables_of(frame))
-
-    def search(self, place: Place) -> None:
-        """Note the secrets in a frame that is shown from its snapshot, which did not search."""
-        variables = self._variables_of(place.frame)
-        self.learn(variables)
-        for value in islice(variables.values(), self._max_locals):
-            search(self._redactor, value)
+    def search(self, frame: FrameType, effort: Effort) -> None:
+        if effort.is_new(frame) and not effort.walk.meter.is_spent:
+            variables = self._variables_of(frame)
+            is_module = frame.f_code.co_name == "<module>"
+            search_variables(_without_definitions(variables) if is_module else variables, effort)
 
     def as_json(self, frame: Frame, index: int) -> dict[str, Any]:
         found: dict[str, Any] = {
@@ -138,10 +127,11 @@ class FrameReader:
             self._sources[key] = text + "…" * (len(source) > _LONGEST_SOURCE)
         return self._sources[key] or None
 
-    def _render(self, variables: dict[Any, Any], moment: Moment, seen: dict[int, Any]) -> Variables:
+    def _render(self, variables: dict[Any, Any], moment: Moment, effort: Effort) -> Variables:
         entry, secrecy = self.renderer.entry, self._redactor.names
+        seen, walk = effort.rendered, effort.walk
         entries: dict[str, Entry] = {}
-        unshown = {}
+        omitted = 0
         room = self._max_locals + ("self" in variables)
         for name, value in variables.items():
             # Not identifiers: pytest's `@py_assert0`, and a generator expression's `.0`.
@@ -149,22 +139,28 @@ class FrameReader:
                 continue
             cls = type(value)
             if len(entries) >= room and name != "self":
-                unshown[name] = value
+                omitted += 1
             elif cls is int or cls is str or cls is float or secrecy[name]:
-                entries[name] = entry(name, value)
+                entries[name] = entry(name, value, walk)
             else:
                 known = seen.get(id(value))
                 if known is None:
-                    known = seen[id(value)] = (entry(name, value), value)
+                    known = seen[id(value)] = (entry(name, value, walk), value)
                 entries[name] = known[0]
-        if unshown:
-            self.learn(unshown)
         own = entries.pop("self", None)
         shown_self = None if own is None else own.get("value", REDACTED)
-        return Variables(shown_self, entries, len(unshown), moment)
+        return Variables(shown_self, entries, omitted, moment)
 
 
 _NOISE = frozenset(("__class__", "__tracebackhide__"))
+
+
+def search_variables(variables: Mapping[Any, Any], effort: Effort) -> None:
+    """Shown or not, any of them may name a secret whose text shows elsewhere."""
+    effort.walk.learn_names(variables)
+    effort.walk.learn_labels(variables)
+    if effort.searches:
+        effort.walk.search(*variables.values())
 
 
 def moment_of(place: Place, *, until: int | None = None, in_subtest: bool = False) -> Moment:
@@ -185,9 +181,12 @@ def moments(
     """A frame is late if it ran a handler, or shares a mutable value with one that did."""
     late = [p for p in places if p is went_on or moment_of(p, in_subtest=in_subtest) == "unwind"]
     exposed = {identity for place in late for identity in _mutable_values(place)}
+    late_frames = {id(place.frame) for place in late}
 
     def moment(place: Place) -> Moment:
-        is_late = late and (place in late or not exposed.isdisjoint(_mutable_values(place)))
+        is_late = late and (
+            id(place.frame) in late_frames or not exposed.isdisjoint(_mutable_values(place))
+        )
         return "unwind" if is_late else "raise"
 
     return moment

@@ -7,6 +7,7 @@ from typing import Any
 
 from bulldogger.evidence.stack import Place, places_from
 from bulldogger.host import notices
+from bulldogger.host.ticker import Ticker, pause_for_forks
 from bulldogger.host.unpatched import real
 from bulldogger.runners.events import Test
 from bulldogger.values.classes import base_of, field, layout_of
@@ -19,34 +20,38 @@ _FRAME_AND_AWAITED = {
 
 
 class Watchdog:
-    """A raw thread, which `threading.enumerate()` does not list and gevent does not patch."""
-
     def __init__(self, seconds: float, on_hang: Callable[[Test, int], None]) -> None:
         self._seconds = seconds
         self._on_hang = on_hang
         self._running: dict[int, tuple[Test, float]] = {}  # By thread, with the deadline.
-        self._pid: int | None = None
-        self._stop = real.allocate_lock()
+        self._ticker: Ticker | None = None
+        self._pid = real.getpid()
+        pause_for_forks(self.close, self._after_fork)
 
     def watch(self, test: Test) -> None:
         self._running[real.get_ident()] = (test, real.monotonic() + self._seconds)
-        if self._pid != real.getpid():  # A thread does not survive a fork.
-            self._pid = real.getpid()
-            self._stop = real.allocate_lock()
-            self._stop.acquire()
-            real.start_new_thread(self._run, (self._stop,))
+        self._start()
 
     def release(self) -> None:
         self._running.pop(real.get_ident(), None)
 
     def close(self) -> None:
-        if self._pid == real.getpid():
-            self._pid = None
-            self._stop.release()
+        ticker, self._ticker = self._ticker, None
+        if ticker is not None and self._pid == real.getpid():
+            ticker.dismiss()
+            ticker.join()
 
-    def _run(self, stop: Any) -> None:
-        while not stop.acquire(timeout=self._report_overdue()):
-            pass
+    def _start(self) -> None:
+        if self._ticker is None or self._pid != real.getpid():  # No thread survives a fork.
+            self._pid = real.getpid()
+            self._ticker = Ticker(self._report_overdue)
+
+    def _after_fork(self) -> None:
+        if self._pid != real.getpid():  # The running test is the parent's.
+            self._running.clear()
+        elif self._running:
+            with notices.guard("watch for hangs"):
+                self._start()
 
     def _report_overdue(self) -> float:
         """Returns how long to sleep. A test that starts meanwhile is due later than that."""

@@ -1,14 +1,26 @@
 """The evidence feature: turns the runners' events into files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from bulldogger.evidence import deaths, hangs
+import orjson
+
+from bulldogger.evidence import deaths, fallback, hangs
 from bulldogger.evidence.capture import Capturer
 from bulldogger.evidence.document import Describer
-from bulldogger.evidence.files import Stored, read_evidence, write_evidence, write_index
+from bulldogger.evidence.earlier import EarlierFiles
+from bulldogger.evidence.effort import Effort
+from bulldogger.evidence.files import (
+    Stored,
+    read_evidence,
+    rewrite_evidence,
+    write_evidence,
+    write_index,
+)
+from bulldogger.evidence.texts import with_texts_changed, without_possible_keys
+from bulldogger.evidence.watching import Watch
 from bulldogger.host import notices
-from bulldogger.host.unpatched import OUR_FOLDER, real
+from bulldogger.host.stack import headroom
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import (
     Attachments,
@@ -20,13 +32,17 @@ from bulldogger.runners.events import (
     Test,
 )
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.ids import ShownId, function_of, rescrubbed_id, shown_id
 from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.terminal import plain, printable
+from bulldogger.values.classes import class_name
 from bulldogger.values.render import Renderer
 
 Json = dict[str, Any]
 
-_DOCUMENT = "evidence"  # Our key among the attachments. The others become fields of the file.
+# Our key among the attachments, for the document, the test's function, and the secrets that the
+# writing process may not know. Other features' attachments become fields of the file.
+_OURS = "evidence"
 _MOST_BACKGROUND = 10
 _MOST_STACKS = 100  # Threads, and tasks, in the evidence of a hang.
 
@@ -37,29 +53,25 @@ class EvidenceListener(Listener):
         self._redactor = renderer.redactor
         self._capturer = Capturer(hub.project, hub.settings, renderer)
         self._describer = Describer(hub.project, hub.settings, renderer)
+        self._earlier = EarlierFiles(renderer.redactor)
         seconds = hub.settings.hang_seconds
         self._watchdog = hangs.Watchdog(seconds, self._write_hang) if seconds else None
-        watched_from = hub.launch_environ.get(deaths.WATCH_VARIABLE)
-        self._pulse = deaths.Pulse(watched_from) if watched_from else None
-        self._watching = watched_from
-        self._made_scratch = False
+        self.watch = Watch(hub)
+        self._pulse = deaths.Pulse(self.watch.folder) if self.watch.folder else None
         self._background: list[Json] = []
         self._background_omitted = 0
         self._retried: dict[str | None, list[str]] = {}
+        self._secrets_sent = 0
 
     def run_started(self, run: RunFolder) -> None:
+        self._earlier.note_start()
         if self._hub.active:
             self._capturer.snapshots.watch()
         if self._pulse:
             self._pulse.announce()
 
     def workers_starting(self) -> None:
-        if self._watching is None:
-            import tempfile  # Slow to import, and only a watcher needs it.
-
-            self._watching = tempfile.mkdtemp(prefix="bulldogger-")
-            self._made_scratch = True
-            self._hub.export({deaths.WATCH_VARIABLE: self._watching})
+        self.watch.open()
 
     def test_started(self, test: Test) -> None:
         self._capturer.snapshots.new_test()
@@ -67,8 +79,16 @@ class EvidenceListener(Listener):
         self._background_omitted = 0
         if self._watchdog:
             self._watchdog.watch(test)
+        self._begin_pulse(test)
+
+    def test_forked(self, test: Test) -> None:
+        if self.watch.folder:
+            self._pulse = deaths.Pulse(self.watch.folder)
+            self._begin_pulse(test)
+
+    def fork_finished(self) -> None:
         if self._pulse:
-            self._pulse.begin(test.id, self._describer.subject(test, test.details(), "call"))
+            self._pulse.end()
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
         if self._watchdog:
@@ -86,29 +106,33 @@ class EvidenceListener(Listener):
         if self._hub.test is None:
             return
         if len(self._background) < _MOST_BACKGROUND:
-            found = self._capturer.settled(lambda: self._capturer.stray(error))
+            found = self._capturer.stray(error)
             self._background.append({"origin": printable(self._redactor.scrub(origin)), **found})
         else:
             self._background_omitted += 1
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
-        details = failure.test.details()
-        if isinstance(failure.error, ProcessDied):
-            attachments[_DOCUMENT] = self._worker_death(failure, details)
-            return
-        messages: Json = {}
-        subject, body = self._capturer.settled(lambda: self._read(failure, details, messages))
-        if self._background:
-            body["background"] = _rescrubbed(self._background, self._redactor.rescrub)
-        if self._background_omitted:
-            body["background_omitted"] = self._background_omitted
-        attachments[_DOCUMENT] = self._describer.document("failure", subject, body)
+        """Each way asks less of our code than the one before, so that one of them gives a file."""
+        with headroom():
+            try:
+                attachments[_OURS] = self._in_full(failure)
+            except Exception as fault:
+                notices.report_fault("capture a failure in full", fault)
+                attachments[_OURS] = self._after_fault(failure, fault)
+        lasting = self._redactor.lasting
+        attachments[_OURS]["secrets"] = [*map(printable, lasting[self._secrets_sent :])]
+        attachments[_OURS]["is_outside_tests"] = failure.is_outside_tests
+        self._secrets_sent = len(lasting)
 
     def failure_reported(self, attachments: Attachments, *, retried: bool) -> Sequence[str]:
-        if _DOCUMENT not in attachments:  # The capture failed, and has said so.
+        ours, run = attachments[_OURS], self._hub.start_run()
+        document = ours["document"]
+        if ours["is_outside_tests"] and not run.owned:
+            # Any child of the command may end so, and the command may expect that of it.
+            if self.watch.folder:
+                deaths.leave_crash(self.watch.folder, ours["document"])
             return ()
-        document = attachments[_DOCUMENT]
-        with notices.guard("write evidence"):
+        with notices.guard("write evidence"), headroom():
             path = self.write({**attachments, "retried": True} if retried else attachments)
             if retried:
                 self._retried.setdefault(document["test"]["id"], []).append(path)
@@ -116,130 +140,140 @@ class EvidenceListener(Listener):
         return ()
 
     def passed_on_retry(self, test_id: str) -> None:
-        # Ids in our files are redacted.
-        static = test_id.partition("[")[0]
-        redacted = static + self._redactor.scrub(test_id.removeprefix(static))
-        for path in self._retried.pop(redacted, ()):
-            if isinstance(found := read_evidence(path), Stored):
-                document = {**found.document, "flaky": True}
-                write_evidence(self._hub.start_run(), document, real.basename(path))
+        run = self._hub.start_run()
+        for path in self._retried.pop(rescrubbed_id(test_id, self._redactor), ()):
+            with run.lock():
+                if isinstance(found := read_evidence(path), Stored):
+                    rewrite_evidence(path, {**found.document, "flaky": True})
 
     def run_finished(self, run: RunFolder) -> None:
         self._capturer.snapshots.unwatch()
         if self._watchdog:
             self._watchdog.close()
-        if self._made_scratch and self._watching:
-            scratch, self._watching, self._made_scratch = self._watching, None, False
-            for dump in deaths.take_dumps(scratch):
-                notices.say(dump)
+        with notices.guard("hide secrets in earlier files"):
+            self._earlier.catch_up(run, is_last=True)
+        with notices.guard("clean up"):
+            self.watch.close()
         if run.owned and run.exists():
             with notices.guard("write the index"):
                 write_index(run)
 
     def write(self, attachments: Attachments) -> str:
-        others = {name: data for name, data in attachments.items() if name != _DOCUMENT}
-        document = attachments[_DOCUMENT] | others
-        path = write_evidence(self._hub.start_run(), document)
+        ours, run = attachments[_OURS], self._hub.start_run()
+        others = {name: data for name, data in attachments.items() if name != _OURS}
+        document = ours["document"]
+        if sent := ours.get("secrets"):
+            self._earlier.take(sent)
+        path = write_evidence(run, document | others, ours["function"])
         notices.log("evidence", path=printable(path), test=document["test"]["id"])
+        with notices.guard("hide secrets in earlier files"):
+            self._earlier.catch_up(run)
         return path
 
-    def has_company(self) -> bool:
-        """For a watcher: whether any other process has joined the run."""
-        return self._watching is None or bool(real.listdir(self._watching))
+    def write_endings(self, ending: str, *, has_failed: bool) -> None:
+        """For a watcher whose command has ended: the tests still running, and what ended it."""
+        message = f"The process died during this test: {ending}."
+        documents = [
+            self._describer.document("failure", death.subject, self.watch.body(death, message))
+            for death in self.watch.take_deaths()
+        ]
+        if has_failed and self.watch.folder:
+            documents += deaths.take_crashes(self.watch.folder)
+        for document in documents:
+            function = function_of(document["test"]["id"] or "")
+            path = self.write({_OURS: {"document": document, "function": function}})
+            notices.say("\n".join(_lines(path, document)))
 
-    def write_deaths(self, ending: str) -> None:
-        """For a watcher whose child has ended: blame each test that was still running."""
-        for death in deaths.take_deaths(self._watching) if self._watching else ():
-            document = self._death(death, f"The process died during this test: {ending}.")
-            notices.say("\n".join(_lines(self.write({_DOCUMENT: document}), document)))
+    def _begin_pulse(self, test: Test) -> None:
+        if self._pulse:
+            shown = shown_id(test, self._redactor)
+            self._pulse.begin(test.id, self._describer.subject(test, shown, test.details(), "call"))
 
-    def _read(self, failure: Failure, details: Details, messages: Json) -> tuple[Json, Json]:
+    def _in_full(self, failure: Failure) -> Json:
+        test, details = failure.test, failure.test.details()
+        shown = shown_id(test, self._redactor)  # First, since that learns the parameters' secrets.
+        if isinstance(failure.error, ProcessDied):
+            # Only the process itself knew whether the test's parameters were secrets.
+            blind = self._describer.subject(test, shown.blinded(), details, failure.phase)
+            death = next(self.watch.take_deaths(test.id), deaths.Death(blind, ""))
+            return self._ours(shown, death.subject, self.watch.body(death, str(failure.error)))
+        subtest = failure.subtest
+        if subtest:
+            self._describer.subtest(subtest)  # It too learns from its parameters.
         if self._hub.active:
-            body = self._capturer.failure(failure, details.code, messages)
+            body = self._capturer.failure(failure, details.code)
         else:
-            exception = self._capturer.exception(failure.error, [], messages)
-            body = _missed(exception, "capture_disabled")
-        subject = self._describer.subject(failure.test, details, failure.phase)
-        if failure.subtest:
-            subject["test"]["subtest"] = self._describer.subtest(failure.subtest)
-        if failure.attempt:
-            subject["test"]["attempt"] = failure.attempt
-        return subject, body
+            body = self._capturer.without_frames(failure.error, "capture_disabled")
+        if self._background:
+            body["background"] = with_texts_changed(self._background, self._redactor.rescrub)
+        if self._background_omitted:
+            body["background_omitted"] = self._background_omitted
+        shown, named = shown_id(test, self._redactor), {}
+        if subtest:
+            named["subtest"] = self._describer.subtest(subtest)
+        if "capture_error" in body:  # The search was cut short.
+            shown = shown._replace(suffix=without_possible_keys(shown.suffix))
+            named = with_texts_changed(named, without_possible_keys)
+        subject = self._describer.subject(test, shown, details, failure.phase)
+        subject["test"] |= named | ({"attempt": failure.attempt} if failure.attempt else {})
+        return self._ours(shown, subject, body)
 
-    def _worker_death(self, failure: Failure, details: Details) -> Json:
-        """A worker on this machine has left its stack; one elsewhere has not."""
-        # Only the worker knew whether the test's parameters were secrets.
-        subject = self._describer.subject(failure.test, details, failure.phase, blind=True)
-        found = deaths.take_deaths(self._watching, failure.test.id) if self._watching else ()
-        return self._death(next(iter(found), deaths.Death(subject, "")), str(failure.error))
-
-    def _death(self, death: deaths.Death, message: str) -> Json:
-        project = self._hub.project
-        stack = [each for each in death.stack if not each[0].startswith(OUR_FOLDER)]
-        ours = [position for position, (file, _, _) in enumerate(stack) if project.owns(file)]
-        shown = stack[: ours[-1] + 1 if ours else None][: self._hub.settings.max_frames]
-        exception = {
-            "class": "ProcessDied",
-            "qualified_class": "ProcessDied",
-            "message": f"{message} ({death.cause})" if death.cause else message,
-            "backtrace": [
-                f"{project.relative(file)}:{line} in {name}" for file, line, name in shown
-            ],
-            "notes": [],
-        }
-        return self._describer.document(
-            "failure", death.subject, _missed(exception, "process_died")
+    def _after_fault(self, failure: Failure, fault: Exception) -> Json:
+        """The fault's own text is left out, since it could quote a secret."""
+        test, project = failure.test, self._hub.project
+        why = {"capture_error": f"bulldogger raised {class_name(type(fault))}"}
+        test_id = printable(test.id or "")
+        # With no word of the parameters, the name itself may have been made from a secret.
+        function = without_possible_keys(function_of(test_id).replace(".", " . ")).replace(
+            " . ", "."
         )
+        shown = ShownId(function, test_id.removeprefix(function_of(test_id))).blinded()
+
+        def made(details: Callable[[], Details], body: Callable[[], Json]) -> Json:
+            subject = self._describer.subject(test, shown, details(), failure.phase)
+            return self._ours(shown, subject, body() | why)
+
+        try:
+            return made(
+                test.details, lambda: fallback.places_only(failure, project, self._capturer.sieve)
+            )
+        except Exception as second:
+            notices.report_fault("capture a failure's frames", second)
+            return made(Details, lambda: fallback.class_only(failure))
+
+    def _ours(self, shown: ShownId, subject: Json, body: Json) -> Json:
+        document = self._describer.document("failure", subject, body)
+        orjson.dumps(document)  # What cannot be written must fail here, while there is a remedy.
+        return {"document": document, "function": shown.function}
 
     def _write_hang(self, test: Test, thread: int) -> None:
-        details = test.details()
-        capturer = self._capturer
+        details, effort = test.details(), Effort(self._redactor)
         stacks = {"threads": hangs.running_threads(thread), "tasks": list(hangs.pending_tasks())}
+        shown_id(test, self._redactor)  # Learns the parameters' secrets.
 
-        def read() -> tuple[Json, Json]:
+        def read() -> Json:
             body: Json = {"capture_mode": "capture_frames", "exception": None, "causes": []}
             for kind, found in stacks.items():
                 body[kind] = [
                     {"name": printable(self._redactor.scrub(name))}
-                    | capturer.running(places, details.code)
+                    | self._capturer.running(places, details.code, effort)
                     for name, places in found[:_MOST_STACKS]
                 ]
                 if len(found) > _MOST_STACKS:
                     body[f"{kind}_omitted"] = len(found) - _MOST_STACKS
             body["frames"] = body["threads"][0]["frames"]
             body["hang_seconds"] = self._hub.settings.hang_seconds
-            return self._describer.subject(test, details, "call"), body
+            return body
 
-        document = self._describer.document("hang", *capturer.settled(read))
-        lines = _lines(self.write({_DOCUMENT: document}), document)
+        body, shown = effort.searched_body(read), shown_id(test, self._redactor)
+        subject = self._describer.subject(test, shown, details, "call")
+        document = self._describer.document("hang", subject, body)
+        path = self.write({_OURS: {"document": document, "function": shown.function}})
         waited = f"{document['hang_seconds']:g} s"
         headline = f"bulldogger: {plain(document['test']['id'])} is still running after {waited}"
-        notices.say("\n".join(["", headline, *lines]))
-
-
-def _missed(exception: Json, reason: str) -> Json:
-    return {
-        "capture_mode": "missed",
-        "frames_unavailable_reason": reason,
-        "exception": exception,
-        "frames": [],
-        "causes": [],
-    }
+        notices.say("\n".join(["", headline, *_lines(path, document)]))
 
 
 def _lines(path: str, document: Json) -> list[str]:
     rerun = [f"bulldogger rerun: {plain(document['rerun'])}"] if document["rerun"] else []
     return [NOTE_PREFIX + plain(path), *rerun]
-
-
-def _rescrubbed(data: Any, rescrub: Any) -> Any:
-    """A copy of what was rendered earlier in the test, less the secrets learnt since."""
-    if isinstance(data, list):
-        return [_rescrubbed(each, rescrub) for each in data]
-    if isinstance(data, dict):
-        kept = ("path", "label", "class", "qualified_class", "backtrace", "reason", "locals_at")
-        return {
-            key: each if key in kept and not isinstance(each, dict) else _rescrubbed(each, rescrub)
-            for key, each in data.items()
-        }
-    return rescrub(data) if isinstance(data, str) else data

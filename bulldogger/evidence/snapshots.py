@@ -9,12 +9,11 @@ and when that one fails the interpreter skips the handler, which changes what th
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import CodeType
+from types import CodeType, TracebackType
 
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
-from bulldogger.evidence.mocks import Tools
 from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
 from bulldogger.host import notices
@@ -57,17 +56,16 @@ class Snapshots:
         self._read = read
         self._ring: dict[int, Snapshot] = {}  # By the exception's id, oldest first.
         self._evicted: dict[int, Snapshot] = {}
+        self._passed: dict[int, Key] = {}  # The last frame in which each of those was seen.
         self._idle: dict[int, set[int]] = {}  # Offsets with a harmless handler, by code id.
         self._passing: dict[tuple[int, int], int] = {}  # The handler, by code id and offset.
         self._codes: dict[int, CodeType] = {}  # Held, so that their ids stay theirs.
         # Assertion errors nearly always end as failures, so the others may not use up their time.
         self._budgets = (Budget(eager=4), Budget(eager=100))
         self._charges: dict[int, tuple[Site, float]] = {}
-        self._tools = Tools()
-        self._on_raise = self._callback()
+        self._on_raise = shared.unless_out_of_stack(self._callback())
 
     def watch(self) -> None:
-        self._tools = Tools()  # Our other features have put their own wrappers in place by now.
         for event in _EVENTS:
             shared.subscribe(event, self._on_raise)
 
@@ -81,18 +79,19 @@ class Snapshots:
             budget.new_test()
 
     def take(self, error: BaseException, offset: int | None = None) -> None:
-        if self._continues(error, offset) or not self._tools.are_unmocked():
+        if self._continues(error, offset):
             return
         values = self._read(error, offset)
         if values is None:
             return
         self._ring[id(error)] = Snapshot(_trail(error), offset, _signature(error), values)
+        self._passed[id(error)] = self._ring[id(error)].trail[-1]
         while len(self._ring) > self._size:
             oldest = next(iter(self._ring))
             gone = self._ring.pop(oldest)
             self._evicted[oldest] = Snapshot(gone.trail, gone.offset, gone.signature, None)
         while len(self._evicted) > _MOST_EVICTED:
-            del self._evicted[next(iter(self._evicted))]
+            self._drop(next(iter(self._evicted)))
 
     def claim(self, error: BaseException) -> Snapshot | None:
         """The snapshot of an exception that has failed a test."""
@@ -151,8 +150,6 @@ class Snapshots:
         file = code.co_filename
         if file[:1] == "<" and not file.startswith("<frozen"):
             return None  # Generated code, which we would keep alive.
-        if not self._tools.are_unmocked():
-            return None
         if len(self._codes) > _MOST_CODE_OBJECTS:
             for cache in (self._idle, self._passing, self._codes):
                 cache.clear()
@@ -171,21 +168,33 @@ class Snapshots:
         earlier = self._ring.get(id(error)) or self._evicted.get(id(error))
         if earlier is None:
             return False
-        trail = _trail(error)
+        trace = traceback_of(error)
         # A new exception at the same address, raised the same way, meets the same handler first.
-        is_same_handler = len(trail) == len(earlier.trail) and offset == earlier.offset
-        if trail[: len(earlier.trail)] == earlier.trail and not is_same_handler:
-            return True
-        self._ring.pop(id(error), None)
-        self._evicted.pop(id(error), None)
+        if trace is not None and (_key(trace), offset) != (earlier.trail[-1], earlier.offset):
+            head, passed = _key(trace), self._passed.get(id(error))
+            # Only the frames since the last look are read, or deep unwinding would take ages.
+            while trace is not None and _key(trace) != passed:
+                trace = trace.tb_next
+            if trace is not None:
+                self._passed[id(error)] = head
+                return True
+        self._drop(id(error))
         return False
+
+    def _drop(self, identity: int) -> None:
+        for table in (self._ring, self._evicted, self._passed):
+            table.pop(identity, None)
+
+
+def _key(trace: TracebackType) -> Key:
+    return id(trace.tb_frame), id(trace.tb_frame.f_code), trace.tb_lasti
 
 
 def _trail(error: BaseException) -> Trail:
     trail = []
     trace = traceback_of(error)
     while trace is not None:
-        trail.append((id(trace.tb_frame), id(trace.tb_frame.f_code), trace.tb_lasti))
+        trail.append(_key(trace))
         trace = trace.tb_next
     return tuple(reversed(trail))
 

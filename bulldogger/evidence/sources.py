@@ -1,8 +1,9 @@
 """Source lines, read past any mock of `open` and without touching `linecache`."""
 
 import functools
+import io
 import re
-from importlib.util import decode_source
+import tokenize
 
 from bulldogger.host.unpatched import read_file
 
@@ -12,16 +13,18 @@ _STRING = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 
 
 @functools.lru_cache(maxsize=200)
-def _lines_of(path: str) -> list[str]:
+def lines_of(path: str) -> list[str]:
     try:
         data = read_file(path, _LARGEST_FILE)
-        return decode_source(data).split("\n") if len(data) < _LARGEST_FILE else []
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        text = data.decode(encoding) if len(data) < _LARGEST_FILE else ""
+        return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     except (OSError, SyntaxError, ValueError):  # Generated code, or a file since changed.
         return []
 
 
 def line_at(path: str, number: int) -> str:
-    lines = _lines_of(path)
+    lines = lines_of(path)
     return lines[number - 1] if 0 < number <= len(lines) else ""
 
 

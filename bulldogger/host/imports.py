@@ -1,11 +1,13 @@
-"""Act when a module is imported, without importing it.
+"""Our one finder on `sys.meta_path`. It isolates our imports, and tells us of the host's.
 
 wrapt has such hooks, but this runs from the `.pth` file, where wrapt costs too much to load.
 """
 
-from __future__ import annotations
-
 import sys
+
+from bulldogger.host import isolation
+from bulldogger.host.isolation import our_imports
+from bulldogger.host.sealing import OUR_BUILTINS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,53 +16,94 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-_waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
-_finding: set[str] = set()
+_waiting: "dict[str, list[Callable[[ModuleType], None]]]" = {}
+_finding: "set[tuple[int, str]]" = set()
+_thread_id = sys.modules["_thread"].get_ident
 
 
-def when_imported(name: str, callback: Callable[[ModuleType], None]) -> None:
+def install_finder() -> None:
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+
+
+def when_imported(name: str, callback: "Callable[[ModuleType], None]") -> None:
     """Call back once: now if the module is loaded, or else when it has been. It must not raise."""
     module = sys.modules.get(name)
     if module is not None and name not in _waiting:
         callback(module)
         return
     _waiting.setdefault(name, []).append(callback)
-    if _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
+    install_finder()  # A test may have put back an older `sys.meta_path`.
 
 
 class _Finder:
     def find_spec(
-        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name not in _waiting or name in _finding:
+        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        is_for_us = our_imports.is_inside()
+        if is_for_us and path is None and name not in _waiting:
+            return isolation.find_ours(name)
+        if not is_for_us:
+            our_imports.asked_by_host.add(name)
+        is_ours = name.startswith("bulldogger.")
+        if not (is_ours or name in _waiting or name in our_imports.hidden):
             return None
-        _finding.add(name)  # Other hooks like this one ask all the finders again.
-        try:
-            finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
-            spec = next(
-                filter(None, (each.find_spec(name, path, target) for each in finders)), None
-            )
-        finally:
-            _finding.discard(name)
+        spec = (is_for_us and isolation.find_ours(name)) or _ask_others(name, path, target)
         if spec is not None and hasattr(spec.loader, "exec_module"):
-            spec.loader = _Loader(spec)  # type: ignore[assignment]
+            is_copy = path is None and not is_for_us and isolation.is_hidden_copy(spec)
+            if is_ours or is_copy or name in _waiting:
+                loader = _OurLoader if is_ours else _HandOver if is_copy else _Loader
+                spec.loader = loader(spec)  # type: ignore[assignment]
         return spec
 
 
+def _ask_others(
+    name: str, path: "Sequence[str] | None", target: "ModuleType | None"
+) -> "ModuleSpec | None":
+    asking = (_thread_id(), name)
+    if asking in _finding:  # Other hooks like this one ask all the finders again.
+        return None
+    _finding.add(asking)
+    try:
+        finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+        return next(filter(None, (each.find_spec(name, path, target) for each in finders)), None)
+    finally:
+        _finding.discard(asking)
+
+
 class _Loader:
-    def __init__(self, spec: ModuleSpec) -> None:
+    """Stands in for a module's own loader until it has run."""
+
+    def __init__(self, spec: "ModuleSpec") -> None:
         self._spec = spec
         self._loader: Any = spec.loader
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> "Any":
         return getattr(self._loader, name)
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         module.__loader__ = self._spec.loader = self._loader  # The module never sees us.
-        self._loader.exec_module(module)
+        self._run(module)
         for callback in _waiting.pop(self._spec.name, ()):
             callback(module)
+
+    def _run(self, module: "ModuleType") -> None:
+        self._loader.exec_module(module)
+
+
+class _OurLoader(_Loader):
+    def _run(self, module: "ModuleType") -> None:
+        vars(module)["__builtins__"] = OUR_BUILTINS
+        with our_imports:
+            self._loader.exec_module(module)
+
+
+class _HandOver(_Loader):
+    def create_module(self, spec: "ModuleSpec") -> "ModuleType":
+        return our_imports.hidden[spec.name]
+
+    def _run(self, module: "ModuleType") -> None:
+        isolation.hand_over(self._spec.name)
 
 
 _FINDER = _Finder()

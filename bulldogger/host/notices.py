@@ -4,7 +4,7 @@ import contextlib
 import traceback
 from types import TracebackType
 
-from bulldogger.host.unpatched import OUR_FOLDER, Descriptor, real, timestamp, write_all
+from bulldogger.host.unpatched import Descriptor, is_our_file, real, timestamp, write_all
 
 
 class _State:
@@ -38,10 +38,10 @@ def say(text: str) -> None:
         )
 
 
-def warn_once(slug: str, message: str) -> None:
-    """One line per process for each slug. The slugs are listed in docs/troubleshooting.md."""
-    if slug not in _said:
-        _said.add(slug)
+def warn_once(slug: str, message: str, topic: str = "") -> None:
+    """One line per process for each slug and topic. docs/troubleshooting.md lists the slugs."""
+    if slug + topic not in _said:
+        _said.add(slug + topic)
         say(f"bulldogger: {message} ({slug})")
 
 
@@ -60,7 +60,7 @@ def pass_on_signal(error: BaseException) -> None:
     A handler shows in the traceback as a foreign function that was given its caller's frame.
     """
     for frame, _ in traceback.walk_tb(error.__traceback__):
-        if frame.f_back is not None and not frame.f_code.co_filename.startswith(OUR_FOLDER):
+        if frame.f_back is not None and not is_our_file(frame.f_code.co_filename):
             for value in frame.f_locals.values():
                 if value is frame.f_back or (
                     type(value) is tuple and value[-1:] and value[-1] is frame.f_back

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from bulldogger.host.stack import unseen
+
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 # Called as `wrapper(wrapped, instance, args, kwargs)`.
@@ -15,9 +17,8 @@ Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
 def _load_wrappers() -> Any:
     """wrapt's function wrappers, without the rest of the package.
 
-    `import wrapt` takes 45 ms and brings in asyncio, ssl, logging and email. That upsets gevent,
-    and a project that has a module by one of their names. So we load the one submodule under an
-    empty package, and take both out again: a later `import wrapt` starts afresh.
+    `import wrapt` takes 45 ms and brings in asyncio, ssl, logging and email. So we load the one
+    submodule under an empty package, and take both out again: a later `import wrapt` starts afresh.
     """
     spec = None if "wrapt" in sys.modules else importlib.util.find_spec("wrapt")
     if spec is not None:
@@ -62,7 +63,7 @@ class FunctionWrapper(_Copyable, _wrapt.FunctionWrapper):  # type: ignore[misc,n
 
 def wrap(owner: Any, name: str, wrapper: Wrapper) -> None:
     """Put the wrapper around `owner.name`, which the class or module must define itself."""
-    wrapped = FunctionWrapper(vars(owner)[name], wrapper)
+    wrapped = FunctionWrapper(vars(owner)[name], unseen(wrapper))
     path = (
         f"{owner.__module__}:{owner.__qualname__}."
         if isinstance(owner, type)

@@ -1,10 +1,12 @@
-"""The watchdog's thread: raw, so `threading.enumerate()` omits it and gevent leaves it be."""
+"""A watchdog's thread: raw, so `threading.enumerate()` omits it and gevent leaves it be."""
 
 import _signal  # type: ignore[import-not-found]
 import contextlib
+import sys
 from _thread import get_native_id
 from collections.abc import Callable, Iterator
 
+from bulldogger.host.builtin import Enclosed
 from bulldogger.host.unpatched import exists, real
 
 _PATIENCE = 1.0  # Seconds to wait for the thread to end.
@@ -44,6 +46,17 @@ class Ticker:
                 self._stop.acquire(timeout=job())
         finally:
             self._has_ended = True
+
+
+def pause_for_forks(pause: Callable[[], None], resume: Callable[[], None]) -> None:
+    """Python warns of a fork while another thread is alive. Neither function may raise.
+
+    `os.register_at_fork` will not do: 3.13 counts the threads after it has run the parent's hooks.
+    """
+    hosts_os = sys.modules["os"]
+    for name in ("fork", "forkpty"):
+        if hasattr(hosts_os, name):
+            setattr(hosts_os, name, Enclosed(hosts_os, name, pause, resume))
 
 
 @contextlib.contextmanager

@@ -1,6 +1,6 @@
 """The operating system as it was before any test patched it.
 
-We work while a test's mocks are active. Binding early defeats `mock.patch`. The names sit on a
+We work while a test's mocks are active, so these are bound early. The names sit on a
 class because pyfakefs and freezegun also search every module's globals for the originals.
 """
 
@@ -70,6 +70,8 @@ _EPOCH = time.time() - time.monotonic()
 
 LAUNCH_ENVIRON = dict(os.environ)
 OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
+WRAPPER_FILE = "<bulldogger, which warnings pass over like importlib._bootstrap>"
+STANDARD_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 
 
 class Descriptor:
@@ -147,3 +149,8 @@ def _make_folders(path: str, mode: int) -> None:
         real.mkdir(path, mode)
     except FileExistsError:
         return
+
+
+def is_our_file(file: str) -> bool:
+    """For the `co_filename` of a frame."""
+    return file.startswith((OUR_FOLDER, WRAPPER_FILE))

@@ -4,13 +4,14 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
+from bulldogger.host.builtin import Builtin, observed
+from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import exists, real
 from bulldogger.impact import journal, nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.observed import observe_method, observe_path_function
 from bulldogger.impact.sites import module_of
 from bulldogger.impact.tracer import Tracer, absolute, is_installed
 
@@ -65,13 +66,16 @@ class Inputs:
 
         sys.addaudithook(on_audit_event)
         on_status = functools.partial(guarded, self._on_status)
+        hosts_os = sys.modules["os"]
         for name in ("stat", "lstat", "access"):
-            observe_path_function(os, name, on_status)
+            _observe_path_function(hosts_os, name, on_status)
         for name in ("exists", "lexists", "isfile", "isdir", "islink"):
-            if not hasattr(getattr(os.path, name, os.path.join), "__code__"):  # In C, on Windows.
-                observe_path_function(os.path, name, on_status)
-        observe_method(os._Environ, "__getitem__", functools.partial(guarded, self._on_variable))
-        observe_method(os._Environ, "__iter__", functools.partial(guarded, self._on_copy))
+            if not hasattr(getattr(hosts_os.path, name), "__code__"):  # In C, on Windows.
+                _observe_path_function(hosts_os.path, name, on_status)
+        for name, handler in (("__getitem__", self._on_variable), ("__iter__", self._on_copy)):
+            method = vars(os._Environ)[name]
+            stand_in = observed(method, functools.partial(guarded, handler))
+            setattr(os._Environ, name, functools.update_wrapper(stand_in, method))
 
     def _guarded(self, handler: Callable[..., None], arguments: tuple[Any, ...]) -> None:
         """Call the handler with the frame that caused the event, and the event's arguments."""
@@ -117,7 +121,9 @@ class Inputs:
         if type(file) is str and not is_installed(file):  # An extension module, built in place.
             self._tracer.sink.note_for_process(Node(nodes.FILE, self._project.relative(file)))
 
-    def _on_variable(self, frame: FrameType | None, name: object = None, *_: object) -> None:
+    def _on_variable(
+        self, frame: FrameType | None, environ: object, name: object = None, *_: object
+    ) -> None:
         reader, entrance = self._reader(frame)
         if reader is None or _is_mock(entrance):
             return
@@ -125,7 +131,7 @@ class Inputs:
         if self._copying != (reader.f_code, reader.f_lasti) and (text := _text_of(name)):
             self._tracer.sink.note(Node(nodes.ENV, "", text), reader)
 
-    def _on_copy(self, frame: FrameType | None) -> None:
+    def _on_copy(self, frame: FrameType | None, *_: object) -> None:
         reader, entrance = self._reader(frame)
         if reader and not _is_mock(entrance):
             self._copying = (reader.f_code, reader.f_lasti)
@@ -212,6 +218,26 @@ class Inputs:
         if package in _TOOLS or module.startswith(_TOOL_MODULES):
             return _TOOL
         return _GO_BETWEEN if package in sys.stdlib_module_names else _READER
+
+
+def _observe_path_function(
+    module: ModuleType, name: str, observer: Callable[[tuple[Any, ...]], None]
+) -> None:
+    """These raise no audit event."""
+    function = getattr(module, name)
+
+    @unseen
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            if args and type(args[0]) is not str and isinstance(args[0], os.PathLike):
+                args = (real.fspath(args[0]), *args[1:])  # So that it is asked only once.
+            observer(args or (kwargs.get("path"),))
+            return function(*args, **kwargs)
+        except BaseException as error:
+            drop_own_frame(error)
+            raise
+
+    setattr(module, name, Builtin(module, name, call))
 
 
 def _is_mock(entrance: FrameType | None) -> bool:

@@ -16,6 +16,7 @@ from bulldogger.impact.selection import Selection, select
 from bulldogger.impact.states import ALWAYS_READ, World
 from bulldogger.impact.update import Report, Update
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.terminal import plain
 from bulldogger.values.redact import REDACTED, Redactor
 
@@ -53,6 +54,8 @@ class Leader:
             return
         run.take_children()
         run.nodes[:] = map(self._without_secrets, run.nodes)
+        for key, test in run.tests.items():  # A later test may have named an earlier one's value.
+            run.tests[key] = test._replace(id=rescrubbed_id(test.id, self._redactor))
         world = self._world()
         self._add_surroundings(run)
         if self._selection is not None:

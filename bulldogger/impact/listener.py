@@ -5,7 +5,6 @@ folder, and it alone writes the store.
 """
 
 import functools
-import re
 
 from bulldogger.host import notices
 from bulldogger.host.unpatched import real
@@ -20,12 +19,9 @@ from bulldogger.impact.startup import Recorder
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.ids import redacted_id
+from bulldogger.runners.ids import function_of, shown_id
 from bulldogger.terminal import printable
 from bulldogger.values.render import Renderer
-
-_LONGEST_ID = 10_000
-_GENERATED_NAME = re.compile(r"[^\w.]|_\d+_")  # As parameterising decorators make them.
 
 
 class ImpactListener(Listener):
@@ -47,19 +43,20 @@ class ImpactListener(Listener):
         self._retried: str | None = None
         self._files: dict[str, str] = {}  # By test id.
         self._surroundings: dict[str, list[int]] = {}  # By file.
-        self._may_hold_secret: dict[tuple[str, str], bool] = {}  # By file and name.
 
-    def should_run(self, test_id: str, file: str | None) -> bool:
+    def should_run(self, test: Test, file: str | None) -> bool:
+        test_id = test.id or ""
         self._leader.runner = self._hub.host or self._leader.runner
-        module_file, name = naming.locate(test_id)
+        module_file, _ = naming.locate(test_id)
         path = self._path(module_file or file)
         key = naming.key_of(test_id, path)
         is_skipped = self._hub.settings.select and key in self._unaffected
         if self._files.get(test_id) != path:
             self._files[test_id] = path
-            # Its parameters are not at hand, so we cannot tell whether they are secret.
-            shown = printable(test_id.partition("[")[0])
-            found = Collected(key, shown, path, printable(name), is_skipped)
+            shown = function_of(test_id)
+            if shown == test_id:  # Its very name may have been made from a secret.
+                shown = shown_id(test, self._renderer.redactor).text
+            found = Collected(key, printable(shown), path, naming.locate(shown)[1], is_skipped)
             self._journal.add(journal.COLLECTED, *found)
         return not is_skipped
 
@@ -111,8 +108,8 @@ class ImpactListener(Listener):
         if test.id in self._unloadable:
             self._note_unloadable(test)
         elif test.id is not None:
-            file, name = self._place(test, test.id, outcome, needs)
-            shown, retried = self._shown_id(test, test.id, file, name), self._retried == test.id
+            shown, retried = shown_id(test, self._renderer.redactor).text, self._retried == test.id
+            file, name = self._place(test, shown, outcome, needs)
             ran = TestRun(
                 naming.key_of(test.id, file),
                 shown,
@@ -172,18 +169,17 @@ class ImpactListener(Listener):
             self._recorder.run_tests()
             self._open_spool()
 
-    def _place(self, test: Test, test_id: str, outcome: str, needs: set[int]) -> tuple[str, str]:
+    def _place(self, test: Test, shown: str, outcome: str, needs: set[int]) -> tuple[str, str]:
         """The test's file and name. Adds what it needs by being defined there, even if skipped."""
         number = self._journal.number
-        module_file, name = naming.locate(test_id)
-        file = self._files.get(test_id) or self._path(module_file or test.details().file)
+        module_file, name = naming.locate(shown)
+        file = self._files.get(test.id or "") or self._path(module_file or test.details().file)
         if file not in self._surroundings:
             own, shared = naming.surroundings(file)
             self._surroundings[file] = list(map(number, own))
             for node in shared:
                 self._scopes.note_for_process(node)
         needs.update(self._surroundings[file])
-        name = printable(name)
         needs.add(number(Node(nodes.NAME, file, name.partition(".")[0])))
         needs.add(number(Node(nodes.FUNCTION, file, name)))
         if number(nodes.DOCTEST) in needs or test.framework == "doctest":
@@ -196,21 +192,6 @@ class ImpactListener(Listener):
             needs.add(number(Node(nodes.FUNCTION, self._path(code.co_filename), code.co_qualname)))
         return file, name
 
-    def _shown_id(self, test: Test, test_id: str, file: str, name: str) -> str:
-        """Redacted as in evidence files. Details are slow, so we fetch them only if need be."""
-        redactor = self._renderer.redactor
-        stem, bracket, values = test_id.partition("[")
-        if bracket and self._may_hold_secret.get((file, name)) is False:
-            return printable(stem + redactor.scrub(bracket + values, _LONGEST_ID))
-        if not bracket and not _GENERATED_NAME.search(name):
-            return printable(test_id)
-        details = test.details()
-        self._may_hold_secret[file, name] = any(
-            redactor.names[parameter] or not (_is_plain(value) or parameter in details.id_suffix)
-            for parameter, value in details.parameters.items()
-        )
-        return redacted_id(test_id, details, self._renderer)
-
     def _note_unloadable(self, test: Test) -> None:
         self._journal.add(journal.UNLOADABLE, self._path(test.details().file))
 
@@ -219,8 +200,3 @@ class ImpactListener(Listener):
 
     def _path(self, file: str | None) -> str:
         return printable(self._hub.project.relative(file)) if file else ""
-
-
-def _is_plain(value: object) -> bool:
-    """It has no part with a name of its own, such as `password`, from which an id could be made."""
-    return value is None or type(value) in (str, bytes, int, float, bool) or callable(value)

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 
+from bulldogger.host.isolation import our_imports
 from bulldogger.host.unpatched import now, real
 from bulldogger.impact.children import ChildSink
 from bulldogger.impact.inputs import Inputs
@@ -50,7 +51,8 @@ class Recorder:
         """For our own work on the store, which reads much that no test relies on."""
         self._inputs.busy.add(real.get_ident())
         try:
-            yield
+            with our_imports:
+                yield
         finally:
             self._inputs.busy.discard(real.get_ident())
 
@@ -61,9 +63,5 @@ class Recorder:
 
 
 def start_recording(folder: str, environ: Mapping[str, str]) -> None:
-    try:
+    with contextlib.suppress(ValueError):  # No sys.monitoring id is free, as has been said.
         Recorder.current = Recorder(folder, environ)
-    except ValueError:
-        from bulldogger.host import notices
-
-        notices.warn_once("tool-id-taken", "sys.monitoring id 3 is in use, so nothing is recorded")

@@ -1,6 +1,6 @@
 """Watch the project's code as it is loaded, and pass what runs on to a sink.
 
-Children of a test load this too, so it imports little: the test may look at `sys.modules`.
+Children of a test load this too, so it imports little.
 """
 
 import importlib
@@ -60,7 +60,7 @@ class Tracer:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.calls: FirstCalls[Site] = FirstCalls(self._on_call)
+        self.calls: FirstCalls[Site] = FirstCalls(self._on_call, self._on_loss)
         self._import_module = Site(Node(nodes.WORD))
 
     def send_to(self, sink: Sink) -> None:
@@ -86,6 +86,10 @@ class Tracer:
             else:  # A script, or a compiled template.
                 self.sink.note(Node(nodes.FILE, self.project.relative(file)), caller)
                 self._note_words(code, caller)
+
+    def _on_loss(self) -> None:
+        """We hear of no more calls, so the recording must not pass for complete."""
+        self.sink.note_for_process(nodes.ANY_CODE)
 
     def _on_call(self, site: Site) -> bool:
         try:

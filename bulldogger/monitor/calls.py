@@ -20,8 +20,8 @@ def watch(watcher: Watcher) -> None:
         observers.watchers.remove(watcher)
         raise UserError(
             "monitoring_taken",
-            "Calls cannot be observed: another tool holds sys.monitoring's tool id 4.",
-            "Run without that tool.",
+            "Calls cannot be observed: other tools hold every sys.monitoring id.",
+            "Run without one of those tools.",
         )
     _back_end.ask_again()
 

@@ -10,9 +10,10 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, Generic, TypeVar
 
+from bulldogger.monitor.tool_ids import Tool
+
 Tag = TypeVar("Tag")
 
-_TOOL = 3
 _identity = object.__hash__  # As unique as `id`, which raises an audit event at each call.
 _SUSPENDS = 0x20 | 0x80 | 0x200  # CO_GENERATOR, CO_COROUTINE, CO_ASYNC_GENERATOR
 _HAS_MONITORING = sys.version_info >= (3, 12)
@@ -22,10 +23,10 @@ class FirstCalls(Generic[Tag]):
     """`notify(tag)` returns true to hear of the next call too. It must not raise.
 
     It runs two frames below the function that was called, not counting those of `tracing`.
-    Raises `ValueError` if another tool has our id.
+    `on_loss` is called if other tools take every id. Raises `ValueError` if they have already.
     """
 
-    def __init__(self, notify: Callable[[Tag], bool]) -> None:
+    def __init__(self, notify: Callable[[Tag], bool], on_loss: Callable[[], None]) -> None:
         # By identity, since equal code objects can come from different files.
         self._watched: dict[int, tuple[CodeType, Tag]] = {}
         self._fired: list[CodeType] = []
@@ -33,6 +34,7 @@ class FirstCalls(Generic[Tag]):
         self._armed: dict[object, dict[int, list[tuple[CodeType, Tag]]]] = {}
         self._spent: list[tuple[dict[int, Any], int, tuple[CodeType, Tag]]] = []
         self._starting: dict[int, tuple[CodeType, Tag]] = {}
+        self._tool = Tool("dependencies are not recorded", self._codes, on_loss)
         if _HAS_MONITORING:
             self._monitor(notify)
         else:
@@ -44,7 +46,7 @@ class FirstCalls(Generic[Tag]):
             return
         entry = self._watched[_identity(code)] = (code, tag)
         if _HAS_MONITORING:
-            sys.monitoring.set_local_events(_TOOL, code, self._events)
+            self._tool.set_local_events(code, self._events)
         else:
             resumes = code.co_lines() if code.co_flags & _SUSPENDS else ()
             for line in {code.co_firstlineno, *(line for _, _, line in resumes if line)}:
@@ -54,7 +56,7 @@ class FirstCalls(Generic[Tag]):
         """For a module's code that is about to run, whose globals we do not know yet."""
         entry = self._watched[_identity(code)] = (code, tag)
         if _HAS_MONITORING:
-            sys.monitoring.set_local_events(_TOOL, code, self._events)
+            self._tool.set_local_events(code, self._events)
         else:
             self._starting[_identity(code)] = entry
 
@@ -66,11 +68,14 @@ class FirstCalls(Generic[Tag]):
         fired, spent = self._fired, self._spent
         while fired:  # Other threads may add to it meanwhile.
             code = fired.pop()
-            sys.monitoring.set_local_events(_TOOL, code, 0)
-            sys.monitoring.set_local_events(_TOOL, code, self._events)
+            self._tool.set_local_events(code, 0)
+            self._tool.set_local_events(code, self._events)
         while spent:
             armed, line, entry = spent.pop()
             armed.setdefault(line, []).append(entry)
+
+    def _codes(self) -> list[CodeType]:
+        return [code for code, _ in list(self._watched.values())]
 
     def _monitor(self, notify: Callable[[Tag], bool]) -> None:
         watched, fired, disable = self._watched, self._fired.append, sys.monitoring.DISABLE
@@ -83,9 +88,10 @@ class FirstCalls(Generic[Tag]):
 
         events = sys.monitoring.events
         self._events = events.PY_START | events.PY_RESUME
-        sys.monitoring.use_tool_id(_TOOL, "bulldogger impact")
-        sys.monitoring.register_callback(_TOOL, events.PY_START, on_start)
-        sys.monitoring.register_callback(_TOOL, events.PY_RESUME, on_start)
+        if not self._tool.claim():
+            raise ValueError("no sys.monitoring id is free")
+        self._tool.register(events.PY_START, on_start)
+        self._tool.register(events.PY_RESUME, on_start)
 
     def _trace(self, notify: Callable[[Tag], bool]) -> None:
         from bulldogger.monitor import tracing

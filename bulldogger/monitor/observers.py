@@ -8,7 +8,7 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from bulldogger.host import notices
-from bulldogger.host.unpatched import OUR_FOLDER
+from bulldogger.host.unpatched import is_our_file
 
 
 class Observer:
@@ -82,7 +82,7 @@ def decide(frame: FrameType) -> Observer | None:
     if key not in _codes:
         _codes[key] = weakref.ref(code, functools.partial(_forget, key))
     observers = []
-    for watcher in () if code.co_filename.startswith(OUR_FOLDER) else tuple(watchers):
+    for watcher in () if is_our_file(code.co_filename) else tuple(watchers):
         if key not in watcher.chosen:
             watcher.chosen.setdefault(key, watcher.choose(frame))  # Another thread may be first.
         if (observer := watcher.chosen.get(key)) is not None:

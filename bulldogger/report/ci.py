@@ -16,7 +16,7 @@ class GitHubListener(Listener):
         self._environ = environ
 
     def run_finished(self, run: RunFolder) -> None:
-        if run.owned and run.exists():
+        if run.owned and (run.exists() or run.exit_code):
             from bulldogger.report.remarks import publish_run  # A green run does without.
 
-            publish_run(run.path, self._root, self._environ)
+            publish_run(run.path, run.exit_code, self._root, self._environ)

@@ -24,6 +24,7 @@ _WHY_MISSED = {
     "not_captured": "there was no traceback",
     "evicted": "the snapshot was evicted, and no traceback remains",
     "process_died": "the process died",
+    "capture_failed": "bulldogger could not read them",
 }
 
 
@@ -58,10 +59,18 @@ def summary(run: Run, diagnosis: Diagnosis, style: Style) -> str:
 def _headline(run: Run, groups: Sequence[Cause], style: Style) -> str:
     name = style.dim(f"({os.path.basename(run.folder)})")
     if not groups:
-        verdict = "No readable failures" if run.damaged else "No failures recorded"
-        return f"{style.green(verdict + ' in the last run')} {name}"
+        if run.exit_code:
+            failed = f"The command failed with exit status {run.exit_code}"
+            return (
+                f"{style.red(failed)} {name}\nNo test's failure was recorded: see its own output."
+            )
+        found = "No readable failures" if run.damaged else "No failures recorded"
+        if run.verdict or run.damaged:
+            return f"{style.yellow(found + ' in the last run')} {name}\n{run.verdict or ''}".strip()
+        return f"{style.green(found + ' in the last run')} {name}"
     failures = count(sum(len(group.failures) for group in groups), "failure")
-    return f"{style.bold(failures + ', ' + count(len(groups), 'cause'))} {name}"
+    status = f", exit status {run.exit_code}" if run.exit_code else ""
+    return f"{style.bold(failures + ', ' + count(len(groups), 'cause') + status)} {name}"
 
 
 def _listing(label: str, listed: Sequence[Stored], style: Style) -> Iterator[str]:
@@ -134,6 +143,8 @@ def _detail(failure: Stored, style: Style) -> Iterator[str]:
     if reason := document.get("frames_unavailable_reason"):
         yield style.dim(f"No frames: {_WHY_MISSED.get(reason, reason)}.")
         yield from (f"  {plain(line)}" for line in document["exception"].get("backtrace", ()))
+    if problem := document.get("capture_error"):
+        yield "\n" + style.yellow(f"This evidence is incomplete: {problem}.")
     for section in ("causes", "background"):
         for other in document.get(section, ()):
             yield "\n" + style.bold(other.get("relation") or f"died in {other['origin']}")

@@ -57,6 +57,8 @@ def _run(run: Run, dossier: Dossier) -> dict[str, Any]:
     return {
         "name": plain(os.path.basename(run.folder)),
         "finished": run.finished,
+        "exit_code": run.exit_code,
+        "verdict": run.verdict,
         "damaged": [plain(os.path.basename(each.path)) for each in run.damaged],
         "groups": groups,
         "why": {str(number): answer for number, answer in dossier.answers.items()},

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LEVELS: dict[str, Level] = {"critical": "error", "high": "error", "medium": "warning"}
 
 
-def publish_run(folder: str, root: str, environ: Mapping[str, str]) -> None:
+def publish_run(folder: str, exit_code: int | None, root: str, environ: Mapping[str, str]) -> None:
     """One remark for each cause, not for each failure."""
     run = load_run(folder)
     groups = run.groups()
@@ -26,7 +26,11 @@ def publish_run(folder: str, root: str, environ: Mapping[str, str]) -> None:
             remark = _of_group(Group(stored.document["fingerprint"], [stored]))
             title = f"{label}: {remark.title}"
             remarks.append(dataclasses.replace(remark, level="warning", title=title))
-    if remarks:
+    if exit_code and not groups:
+        title = f"The command failed with exit status {exit_code}"
+        remarks.append(Remark("error", title, "No test's failure was recorded."))
+        publish(title, remarks, root, environ)
+    elif remarks:
         total = count(len(run.section("failures")), "failure")
         publish(f"{total}, {count(len(groups), 'cause')}", remarks, root, environ)
 

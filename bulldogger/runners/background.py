@@ -6,6 +6,7 @@ from typing import Any
 
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, argument, wrap
+from bulldogger.host.stack import unseen
 from bulldogger.runners.hub import Hub
 
 
@@ -15,6 +16,7 @@ def install_threads(threading: ModuleType, hub: Hub) -> None:
     def on_new_thread(wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         invoke_hook = wrapped(*args, **kwargs)
 
+        @unseen
         def invoke(thread: Any) -> None:
             error = sys.exception()
             if hub.active and error is not None and type(error) is not SystemExit:

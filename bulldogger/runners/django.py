@@ -2,8 +2,9 @@
 
 import sys
 from types import ModuleType
+from typing import Any
 
-from bulldogger.host.patching import wrap
+from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.host.unpatched import real
 from bulldogger.runners.commands import given_options, path_from
 from bulldogger.runners.hub import Hub
@@ -35,6 +36,14 @@ def _settings_option() -> str | None:
 def install(runner: ModuleType, hub: Hub) -> None:
     adapter = adapter_of(hub)
     on_run = adapter.speaks(Dialect("django", _arguments))
-    wrap(runner.DiscoverRunner, "run_tests", on_run)
+
+    def on_run_tests(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        is_outermost = adapter.in_charge
+        failures = on_run(wrapped, instance, args, kwargs)
+        if is_outermost and type(failures) is int:  # When all pass, nothing calls `sys.exit`.
+            hub.exit_code = min(failures, 1)
+        return failures
+
+    wrap(runner.DiscoverRunner, "run_tests", on_run_tests)
     wrap(runner.RemoteTestRunner, "run", on_run)  # In a spawned worker.
     wrap(runner.ParallelTestSuite, "run", adapter.while_replaying)

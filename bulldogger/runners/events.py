@@ -28,9 +28,14 @@ class Details:
     line: int | None = None
     code: CodeType | None = None  # Of the test function, under any decorators.
     rerun: Rerun | None = None
-    # The end of the id that is made from values, such as "[ann-3]", and those values by name.
-    id_suffix: str = ""
-    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Parameters:
+    """The end of a test's id that is made from values, such as `[ann-3]` or `_0_ann`."""
+
+    suffix: str = ""
+    values: Sequence[Mapping[str, Any]] = ()  # By name. Each mapping was given together.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +43,7 @@ class Test:
     framework: str | None
     id: str | None
     details: Callable[[], Details]  # Worked out on demand: a green run seldom needs them.
+    parameters: Callable[[], Parameters] = Parameters
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +73,13 @@ class Failure:
     attempt: int | None = None
     scene: Scene | None = None
     compared: tuple[Any, Any] | None = None
+    fixtures: Mapping[str, Any] = field(default_factory=dict)  # Also those that no frame holds.
+    is_outside_tests: bool = False  # It ended the command itself.
+
+
+def failure_outside_tests(error: BaseException, framework: str | None = None) -> Failure:
+    test = Test(framework, "(outside any test)", Details)
+    return Failure(test, "setup", error, is_outside_tests=True)
 
 
 class UnexpectedSuccess(Exception):
@@ -75,6 +88,10 @@ class UnexpectedSuccess(Exception):
 
 class ProcessDied(Exception):
     """Stands for the failure of a test whose process ended during it."""
+
+
+class UnseenFailure(Exception):
+    """Stands for a failure that the runner reported with no exception that we saw."""
 
 
 class Listener:
@@ -86,7 +103,7 @@ class Listener:
     def workers_starting(self) -> None:
         """This process is about to start others that run the tests."""
 
-    def should_run(self, test_id: str, file: str | None) -> bool:
+    def should_run(self, test: Test, file: str | None) -> bool:
         """Asked for each test that the runner has found and means to run; for some, twice."""
         return True
 
@@ -101,6 +118,12 @@ class Listener:
 
     def test_started(self, test: Test) -> None:
         pass
+
+    def test_forked(self, test: Test) -> None:
+        """In a process that the runner has forked for this one test, as it begins."""
+
+    def fork_finished(self) -> None:
+        """That process has run its test, and lived."""
 
     def values_compared(self, left: Any, right: Any) -> None:
         """An equality assertion is about to fail, in the frame that called the runner."""

@@ -6,26 +6,37 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bulldogger.host import notices
+from bulldogger.host.uncaught import uncaught_exception
 from bulldogger.host.unpatched import real
-from bulldogger.output import RunFolder
+from bulldogger.output import RunFolder, output_folder
 from bulldogger.project import Project
-from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
+from bulldogger.runners.events import (
+    Attachments,
+    Failure,
+    Listener,
+    Outcome,
+    Test,
+    failure_outside_tests,
+)
 from bulldogger.settings import Settings
+from bulldogger.values.redact import Redactor
 
 # Set while tests run. A process that inherits it was started by a test: its own tests are that
 # test's business, and their failures may be just what it wants.
 IN_TEST_VARIABLE = "BULLDOGGER_IN_TEST"
 
+_INTERRUPTED = 130  # The exit status after Ctrl-C.
 _EVENTS = [name for name in vars(Listener) if not name.startswith("_")]
 
 
 class Hub:
     def __init__(
-        self, project: Project, settings: Settings, output: str, environ: Mapping[str, str]
+        self, project: Project, settings: Settings, redactor: Redactor, environ: Mapping[str, str]
     ) -> None:
+        self.redactor = redactor
         self.project = project
         self.settings = settings
-        self.output = output
+        self.output = output_folder(settings, project)
         self.launch_environ = environ
         self.active = False
         self.nested = IN_TEST_VARIABLE in environ
@@ -38,6 +49,11 @@ class Hub:
         self._handlers: dict[str, list[Callable[..., Any]]] = {name: [] for name in _EVENTS}
         self._exported: list[str] = []
         self._held: Attachments | None = None
+        self.exit_code: int | None = None  # The runner's, once an adapter has seen it.
+        # The exception for which the runner has called `sys.exit`, if there was one.
+        self.last_words: Attachments | None = None
+        self.has_run_tests = False
+        self.has_told_end = False  # The exception that ends the process has its evidence.
 
     def listen(self, listener: Listener) -> None:
         for name, handlers in self._handlers.items():
@@ -75,7 +91,9 @@ class Hub:
             self.run = RunFolder.inherited(self.launch_environ) or RunFolder.begin(self.output)
             if self.run.owned:
                 self.export(self.run.variables(self.project))
-            atexit.register(self.finish_run)
+                with notices.guard("start the run"):
+                    self.run.mark_running()
+            atexit.register(self.finish_at_exit)
             self.emit("run_started", self.run)
         return self.run
 
@@ -89,15 +107,35 @@ class Hub:
         run = self.run
         if run is None:
             return
+        run.exit_code, self.exit_code = self.exit_code, None
         self.emit("run_finished", run)
         self.run = None
-        atexit.unregister(self.finish_run)
+        atexit.unregister(self.finish_at_exit)
         while self._exported:
             real.environ.pop(self._exported.pop(), None)
-        if run.owned and (happened or run.exists()):
-            with notices.guard("finish the run"):
+        with notices.guard("finish the run"):
+            if run.owned and (happened or run.exists()):
                 run.finish(self.settings.keep_runs)
                 notices.log("run_finished", run_dir=run.path, wrote_folder=run.exists())
+            elif run.owned:
+                run.withdraw()
+
+    def finish_at_exit(self) -> None:
+        """As the interpreter ends: say how it does, and finish the run."""
+        last_words, self.last_words = self.last_words, None
+        error = uncaught_exception()
+        is_news = self.active and not (self.nested or self.has_told_end)
+        if error is not None and is_news:
+            self.has_told_end = True
+            is_interrupt = type(error) is KeyboardInterrupt
+            self.exit_code = _INTERRUPTED if is_interrupt else 1
+            last_words = None if is_interrupt else self.capture(failure_outside_tests(error))
+            self.start_run()
+        if last_words is not None and (lines := self.report(last_words)):
+            notices.say(lines)
+        if self.exit_code:
+            self.start_run()
+        self.finish_run()
 
     def mark_children(self, *, nested: bool) -> None:
         """Say whether processes started from now on are started by a test."""
@@ -106,13 +144,15 @@ class Hub:
         else:
             real.environ.pop(IN_TEST_VARIABLE, None)
 
-    def should_run(self, test_id: str, file: str | None) -> bool:
-        return all(self.emit("should_run", test_id, file))
+    def should_run(self, test: Test, file: str | None) -> bool:
+        return all(self.emit("should_run", test, file))
 
     def start_test(self, test: Test) -> None:
         self.start_run()
         self._running[real.get_ident()] = test
         self._held = None
+        self.has_run_tests = True
+        self.redactor.new_test()
         self.emit("test_started", test)
 
     def finish_test(self, test: Test, outcome: Outcome) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from bulldogger.host.patching import wrap
 from bulldogger.runners.commands import given_options, path_from
-from bulldogger.runners.events import Details, Test
+from bulldogger.runners.events import Details, Parameters, Test
+from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.testcases import (
     Dialect,
@@ -44,7 +45,10 @@ def _describe(case: Any, dialect: Dialect, folder: str) -> Test:
         target = target_named(name, folder)
         return details_of(target, function_at(target), dialect, folder)
 
-    return Test("nose2", name, details)
+    def parameters() -> Parameters:
+        return generated_parameters(name, function_at(target_named(name, folder)), type(case))
+
+    return Test("nose2", name, details, parameters)
 
 
 def install(loader: ModuleType, hub: Hub) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 
 from bulldogger.host.patching import wrap
 from bulldogger.runners.commands import path_from
-from bulldogger.runners.events import Details, Test
+from bulldogger.runners.events import Test
+from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.testcases import Dialect, Target, describe_case, details_of, function_at
 from bulldogger.runners.unittest import adapter_of
@@ -33,11 +34,13 @@ def _describe(case: Any, dialect: Dialect, folder: str) -> Test:
     else:
         return describe_case(case, dialect, folder)
 
-    def details() -> Details:
-        target = Target(module or "", tuple(name.split(".")) if name else (), file)
-        return details_of(target, function_at(target), dialect, folder, test_id or "")
-
-    return Test("pynose", test_id, details)
+    target = Target(module or "", tuple(name.split(".")) if name else (), file)
+    return Test(
+        "pynose",
+        test_id,
+        lambda: details_of(target, function_at(target), dialect, folder),
+        lambda: generated_parameters(test_id or "", function_at(target) if name else None),
+    )
 
 
 def install(core: ModuleType, hub: Hub) -> None:

@@ -4,6 +4,8 @@ A `pytest11` entry point would not do: the `.pth` file has already imported this
 pytest would warn that it cannot rewrite it, which is fatal under `-W error`.
 """
 
+import re
+import sys
 from types import ModuleType
 from typing import Any
 
@@ -12,13 +14,31 @@ from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.runners.hub import Hub
 
 PLUGIN_NAME = "bulldogger"
+_OLDEST = {"pytest": (7, 0), "pluggy": (1, 2)}  # Our hooks use `wrapper=True`.
+
+
+def unsupported(pytest: str, pluggy: str) -> str | None:
+    """What is wrong with these versions, if anything."""
+    for (name, oldest), version in zip(_OLDEST.items(), (pytest, pluggy), strict=True):
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:2]))
+        if numbers and numbers < oldest:
+            return f"{name} {version} is not supported: it takes {oldest[0]}.{oldest[1]} or later"
+    return None
+
+
+def _can_hook() -> bool:
+    versions = (getattr(sys.modules.get(name), "__version__", "") for name in ("_pytest", "pluggy"))
+    problem = unsupported(*versions)
+    if problem:
+        notices.warn_once("unsupported-runner", f"{problem}, so its tests leave no evidence")
+    return problem is None
 
 
 def install(config_module: ModuleType, hub: Hub) -> None:
     def register(config: Any) -> None:
         plugins = config.pluginmanager
         is_new = not (plugins.has_plugin(PLUGIN_NAME) or plugins.is_blocked(PLUGIN_NAME))
-        if is_new and hub.available and hub.host is None:
+        if is_new and hub.available and hub.host is None and _can_hook():
             from bulldogger.runners.pytest_plugin import Plugin
 
             notices.keep_stderr()

@@ -7,6 +7,7 @@ rerunfailures, which says only there that an attempt will be repeated.
 
 import dataclasses
 import functools
+import re
 import sys
 from collections.abc import Generator
 from typing import Any
@@ -15,6 +16,7 @@ import pytest
 
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, argument, wrap
+from bulldogger.host.unpatched import real
 from bulldogger.runners.events import (
     Attachments,
     Details,
@@ -25,9 +27,12 @@ from bulldogger.runners.events import (
     Subtest,
     Test,
     UnexpectedSuccess,
+    UnseenFailure,
+    failure_outside_tests,
 )
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.pytest_items import Invocation, describe_id, describe_node
+from bulldogger.runners.ids import shown_id
+from bulldogger.runners.pytest_items import Invocation, describe_id, describe_node, fixtures_of
 from bulldogger.runners.testcases import phase_of, subtest_of
 from bulldogger.settings import VARIABLES
 
@@ -50,7 +55,9 @@ class Plugin:
         self.hub = hub
         self.config = config
         self._began_run = hub.run is None
-        self._ran_tests = True
+        self._session: Any = None
+        self._pid = real.getpid()
+        self._reported: set[str] = set()
         self._has_marked = False
         self._outcome: Outcome = "passed"
         self._early: dict[int, Attachments] = {}  # Captured before tearDown, by exception.
@@ -66,26 +73,34 @@ class Plugin:
     def _is_worker(self) -> bool:
         return hasattr(self.config, "workerinput")
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_load_initial_conftests(self) -> Wrapped:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_parse(self) -> Wrapped:
         try:
             return (yield)
         except Exception as error:
-            if type(error).__name__ == "ConftestImportFailure":
-                with notices.guard("write evidence"):
-                    self._report_conftest(error)
+            self._end_with(error)
             raise
 
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self) -> Wrapped:
+        try:
+            status = yield
+        except Exception as error:
+            self._end_with(error)
+            raise
+        self._end(int(status or 0))
+        return status
+
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
+    def pytest_sessionstart(self, session: Any) -> None:
+        self._session = session
         with notices.guard("start the run"):
             _hook_test_cases()
             if self.hub.active and not self.config.option.collectonly:
                 self.hub.start_run()
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
-        is_dry = vars(self.config.option).get("setuponly")
-        self._ran_tests = exitstatus != pytest.ExitCode.USAGE_ERROR and not is_dry
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self._report_outside(excinfo.value)
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:
@@ -93,8 +108,8 @@ class Plugin:
             self.hub.mark_children(nested=False)
         if self._unshown:  # There was no summary.
             notices.say("\n".join(self._unshown))
-        if self._began_run:
-            self.hub.finish_run(happened=self._ran_tests)
+        if self._session is not None:  # For `bulldogger.start()` in a conftest.py.
+            self.hub.exit_code = int(self._session.exitstatus)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapped:
@@ -122,6 +137,8 @@ class Plugin:
             if not self._has_marked:  # Not sooner: xdist's controller starts workers until the end.
                 self._has_marked = True
                 self.hub.mark_children(nested=True)
+            if vars(self.config.option).get("forked") or "forked" in item.keywords:
+                self.hub.emit("workers_starting")
             self.hub.start_test(test := describe_node(item, self.invocation))
         self._outcome = "passed"
         try:
@@ -133,6 +150,11 @@ class Plugin:
             self._early.clear()
             if test is not None:
                 self.hub.finish_test(test, self._outcome)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self) -> None:
+        if self._pid != real.getpid() and (test := self.hub.test) is not None:  # pytest-forked
+            self.hub.emit("test_forked", test)
 
     def pytest_assertrepr_compare(self, op: str, left: Any, right: Any) -> None:
         if op == "==" and self.hub.active:
@@ -147,6 +169,8 @@ class Plugin:
                 setattr(report, _CARRIER, self._capture(item, call, report))
         elif report.skipped and self._outcome == "passed":
             self._outcome = "skipped"
+        if self._pid != real.getpid() and call.when == "teardown":
+            self.hub.emit("fork_finished")
         return report
 
     @pytest.hookimpl(tryfirst=True)
@@ -203,7 +227,10 @@ class Plugin:
         is_skip = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
         if info[2] is not None and not is_skip:  # testtools gives only text, and no traceback.
             test = describe_node(item, self.invocation)
-            failure = Failure(test, phase_of(test, info[2]), error, info[2], attempt=_attempt(item))
+            phase, attempt = phase_of(test, info[2]), _attempt(item)
+            failure = Failure(
+                test, phase, error, info[2], None, attempt, fixtures=fixtures_of(item)
+            )
             self._early[id(error)] = self.hub.take_held() or self.hub.capture(failure)
 
     def _capture(self, item: Any, call: Any, report: Any) -> Attachments:
@@ -214,21 +241,52 @@ class Plugin:
         if type(error) is pytest.fail.Exception and str(error).startswith("Unexpected success"):
             error = UnexpectedSuccess(str(error))
         subtest = _running_subtest() if call.excinfo else None
-        return self.hub.capture(Failure(test, call.when, error, None, subtest, _attempt(item)))
+        attempt, fixtures = _attempt(item), fixtures_of(item)
+        failure = Failure(test, call.when, error, None, subtest, attempt, fixtures=fixtures)
+        return self.hub.capture(failure)
+
+    def _capture_unseen(self, report: Any) -> Attachments:
+        """For a failure that a plugin made up, or of a forked process that died."""
+        error: Exception = UnseenFailure(
+            "pytest reported a failure, but no exception came with it."
+        )
+        if crashed := re.search(
+            r"running the test CRASHED with signal (\d+)", str(report.longrepr)
+        ):
+            error = ProcessDied(
+                f"The forked process died during this test, of signal {crashed[1]}."
+            )
+        test = self.hub.test
+        if test is None or test.id != report.nodeid:
+            described = describe_id(report.nodeid, self.invocation)
+            test = dataclasses.replace(
+                described, id=shown_id(described, self.hub.redactor).blinded().text
+            )
+        phase: Any = report.when if report.when in ("collect", "setup", "teardown") else "call"
+        return self.hub.capture(Failure(test, phase, error))
 
     def _deliver(self, report: Any) -> None:
-        if _CARRIER not in report.__dict__ or self._is_worker:
+        if report.failed and _CARRIER not in vars(report) and self._is_news(report):
+            with notices.guard("capture a failure"):
+                setattr(report, _CARRIER, self._capture_unseen(report))
+        if _CARRIER not in vars(report) or self._is_worker:
             return
         attachments = vars(report).pop(_CARRIER)  # pytest keeps every report until the end.
         retried = report.outcome == "rerun"
         if not (report.failed or retried):
             return
+        self._reported.add(report.nodeid)
         with notices.guard("write evidence"):
             lines = self.hub.report(attachments, retried=retried)
             if retried:
                 self._retried.add(report.nodeid)
             if lines:
                 self._show(report, lines, retried)
+
+    def _is_news(self, report: Any) -> bool:
+        """A test also fails because its subtests did, and those have their files."""
+        is_new = report.nodeid not in self._reported and not self._is_worker
+        return self.hub.active and not self.hub.nested and is_new
 
     def _show(self, report: Any, lines: str, retried: bool) -> None:
         # `longrepr` reaches JUnit XML and survives --show-capture=no; `sections` does neither.
@@ -244,6 +302,30 @@ class Plugin:
         given = self.hub.launch_environ
         names = [name for name in VARIABLES if name in given and "OUTPUT_DIR" not in name]
         return {**{name: given[name] for name in names}, "BULLDOGGER_ENABLE": "1"}
+
+    def _end(self, status: int) -> None:
+        if self.hub.active and status:
+            self.hub.start_run()
+        self.hub.exit_code = None if self._is_worker else status
+        if self._began_run:
+            is_dry = vars(self.config.option).get("setuponly") and not status
+            self.hub.finish_run(happened=not is_dry)
+
+    def _end_with(self, error: Exception) -> None:
+        """An exception is ending pytest itself."""
+        is_conftest = type(error).__name__ == "ConftestImportFailure"
+        with notices.guard("write evidence"):
+            if is_conftest:
+                self._report_conftest(error)
+            else:
+                self._report_outside(error)
+        is_usage = is_conftest or isinstance(error, pytest.UsageError)
+        self.hub.has_told_end = True
+        self._end(pytest.ExitCode.USAGE_ERROR.value if is_usage else 1)
+
+    def _report_outside(self, error: BaseException) -> None:
+        if self.hub.active and (lines := self.hub.fail(failure_outside_tests(error, "pytest"))):
+            notices.say(lines)
 
     def _report_conftest(self, failure: Any) -> None:
         if self.hub.active:

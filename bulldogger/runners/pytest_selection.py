@@ -7,6 +7,7 @@ import pytest
 
 from bulldogger.host import notices
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.pytest_items import Invocation, describe_node
 
 __tracebackhide__ = True
 
@@ -27,7 +28,11 @@ class SelectionPlugin:
         result = yield
         if self._hub.active:
             with notices.guard("select tests"):
-                wanted = [self._hub.should_run(item.nodeid, str(item.path)) for item in items]
+                invocation = Invocation.of(config)
+                wanted = [
+                    self._hub.should_run(describe_node(item, invocation), str(item.path))
+                    for item in items
+                ]
                 if not all(wanted):
                     pairs = list(zip(items, wanted, strict=True))
                     config.hook.pytest_deselected(items=[item for item, run in pairs if not run])

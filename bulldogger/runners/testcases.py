@@ -10,7 +10,8 @@ from typing import Any
 
 from bulldogger.host.unpatched import real
 from bulldogger.runners.commands import code_of, interpreter, path_from
-from bulldogger.runners.events import Details, Phase, Rerun, Subtest, Test
+from bulldogger.runners.events import Details, Parameters, Phase, Rerun, Subtest, Test
+from bulldogger.runners.generated import generated_parameters, is_numbered
 
 _PHASE_OF_CALLER: dict[str, Phase] = {
     **dict.fromkeys(("_callSetUp", "setUp", "_pre_setup", "setUpClass", "setUpModule"), "setup"),
@@ -84,7 +85,12 @@ def describe_case(case: Any, dialect: Dialect, folder: str) -> Test:
     case = getattr(case, "test_case", case) if _is_subtest(case) else case
     identify = getattr(case, "id", None)
     test_id = str(identify()) if callable(identify) else type(case).__name__
-    return Test(dialect.framework, test_id, lambda: _details(case, test_id, dialect, folder))
+    return Test(
+        dialect.framework,
+        test_id,
+        lambda: _details(case, test_id, dialect, folder),
+        lambda: _parameters(case, test_id),
+    )
 
 
 def subtest_of(case: Any) -> Subtest | None:
@@ -106,22 +112,18 @@ def phase_of(test: Test, trace: TracebackType | None) -> Phase:
     return "call"
 
 
-def details_of(
-    target: Target, function: Any, dialect: Dialect, folder: str, test_id: str = ""
-) -> Details:
+def details_of(target: Target, function: Any, dialect: Dialect, folder: str) -> Details:
     code = code_of(function)
     # A name with values in it is made by a decorator, and only its class can be run without it.
     is_own_name = code is not None and target.names[-1:] == (code.co_name,)
-    broad = target if is_own_name else Target(target.module, target.names[:-1], target.file)
+    names = target.names if is_own_name else target.names[:-1]
+    broad = Target(target.module, () if any(map(is_numbered, names)) else names, target.file)
     args, broad_args = ([*interpreter(), *dialect.arguments(t, folder)] for t in (target, broad))
-    # Parameterising decorators add values to the function's name.
-    _, name, rest = test_id.rpartition(f".{code.co_name}") if code else ("", "", "")
     return Details(
         file=code.co_filename if code else target.file,
         line=code.co_firstlineno if code else None,
         code=code,
         rerun=Rerun(args, folder, broad_args),
-        id_suffix=rest if name else "",
     )
 
 
@@ -163,7 +165,16 @@ def _details(case: Any, test_id: str, dialect: Dialect, folder: str) -> Details:
         code = code_of(getattr(case, "_testFunc", None))
         return Details(code.co_filename, code.co_firstlineno, code) if code else Details()
     target = target_in(cls.__module__, _bound_name(cls), method, folder=folder)
-    return details_of(target, getattr(cls, method, None), dialect, folder, test_id)
+    return details_of(target, getattr(cls, method, None), dialect, folder)
+
+
+def _parameters(case: Any, test_id: str) -> Parameters:
+    method = getattr(case, "_testMethodName", None)
+    if not isinstance(method, str) or type(case).__module__.startswith("unittest."):
+        return Parameters()
+    found = generated_parameters(test_id, getattr(type(case), method, None), type(case))
+    # Some libraries keep a scenario's values on the case itself.
+    return Parameters(found.suffix, [*found.values, vars(case)]) if found.suffix else found
 
 
 def _bound_name(cls: type) -> str:

@@ -15,6 +15,7 @@ from typing import Any
 
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, Wrapper, argument, wrap
+from bulldogger.host.stack import unseen
 from bulldogger.host.unpatched import real
 from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
 from bulldogger.runners.hub import Hub
@@ -73,6 +74,7 @@ class UnittestAdapter:
                 self.adopt(type(result))
         return wrapped(*args, **kwargs)
 
+    @unseen
     def on_runner_run(self, wrapped: Any, runner: Any, args: Args, kwargs: Kwargs) -> Any:
         """Begin the run before any worker starts, so that they all join it."""
         if self.in_charge:
@@ -83,6 +85,7 @@ class UnittestAdapter:
     def speaks(self, dialect: Dialect) -> Wrapper:
         """A wrapper for the call with which another runner begins its run."""
 
+        @unseen
         def on_run(wrapped: Any, runner: Any, args: Args, kwargs: Kwargs) -> Any:
             if self.in_charge:
                 self.dialect = dialect

@@ -34,7 +34,7 @@ class SelectionAdapter:
                 file = getattr(sys.modules.get(type(case).__module__), "__file__", None)
                 test = self._adapter.describe(case)
                 # stestr fails a run in which no test is left, in a process that cannot know why.
-                if test.framework != "stestr" and not self._hub.should_run(test.id or "", file):
+                if test.framework != "stestr" and not self._hub.should_run(test, file):
                     self._skipped_any = True
                     return None
         return wrapped(*args, **kwargs)

@@ -7,6 +7,7 @@ import stat
 import tokenize
 import warnings
 
+from bulldogger.host.isolation import our_imports
 from bulldogger.host.unpatched import read_file, real
 
 MAX_FILE_BYTES = 4_000_000  # A tree takes up to a hundred times its source.
@@ -52,7 +53,7 @@ def read_lines(path: str) -> list[str]:
 def parse(source: bytes) -> ast.Module:
     """Python's own parser deals with coding lines, byte order marks and line ends."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with our_imports, warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
     except SyntaxError as error:
         raise SourceError(

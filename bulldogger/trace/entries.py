@@ -15,7 +15,7 @@ from bulldogger.trace.secrets import may_be_secret
 from bulldogger.values.classes import class_name
 from bulldogger.values.exceptions import message_from_arguments, safe_message
 from bulldogger.values.render import Renderer
-from bulldogger.values.screen import is_secret
+from bulldogger.values.walk import is_secret
 
 Encode = Callable[[Any], bytes]
 

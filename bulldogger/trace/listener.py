@@ -8,12 +8,14 @@ from typing import Any, Protocol
 
 from bulldogger.errors import UserError
 from bulldogger.host import notices
+from bulldogger.host.builtin import before_each_call
 from bulldogger.host.unpatched import real
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.ids import shown_id
 from bulldogger.terminal import plain, printable
 from bulldogger.values.render import Renderer
 
@@ -64,10 +66,7 @@ class TraceListener(Listener):
         if (test := self.hub.test) is None:
             name = real.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
             return self._scrubbed(name) if name else None
-        if test.id and test.id.endswith("]"):
-            for name, value in test.details().parameters.items():
-                self.renderer.entry(name, value)  # Learns any secret, which the id may spell out.
-        return test.id and self._scrubbed(test.id)
+        return test.id and shown_id(test, self.renderer.redactor).text
 
     def run_started(self, run: RunFolder) -> None:
         settings = self.hub.settings
@@ -125,16 +124,13 @@ class TraceListener(Listener):
     def _wrap_exit(self) -> None:
         """Forked children, and some programs, leave by `os._exit`, past `atexit`."""
         if not self._has_wrapped_exit:
-            from bulldogger.host.patching import wrap
-
             self._has_wrapped_exit = True
-            wrap(os, "_exit", self._on_exit)
+            before_each_call(sys.modules["os"], "_exit", self._on_exit)
 
-    def _on_exit(self, wrapped: Any, _: None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _on_exit(self, arguments: tuple[Any, ...]) -> None:
         for observation in tuple(self._open):
             with notices.guard("save the calls"):
                 observation.close()
-        return wrapped(*args, **kwargs)
 
     def _watch_pool(self) -> None:
         calls.unwatch(self._pool_watcher)

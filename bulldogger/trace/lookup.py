@@ -12,6 +12,7 @@ from pkgutil import iter_modules
 from types import CodeType
 
 from bulldogger.errors import UserError
+from bulldogger.host.isolation import our_imports
 from bulldogger.project import Project
 from bulldogger.source.files import python_files
 from bulldogger.source.modules import ModuleMap
@@ -111,7 +112,7 @@ def _check_source(target: Target, path: str) -> None:
 
 @functools.lru_cache(maxsize=16)
 def _compiled(source: bytes) -> CodeType:
-    with warnings.catch_warnings(action="ignore"):
+    with our_imports, warnings.catch_warnings(action="ignore"):
         return compile(source, "<target>", "exec", dont_inherit=True)
 
 

@@ -5,7 +5,7 @@ that is quick to read, so an object that has not changed is not rendered again.
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
@@ -23,8 +23,8 @@ from bulldogger.values.classes import (
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe, describer_of
 from bulldogger.values.redact import REDACTED
-from bulldogger.values.render import MAX_ITEMS, Entry, Renderer
-from bulldogger.values.screen import screened
+from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.walk import MAX_ITEMS, screened
 
 _FOLDED = {"list": "[…]", "tuple": "(…)", "dict": "{…}", "set": "{…}"}
 _TRUE, _FALSE = object(), object()  # As keys, `True` and `1` would be the same.
@@ -72,8 +72,12 @@ class Outliner:
         hidden = entry.count(REDACTED.encode())
         if not hidden or isinstance(found, str):
             return False
-        pairs = zip(found.values, screened(self._redactor, found), strict=True)
+        pairs = zip(found.values, self._shown(found), strict=True)
         return hidden > sum(type(value) is str and shown is not value for value, shown in pairs)
+
+    def _shown(self, contents: Contents) -> Sequence[Any]:
+        opened = screened(self._redactor, contents)
+        return opened.shown if opened else ()
 
     def _outline(self, contents: Contents) -> Entry:
         text, limit = self._opened(contents), self._renderer.max_length
@@ -85,7 +89,7 @@ class Outliner:
         return {"value": text, "truncated": True, "original_length": inner.total}
 
     def _opened(self, contents: Contents) -> str:
-        texts = [*map(self._part, screened(self._redactor, contents)[:_MOST_FIELDS])]
+        texts = [*map(self._part, self._shown(contents)[:_MOST_FIELDS])]
         if contents.unit == "entries":
             texts = [
                 f"{self._part(key)}: {text}"

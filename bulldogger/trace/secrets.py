@@ -10,25 +10,24 @@ from bulldogger.monitor.frames import LOCALS_ARE_CACHED, variables_while_tracing
 from bulldogger.project import Project
 from bulldogger.trace.code import calls_locals, chains_in
 from bulldogger.values.classes import class_attribute, field, instance_dict, namespace_of
-from bulldogger.values.names import Secrecy, words_of
+from bulldogger.values.names import VALUE_NAMES, Secrecy, words_of
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Entry, rescrub_entry
-from bulldogger.values.screen import is_secret
+from bulldogger.values.walk import is_secret
 
 Learner = Callable[[FrameType], None]
 
 _USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
 _TEXT_OR_PAIR = (str, bytes, bytearray, tuple)
-_VALUE_NAMES = ("value", "val", "v")
 _VERBS_ON_SECRETS = ("set", "check", "verify", "validate", "hash", "change", "update")
-_VAGUE_NAMES = (*_VALUE_NAMES, "raw", "plain", "plaintext", "new", "old", "candidate", "given")
+_VAGUE_NAMES = (*VALUE_NAMES, "raw", "plain", "plaintext", "new", "old", "candidate", "given")
 _LONGEST_NAME = 60  # A longer constant is prose.
 
 
 def label_of(name: str, parameters: Sequence[str]) -> str | None:
     """The parameter whose argument names this one, as in `set(key, value)`."""
     before = parameters[parameters.index(name) - 1] if name != parameters[0] else None
-    return before if name in _VALUE_NAMES and before not in ("self", "cls") else None
+    return before if name in VALUE_NAMES and before not in ("self", "cls") else None
 
 
 def telling_name(redactor: Redactor, function: str, name: str, parameters: Sequence[str]) -> str:
@@ -37,7 +36,7 @@ def telling_name(redactor: Redactor, function: str, name: str, parameters: Seque
         return name
     verb, *rest = words_of(function) or [""]
     if not rest:  # A property's setter.
-        return function if name in _VALUE_NAMES else name
+        return function if name in VALUE_NAMES else name
     is_alone = [each for each in parameters if each not in ("self", "cls")] == [name]
     return function if verb in _VERBS_ON_SECRETS and (is_alone or name in _VAGUE_NAMES) else name
 

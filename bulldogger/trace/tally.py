@@ -21,7 +21,7 @@ from bulldogger.trace.secrets import (
 )
 from bulldogger.values.classes import class_name, full_class_name, name_of
 from bulldogger.values.render import Entry, Renderer
-from bulldogger.values.screen import is_secret
+from bulldogger.values.walk import is_secret
 
 Json = dict[str, Any]
 

@@ -3,17 +3,20 @@
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.host.unpatched import real
 from bulldogger.monitor.frames import variables_while_tracing
 from bulldogger.trace.code import parameters_of
 from bulldogger.trace.secrets import is_labelled_secret, label_of
+from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Entry, Renderer
-from bulldogger.values.screen import screened_fields
+from bulldogger.values.walk import screened
 
 Changes = dict[str, Entry | None]  # None for a name that was deleted.
 
 _UNCHANGING = frozenset((int, float, bool, str, bytes, type(None), FunctionType, ModuleType, type))
 _SECONDS_FOR_OBJECTS = 3.0
+_MOST_FIELDS = 200
 _HIDDEN: Entry = {"redacted": True, "reason": "name"}
 
 
@@ -62,10 +65,23 @@ class Variables:
             return _Seen(value, _HIDDEN, {})
         entry = self._renderer.entry(name, value)
         is_opened = opens and "value" in entry and not self.is_shallow
-        fields = screened_fields(self._renderer.redactor, value) if is_opened else {}
+        fields = _fields(self._renderer.redactor, value) if is_opened else {}
         known = seen.fields if seen else {}
         read = {key: self._read(key, fields[key], known.get(key), opens=False) for key in fields}
         return _Seen(value, entry, read)
+
+
+def _fields(redactor: Redactor, value: Any) -> dict[str, Any]:
+    """An object's fields, with its secrets hidden. Empty for any other value."""
+    try:
+        opened = None if type(value) in _UNCHANGING else screened(redactor, value)
+    except Exception as error:  # A half-built object, which the renderer marks as unreadable.
+        pass_on_signal(error)
+        return {}
+    if opened is None or opened.contents.unit != "fields":
+        return {}
+    named = zip(opened.contents.keys[:_MOST_FIELDS], opened.shown, strict=False)
+    return {name: each for name, each in named if name.isidentifier()}
 
 
 def _differences(before: dict[str, _Seen], after: dict[str, _Seen], prefix: str) -> Changes:

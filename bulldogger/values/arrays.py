@@ -8,7 +8,8 @@ from typing import Any
 from bulldogger.values.classes import Layout, base_of, field, layout_of
 from bulldogger.values.contents import Contents, Opener, Verbatim, call, items
 
-_MOST_COLUMN_ITEMS = 5
+_NUMERIC_KINDS = "biufcmM"
+_FEWEST_COLUMN_ITEMS = 5
 
 
 def _ndarray(value: Any, layout: Layout, limit: int) -> Contents:
@@ -26,18 +27,21 @@ def _scalar(value: Any, layout: Layout, limit: int) -> Contents:
 def _first(array: Any, limit: int) -> Contents:
     """The first items of an ndarray or of a pandas extension array."""
     if not layout_of(type(array)).lineage[0].startswith(("numpy.", "pandas.")):
-        return items((), 1)  # The project's own extension type, whose code we may not run.
+        return items([Verbatim("…")], 1)  # The project's own type, whose code we may not run.
     if not hasattr(array, "flat"):
-        return items(list(array[:limit]), len(array))
+        is_numeric = array.dtype.kind in _NUMERIC_KINDS
+        return items(list(array[:limit]), len(array))._replace(numeric=is_numeric)
     first = array.flat[:limit]
     if array.dtype.names:
         rows = [dict(zip(array.dtype.names, row, strict=True)) for row in first.tolist()]
         return items(rows, array.size)
     if array.dtype.kind in "Mm":
-        return items(first.astype(str).tolist(), array.size)
-    if array.dtype.kind == "f" and array.dtype.itemsize != 8:  # Or 0.1 reads 0.10000000149.
-        return items([float(each) for each in first.astype(str)], array.size)
-    return items(first.tolist(), array.size)
+        values = first.astype(str).tolist()
+    elif array.dtype.kind == "f" and array.dtype.itemsize != 8:  # Or 0.1 reads 0.10000000149.
+        values = [float(each) for each in first.astype(str)]
+    else:
+        values = first.tolist()
+    return items(values, array.size)._replace(numeric=array.dtype.kind in _NUMERIC_KINDS)
 
 
 def _frame(value: Any, layout: Layout, limit: int) -> Contents:
@@ -45,7 +49,8 @@ def _frame(value: Any, layout: Layout, limit: int) -> Contents:
     columns, rows = manager.axes
     names = list(columns[:limit])
     arrays = [manager.iget(position).internal_values() for position in range(len(names))]
-    values = [_first(array, min(limit, _MOST_COLUMN_ITEMS)) for array in arrays]
+    each = min(limit, max(_FEWEST_COLUMN_ITEMS, limit // max(len(names), 2)))
+    values = [_first(array, each) for array in arrays]
     table = Contents("{", "}", "entries", names, values, len(columns))
     dtypes = items([Verbatim(array.dtype.name) for array in arrays], len(columns))
     return call(
@@ -67,7 +72,12 @@ def _series(value: Any, layout: Layout, limit: int) -> Contents:
 def _index(value: Any, layout: Layout, limit: int) -> Contents:
     if not layout.lineage[0].startswith("pandas."):
         return call(layout.name, [("", _first(field(value, "_data"), limit))])
-    return call(layout.name, [("", items(list(value[:limit]), len(value)))])
+    return call(layout.name, [("", _labels(value, limit))])
+
+
+def _labels(index: Any, limit: int) -> Contents:
+    is_numeric = index.dtype.kind in _NUMERIC_KINDS
+    return items(list(index[:limit]), len(index))._replace(numeric=is_numeric)
 
 
 OPENERS: dict[str, Opener] = {

@@ -6,15 +6,26 @@
 
 import enum
 import re
+import sys
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
-from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
+from bulldogger.host.unpatched import STANDARD_FOLDER
 from bulldogger.terminal import printable
-from bulldogger.values.names import Secrecy, looks_random, secrecy_of, words_of
+from bulldogger.values.names import Secrecy, looks_random, may_be_key, secrecy_of, words_of
 from bulldogger.values.redact import as_text
 
 name_of = type.__dict__["__name__"].__get__
@@ -23,7 +34,10 @@ _module_of = type.__dict__["__module__"].__get__
 mro_of = type.__dict__["__mro__"].__get__
 namespace_of = type.__dict__["__dict__"].__get__
 
-_MOST_FIELDS = 200
+CODE_TYPES = (type, FunctionType, MethodType, BuiltinFunctionType, ModuleType)
+
+_MOST_FIELDS = 100_000
+_HOLDERS_OF_DATA = ("builtins", "collections", "types")
 _SECRET_WRAPPERS = r"_?(Secret|Sensitive)(Str|String|Bytes|Text|Value|Base|Field)?"
 _NAMES_OF_A_BLANK_REPR = {"class__", "name__", "qualname__", "type", "id", "hex", "format"}
 _MASK = r"(?i)\*\*\*|•|x{4}|redact|hidden|masked|censor"
@@ -33,7 +47,7 @@ _TEST_CASE_FIELDS = (
 )
 
 
-class Discretion(enum.Enum):
+class Discretion(enum.IntEnum):
     """How much of an instance its class means to keep out of sight."""
 
     NONE = enum.auto()
@@ -49,11 +63,13 @@ class Layout:
     # Descriptors would keep their class alive, so we note which base in the lineage has them.
     slots: Mapping[str, int]
     dict_owner: int | None
-    hidden: frozenset[str]  # Fields declared with repr=False.
+    hidden: frozenset[str]  # Fields declared with repr=False, or with a secret's type.
     uncompared: frozenset[str]
     is_test_case: bool
+    is_librarys: bool  # Of an installed package or the standard library, and no mere container.
     discretion: Discretion
     shown_by_repr: frozenset[str]
+    properties: frozenset[str]
     tuple_fields: tuple[str, ...]
 
 
@@ -97,6 +113,8 @@ def _read(value: object, owner: int, name: str) -> Any:
 def instance_dict(value: object) -> dict[Any, Any]:
     owner = layout_of(type(value)).dict_owner
     found: dict[Any, Any] = {} if owner is None else _read(value, owner, "__dict__")
+    if type(found) is MappingProxyType:  # A class's own.
+        return dict(found)
     return found if type(found) is dict else dict(dict.items(found))
 
 
@@ -155,8 +173,12 @@ def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset
     return layout.hidden.union(
         name
         for name, text in texts.items()
-        if name.lstrip("_") not in shown
-        and (name[:1] == "_" and (shows_nothing or looks_random(text)))
+        if name[:1] == "_"
+        and (public := name.lstrip("_")) not in shown
+        and (
+            looks_random(text)
+            or (shows_nothing and (public not in layout.properties or may_be_key(text)))
+        )
     )
 
 
@@ -164,7 +186,8 @@ def _study(cls: type) -> Layout:
     bases = mro_of(cls)
     namespaces = [namespace_of(base) for base in bases]
     lineage = tuple(_lineage_key(base) for base in bases)
-    own_repr = _own_repr(namespaces)
+    own_reprs = _own_reprs(namespaces)
+    own_repr = next(iter(own_reprs), None)
     declared = _declared_fields(namespaces)
     tuple_fields: Any = _class_attribute(namespaces, "_fields") if issubclass(cls, tuple) else None
     return Layout(
@@ -178,7 +201,11 @@ def _study(cls: type) -> Layout:
         ),
         is_test_case="unittest.TestCase" in lineage,
         discretion=_discretion(bases, own_repr, is_test="unittest.TestCase" in lineage),
-        shown_by_repr=frozenset(name.lstrip("_") for name in own_repr.co_names)
+        is_librarys=_is_librarys(cls),
+        shown_by_repr=frozenset(name.lstrip("_") for code in own_reprs for name in code.co_names),
+        properties=frozenset(
+            name for space in namespaces for name, each in space.items() if type(each) is property
+        )
         if own_repr
         else frozenset(),
         tuple_fields=tuple(tuple_fields) if _is_names(tuple_fields) else (),
@@ -191,6 +218,15 @@ def _module_name(cls: type) -> str:
     except AttributeError:
         return ""
     return printable(module) if type(module) is str else ""
+
+
+def _is_librarys(cls: type) -> bool:
+    name = _module_name(cls)
+    module = sys.modules.get(name)
+    file = module.__dict__.get("__file__") if type(module) is ModuleType else None
+    if type(file) is str and not file.startswith(STANDARD_FOLDER):
+        return "site-packages" in file or "dist-packages" in file
+    return module is not None and name not in (*_HOLDERS_OF_DATA, "__main__")
 
 
 def _lineage_key(cls: type) -> str:
@@ -250,11 +286,21 @@ def _declared_fields(namespaces: list[Mapping[str, Any]]) -> list[tuple[str, Any
 def _hides_itself(declaration: object) -> bool:
     shown = field(field(declaration, "field_info", declaration), "repr", True)
     # attrs also takes a function here, which is how people mask a value.
-    return shown is False or (type(shown) is FunctionType and _speaks_of_secrets(shown.__code__))
+    if shown is False or (type(shown) is FunctionType and _speaks_of_secrets(shown.__code__)):
+        return True
+    annotation = field(declaration, "annotation")
+    choices = field(annotation, "__args__")  # As in `SecretStr | None`.
+    return any(map(_is_secret_wrapper, choices if type(choices) is tuple else [annotation]))
 
 
-def _own_repr(namespaces: list[Mapping[str, Any]]) -> CodeType | None:
-    """The code of a hand-written `__repr__`, or else `__str__`."""
+def _is_secret_wrapper(cls: Any) -> bool:
+    bases = mro_of(cls) if issubclass(type(cls), type) else ()
+    return any(re.fullmatch(_SECRET_WRAPPERS, class_name(base).partition("[")[0]) for base in bases)
+
+
+def _own_reprs(namespaces: list[Mapping[str, Any]]) -> list[CodeType]:
+    """The code of a hand-written `__repr__`, and of such a `__str__`, which it may well use."""
+    codes = []
     for name in ("__repr__", "__str__"):
         found = _class_attribute(namespaces, name)
         if (
@@ -263,19 +309,20 @@ def _own_repr(namespaces: list[Mapping[str, Any]]) -> CodeType | None:
             and not found.__code__.co_filename.startswith("<attrs")
             and not str(found.__module__).startswith(("unittest", "pydantic.", "collections"))
         ):
-            return found.__code__
-    return None
+            codes.append(found.__code__)
+    return codes
 
 
 def _discretion(bases: tuple[type, ...], own_repr: CodeType | None, is_test: bool) -> Discretion:
-    if any(re.fullmatch(_SECRET_WRAPPERS, class_name(base).partition("[")[0]) for base in bases):
+    if _is_secret_wrapper(bases[0]):
         return Discretion.ALL
     is_error = issubclass(bases[0], BaseException)
     if not (is_test or is_error) and _names_a_secret(class_name(bases[0])):
         return Discretion.TEXT
     if own_repr is None or is_error:
         return Discretion.NONE
-    return Discretion.TEXT if _speaks_of_secrets(own_repr) else Discretion.OWN_REPR
+    speaks = _speaks_of_secrets(own_repr, own_name=class_name(bases[0]))
+    return Discretion.TEXT if speaks else Discretion.OWN_REPR
 
 
 def _names_a_secret(name: str) -> bool:
@@ -285,10 +332,12 @@ def _names_a_secret(name: str) -> bool:
     return words[:1] != ["test"] and Secrecy.ALWAYS in map(secrecy_of, endings)
 
 
-def _speaks_of_secrets(code: CodeType) -> bool:
+def _speaks_of_secrets(code: CodeType, own_name: str = "") -> bool:
+    """Whether a repr masks or labels one. In `Token: 12`, the label is only the class's name."""
     texts = [constant for constant in code.co_consts if type(constant) is str]
-    return "*" in texts or any(
-        re.search(_MASK, text)
-        or any(secrecy_of(name) >= Secrecy.WHEN_TEXT for name in re.findall(r"(\w+) ?[=:]", text))
-        for text in texts
+    labels = [name for text in texts for name in re.findall(r"(\w+) ?[=:]", text)]
+    return (
+        "*" in texts
+        or any(re.search(_MASK, text) for text in texts)
+        or any(name != own_name and secrecy_of(name) >= Secrecy.WHEN_TEXT for name in labels)
     )

@@ -1,6 +1,6 @@
 """Open a value: its first items, entries or fields, read through the built-in base class.
 
-The renderer, the search for secrets and the comparison all see values through `contents_of`.
+The renderer, the search for secrets and the comparison all see values as `Contents`.
 """
 
 import collections
@@ -32,6 +32,7 @@ class Contents(NamedTuple):
     values: Sequence[Any]  # These may be `Contents` themselves.
     total: int
     concealed: frozenset[str] = frozenset()
+    numeric: bool = False  # All its values are numbers, also those that are not listed.
 
 
 class Verbatim(NamedTuple):

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from bulldogger.values import arrays, atoms, contents
+from bulldogger.values import arrays, atoms, contents, libraries
 from bulldogger.values.classes import layout_of
 from bulldogger.values.contents import Contents
 
@@ -11,6 +11,7 @@ _DESCRIBERS: dict[str, atoms.Describer] = {
     **atoms.DESCRIBERS,
     **contents.OPENERS,
     **arrays.OPENERS,
+    **libraries.OPENERS,
 }
 
 

@@ -8,14 +8,15 @@ from bulldogger.values.atoms import APPROX
 from bulldogger.values.classes import Discretion, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
-from bulldogger.values.redact import Redactor, as_text
+from bulldogger.values.meter import OPENING
 from bulldogger.values.render import Renderer
+from bulldogger.values.screen import hidden_in
+from bulldogger.values.walk import Walk
 
 ABSENT = object()  # The other side has no such item, key or field.
 
 _MOST_ITEMS = 1_000_000
 _MOST_STEPS = 1_000_000
-_OPENING_COST = 20  # In steps; a step is one scalar compared.
 _MAX_DEPTH = 100
 _PLAIN_ZONES = ("builtins.NoneType", "datetime.timezone", "zoneinfo.ZoneInfo")
 _WILDCARDS = frozenset(("unittest._ANY", "mock._ANY"))
@@ -35,8 +36,10 @@ class NoDifference:
     certain: bool  # False if an `__eq__` may disagree, or the limit on work was reached.
 
 
-def first_difference(left: Any, right: Any, renderer: Renderer) -> Difference | NoDifference:
-    search = _Search(renderer)
+def first_difference(
+    left: Any, right: Any, renderer: Renderer, walk: Walk | None = None
+) -> Difference | NoDifference:
+    search = _Search(renderer, walk or Walk(renderer.redactor, 2 * _MOST_STEPS))
     return search.compare(left, right, 0) or NoDifference(search.certain)
 
 
@@ -50,14 +53,16 @@ def _is_plain_key(key: Any) -> bool:
 
 
 class _Search:
-    def __init__(self, renderer: Renderer) -> None:
+    def __init__(self, renderer: Renderer, walk: Walk) -> None:
         self.renderer = renderer
-        self.steps = _MOST_STEPS
+        self.walk = walk
+        self.meter = walk.meter
+        self.stop = max(walk.meter.left - _MOST_STEPS, 0)
         self.certain = True
         self.seen: dict[tuple[int, int], object] = {}
 
     def compare(self, left: Any, right: Any, depth: int) -> Difference | None:
-        self.steps -= 1
+        self.meter.left -= 1
         if type(left) is Verbatim and type(right) is Verbatim:
             left, right = left.text, right.text
         if _is_scalar(left) and _is_scalar(right):
@@ -69,11 +74,11 @@ class _Search:
             return None
         if left is ABSENT or right is ABSENT:
             return Difference("", left, right)
-        if depth > _MAX_DEPTH or self.steps < 0 or (id(left), id(right)) in self.seen:
+        if depth > _MAX_DEPTH or self.meter.left <= self.stop or (id(left), id(right)) in self.seen:
             self.certain = False
             return None
         self.seen[id(left), id(right)] = (left, right)  # Held, so that no id is reused.
-        self.steps -= _OPENING_COST
+        self.meter.spend(OPENING)
         return self._compare_opened(left, right, depth)
 
     def _compare_opened(self, left: Any, right: Any, depth: int) -> Difference | None:
@@ -89,7 +94,7 @@ class _Search:
             self.certain = False
         if depth and any(key in layout.lineage for key in APPROX for layout in layouts):
             return None
-        first, second = _unwrapped(left), _unwrapped(right)
+        first, second = self._unwrapped(left), self._unwrapped(right)
         if isinstance(first, Contents) and isinstance(second, Contents):
             if first.opening == second.opening:
                 found = self._compare_contents(first, second, depth, layouts[0].uncompared)
@@ -107,11 +112,11 @@ class _Search:
             is_skipped = left.unit == "fields" and key in skipped
             found = None if is_skipped else self.compare(first, second, depth + 1)
             if found is not None:
-                if _is_secret(self.renderer.redactor, key, (first, second), left):
+                if self._is_secret(first, left) or self._is_secret(second, right):
                     found = Difference("", first, second, is_secret=True)
                 where = self._step(key, left) + found.where
                 return Difference(where, found.left, found.right, found.is_secret)
-            if self.steps < 0:
+            if self.meter.left <= self.stop:
                 self.certain = False
                 break
         return None
@@ -145,12 +150,16 @@ class _Search:
         """Something that we may hash: the key itself, or else how it reads."""
         if _is_plain_key(key):
             return key
-        self.steps -= _OPENING_COST
+        self.meter.spend(OPENING)
         self.certain = False
-        return (self.renderer.text(key) if self.steps > 0 else "", ...)
+        return (self._text(key) if self.meter.left > self.stop else "", ...)
+
+    def _text(self, value: Any) -> str:
+        return self.renderer.text(value, "", self.walk)
 
     def _compare_sets(self, left: Any, right: Any) -> Difference | None:
-        if max(len(left), len(right)) > _MOST_ITEMS:
+        self.meter.spend((len(left) + len(right)) // 2)
+        if self.meter.left <= self.stop:
             self.certain = False
             return None
         firsts, seconds = ({self._identity(each): each for each in side} for side in (left, right))
@@ -161,39 +170,34 @@ class _Search:
                 return Difference("{…}", *sides)
         return None
 
+    def _unwrapped(self, value: Any) -> Any:
+        """The value's contents. `OrderedDict({…})` and `Markup('…')` count as what they wrap."""
+        if _is_scalar(value):
+            return value
+        if type(value) is bytearray:
+            return bytes(value)
+        found = describe(value, max(min(self.meter.left - self.stop, _MOST_ITEMS), 1))
+        if isinstance(found, str):
+            return found
+        inner = found.values[0] if found.unit == "fields" and found.keys == ("",) else None
+        wraps = type(inner) is Contents or issubclass(type(value), str | int | float | bytes)
+        contents = inner if type(inner) is Contents else found
+        self.meter.spend(len(contents.values) // 8)
+        return inner if wraps and inner is not None and not found.concealed else found
+
+    def _is_secret(self, value: Any, owner: Contents) -> bool:
+        self.meter.spend(len(owner.values))
+        hidden = hidden_in(self.renderer.redactor, owner)
+        return any(owner.values[position] is value for position in hidden)
+
     def _step(self, key: Any, contents: Contents) -> str:
         if contents.unit == "fields":
             return f".{self.renderer.redactor.scrub(repr(key)[1:-1], 100)}" if key else ""
-        return f"[{key if contents.unit == 'items' else self.renderer.text(key)}]"
+        return f"[{key if contents.unit == 'items' else self._text(key)}]"
 
 
 def _are_plain_moments(left: Any, right: Any, kinds: set[str]) -> bool:
     """Datetimes whose time zones are the standard library's, and so may be asked."""
     return kinds <= {"datetime.datetime", "datetime.time"} and all(
         layout_of(type(side.tzinfo)).lineage[0] in _PLAIN_ZONES for side in (left, right)
-    )
-
-
-def _unwrapped(value: Any) -> Any:
-    """The value's contents. `OrderedDict({…})` and `Markup('…')` count as what they wrap."""
-    if _is_scalar(value):
-        return value
-    if type(value) is bytearray:
-        return bytes(value)
-    found = describe(value, _MOST_ITEMS)
-    if isinstance(found, str) or found.unit != "fields" or found.keys != ("",) or found.concealed:
-        return found
-    inner = found.values[0]
-    wraps = type(inner) is Contents or issubclass(type(value), str | int | float | bytes)
-    return inner if wraps else found
-
-
-def _is_secret(redactor: Redactor, key: Any, sides: tuple[Any, Any], owner: Contents) -> bool:
-    if owner.unit == "items":  # ("X-Api-Key", value), or --password value
-        before = as_text(owner.values[key - 1], 100) if key else None
-        name = before if before and (owner.total == 2 or before[0] == "-") else None
-    else:
-        name = as_text(key, 100)
-    return name is not None and (
-        name in owner.concealed or any(redactor.hides(name, side) for side in sides)
     )

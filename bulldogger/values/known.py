@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+import orjson
+
+from bulldogger.terminal import printable
 from bulldogger.values.names import looks_random
 from bulldogger.values.pairs import Span
 
@@ -11,6 +14,7 @@ LONGEST = 65_536
 
 _SHORTEST_FRAGMENT = 8  # For a piece of a secret that is not next to a cut.
 _SHORTEST_START = 10
+_CLUE = 6
 _FEW = 32  # Up to here one search for each secret beats one look-up for each position.
 
 # How runners shorten the values in their messages, and how we do.
@@ -28,7 +32,7 @@ class KnownSecrets:
         self._joined = bytearray()
 
     def add(self, secret: str) -> bool:
-        """Remember the secret, also as `repr`, JSON, bytes and URLs spell it. True if it is new."""
+        """Remember it, also as `repr`, JSON, bytes, URLs and names spell it. True if it is new."""
         if secret in self.texts or not SHORTEST <= len(secret) <= LONGEST:
             return False
         if len(secret) > _SHORTEST_START and looks_random(secret):
@@ -39,18 +43,33 @@ class KnownSecrets:
         as_bytes = (encoded.decode("latin-1"), repr(encoded)[2:-1])
         as_json = re.sub(r"\\x(..)", r"\\u00\1", ascii(secret)[1:-1]).replace('"', '\\"')
         escaped = (repr(secret)[1:-1], ascii(secret)[1:-1], as_json)
-        for text in {secret, quoted, quoted.replace("%20", "+"), *escaped, *as_bytes}:
+        # Decorators make test names of values in these two ways.
+        as_names = {re.sub(shape, "_", secret).strip("_") for shape in (r"\W", r"(?a)\W+")}
+        names = [name for name in as_names if not is_everyday(name)]
+        for text in {secret, quoted, quoted.replace("%20", "+"), *escaped, *as_bytes, *names}:
             self.texts.add(text)
             self._lengths.setdefault(text[:SHORTEST], set()).add(len(text))
             self._joined += text.encode(errors="backslashreplace") + b"\0"
             self.longest = max(self.longest, len(text))
         return True
 
-    def spans(self, text: str) -> list[Span]:
+    def discard(self, secret: str) -> None:
+        """For a plain word, which has one spelling."""
+        self.texts.discard(secret)
+        self._joined = bytearray(b"\0".join(self._joined.split(secret.encode() + b"\0")))
+
+    def spans(self, text: str, *, in_name: bool = False) -> list[Span]:
+        """`in_name` is for an identifier, in which an underscore parts words."""
         found = self._search_each(text) if len(self.texts) <= _FEW else self._look_up(text)
         if self._starts.get(text[:_SHORTEST_START], "").startswith(text) and text:
             found.append((0, len(text)))  # password[:16]
-        return [(start, end) for start, end in found if _stands_out(text, start, end)]
+        return [(start, end) for start, end in found if _stands_out(text, start, end, in_name)]
+
+    def clues(self) -> re.Pattern[bytes]:
+        """Finds the ends of each secret in JSON. A value that was cut may hold no more of it."""
+        ends = {end for text in self.texts for end in (text[:_CLUE], text[-_CLUE:])}
+        spelled = (orjson.dumps(printable(end))[1:-1] for end in ends)
+        return re.compile(b"|".join(map(re.escape, spelled)) or b"(?!)")
 
     def fragment_spans(self, text: str) -> Iterator[Span]:
         """What is left of a secret in text that was cut before we saw it: `'S3CR...w7'`."""
@@ -106,8 +125,9 @@ def is_everyday(text: str) -> bool:
     return len(text) < (12 if text.isalpha() else 8 if text.isdigit() else 6)
 
 
-def _stands_out(text: str, start: int, end: int) -> bool:
+def _stands_out(text: str, start: int, end: int, in_name: bool) -> bool:
     """An everyday secret, like "test", must stand alone."""
     if not is_everyday(text[start:end]):
         return True
-    return not re.search(r"\w", text[max(start - 1, 0) : start] + text[end : end + 1])
+    around = text[max(start - 1, 0) : start] + text[end : end + 1]
+    return not re.search(r"[^\W_]" if in_name else r"\w", around)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bulldogger.values.names import Names, Secrecy, looks_random
+from bulldogger.values.names import Names, Secrecy, is_complaint, looks_random, may_be_key
 from bulldogger.values.pairs import Span, pattern
 
 _TOKEN = (
@@ -78,7 +78,7 @@ def _judged(token: re.Match[str], brackets: list[_Bracket], names: Names) -> Lit
         is_first and here.callee and (here.opening == "[" or here.callee.startswith(_LOOKUPS))
     )
     is_template = "f" in token["prefix"].lower() and "{" in text
-    if not text or is_key or is_lookup or is_template:
+    if not text or is_key or is_lookup or is_template or is_complaint(text):
         return Literal(span)
     secrecy = names[here.bound_to]
     if secrecy is Secrecy.ALWAYS or (secrecy and looks_random(text)):
@@ -86,8 +86,11 @@ def _judged(token: re.Match[str], brackets: list[_Bracket], names: Names) -> Lit
     if secrecy is Secrecy.WHEN_TEXT:
         return Literal(span, is_secret=any(map(str.isalnum, text)))  # Not `token == "+"`.
     outer = [each.bound_to for each in brackets[:-1]]
+    telling = [name for name in (*outer, here.callee) if names[name] is Secrecy.ALWAYS]
+    if "Token" in here.callee and not may_be_key(text):  # A lexer's, unless its name is certain.
+        telling = [name for name in telling if names.is_certain(name)]
     return Literal(
         span,
-        is_secret=any(names[name] is Secrecy.ALWAYS for name in (*outer, here.callee))
+        is_secret=bool(telling)
         or (not is_first and any(name.lower().endswith("auth") for name in outer)),
     )

@@ -1,4 +1,4 @@
-"""Which names suggest a secret."""
+"""Which names suggest a secret, and which text reads like one."""
 
 import enum
 import fnmatch
@@ -29,6 +29,15 @@ _SECRET_IF_RANDOM = ("sessionid", "sig", "access", "refresh")
 _PUBLIC_KEYS = frozenset(
     ("cache", "foreign", "hash", "idempotency", "lookup", "partition", "primary", "public", "sort")
 )
+# Variables that hold what the one before them names, as in `set(key, value)`.
+VALUE_NAMES = ("value", "val", "v")
+_SENTENCE = r"[A-Z][a-z']*[ .][\w .,:!'\u2019\"()/%{}-]+"
+_COMPLAINT = (
+    r"(?i)\b(?:required|missing|blank|empty|must|should|may not|cannot|valid|invalid|incorrect"
+    r"|wrong|too (?:short|long|common|weak|similar)|at (?:least|most)|m(?:in|ax)imum|match"
+    r"|entirely numeric|no more than|not allowed|expired)\b"
+)
+_LETTERS_AND_DIGITS = r"(?<![^\W_])(?!0x)(?=\d*[^\W\d_])(?=[^\W\d_]*\d)[^\W_]{7}"
 _LONGEST_NAME = 100
 _CACHE_SIZE = 20_000
 
@@ -113,3 +122,24 @@ def looks_random(text: str) -> bool:
     changes = sum(first != second for first, second in itertools.pairwise(kinds))
     # CamelCase words change kind often too, so text without digits must do it more.
     return changes >= len(text) * (0.25 if 0 in kinds else 0.45)
+
+
+def may_be_key(text: str) -> bool:
+    """Wider than `looks_random`: also a word of letters and digits, such as `hunter2`."""
+    return looks_random(text) or re.search(_LETTERS_AND_DIGITS, text[:200]) is not None
+
+
+def is_secrets_name(text: str) -> bool:
+    """`password` or `Token`. Tests use these as values too, but nobody's secret is in them."""
+    word = text.lower()
+    return word in (*_SECRET_ENDINGS, *_SECRET_WORDS, *_SECRET_COMPOUNDS, *_SECRET_AS_TEXT, "token")
+
+
+def is_complaint(text: str) -> bool:
+    """Whether it reads like a validator's message, such as "This field is required"."""
+    return (
+        " " in text
+        and re.fullmatch(_SENTENCE, text[:300]) is not None
+        and re.search(_COMPLAINT, text) is not None
+        and not any(map(may_be_key, text.split()))
+    )

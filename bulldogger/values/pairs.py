@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from bulldogger.values.names import Names, Secrecy, looks_random, words_of
+from bulldogger.values.names import Names, Secrecy, is_complaint, looks_random, may_be_key, words_of
 
 Span = tuple[int, int]
 
@@ -32,7 +32,12 @@ _LINE_VALUE = r"""(?:(?i:bearer|basic|digest|token) +)?(?P<value>[^\r\n']*[^\s'"
 _TAG_VALUE = r"(?P<value>[^<]+)"
 _PROSE = r"[a-z]+ [a-z]+"
 _HEADERS = frozenset(("authorization", "cookie"))
-_PLACEHOLDER = r"None|True|False|null|true|false|\[REDACTED.*|\*+|%s|\?|\$?\{[\w.]*\}?|\.\.\.|…"
+_NO_VALUE = (
+    r"(?s)None|True|False|null|true|false|\[REDACTED.*|\*+|%s|\?|\$?\{[\w.]*\}?|\.\.\.|…"
+    r"|\[?\w*Error\w*\(.*"  # A validator's error for that field.
+)
+# What is typed at a prompt is not echoed, so the next line, or the next label, follows at once.
+_AFTER_PROMPT = r"\\[nr]|[A-Z][a-z]+(?: [a-z]+){0,4}(?::|!)(?:\s|\\n|['\"]|$)"
 
 
 def pair_spans(text: str, names: Names) -> Iterator[Span]:
@@ -40,9 +45,11 @@ def pair_spans(text: str, names: Names) -> Iterator[Span]:
         secrecy = names[named["name"]]
         if not secrecy or not _introduces_value(named):
             continue
+        if named["colon"] and pattern(_AFTER_PROMPT).match(text, named.end()):
+            continue
         found = (pattern(shape).match(text, named.end()) for shape in _value_shapes(named))
         value = next(filter(None, found), None)
-        if value is None or not value["value"] or pattern(_PLACEHOLDER).fullmatch(value["value"]):
+        if value is None or not value["value"] or _is_innocent(value, named["name"], names):
             continue
         # "unexpected token: +"
         is_remark = named["colon"] and "quote" not in value.groupdict() and len(value["value"]) < 8
@@ -50,6 +57,18 @@ def pair_spans(text: str, names: Names) -> Iterator[Span]:
             not is_remark and (secrecy is Secrecy.WHEN_TEXT or looks_random(value["value"]))
         ):
             yield value.span("value")
+
+
+def _is_innocent(value: re.Match[str], name: str, names: Names) -> bool:
+    text = value["value"]
+    if pattern(_NO_VALUE).fullmatch(text):
+        return True
+    if all(
+        is_complaint(each.strip("[]\\'\" ")) for each in pattern(r"""['"], ?['"]""").split(text)
+    ):
+        return True
+    is_lexers = pattern(r"\w*Token\w*\(").match(value[0]) and not names.is_certain(name)
+    return bool(is_lexers) and not may_be_key(text)
 
 
 def _introduces_value(named: re.Match[str]) -> bool:

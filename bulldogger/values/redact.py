@@ -4,17 +4,37 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bulldogger.host.unpatched import real
+from bulldogger.values.columns import Columns, columns_in, is_statement
 from bulldogger.values.known import LONGEST, KnownSecrets, is_everyday
 from bulldogger.values.literals import literals_in
-from bulldogger.values.names import Names, Secrecy, looks_random
+from bulldogger.values.names import Names, Secrecy, is_secrets_name, looks_random
 from bulldogger.values.pairs import Span
-from bulldogger.values.shapes import secret_spans
+from bulldogger.values.shapes import has_hint, secret_spans
 
 REDACTED = "[REDACTED]"
 
 _LOOK_AHEAD = 600  # Read past a cut, so that a secret that straddles it is still recognised.
 _CLEAN_TEXTS = 5000
 _LONGEST_CLEAN_TEXT = 300
+# Tests use these as passwords, and for everything else. They are hidden in that test alone.
+_STOCK_PASSWORDS = frozenset(
+    (
+        *(
+            "test",
+            "testing",
+            "tester",
+            "admin",
+            "user",
+            "root",
+            "guest",
+            "demo",
+            "example",
+            "dummy",
+        ),
+        *("fake", "wrong", "invalid", "valid", "correct", "foobar", "value", "default", "hello"),
+        *("postgres", "mysql", "django", "flask", "john", "alice", "none", "null", "true", "false"),
+    )
+)
 
 
 class Redactor:
@@ -27,7 +47,19 @@ class Redactor:
         self.generation = 0
         # Short texts found to hold no secret, for callers that want to skip the call.
         self.clean: set[str] = set()
+        self.columns = Columns(self.names)
+        # The secrets that outlast their test, in the order learnt.
+        self.lasting: list[str] = []
+        self._passing: set[str] = set()
         self._environment: object = None
+
+    def new_test(self) -> None:
+        """Forget what was a secret only where the last test used it."""
+        self.columns.forget()
+        if self._passing:
+            self._environment = None
+        while self._passing:
+            self.known.discard(self._passing.pop())
 
     def hides(self, name: str, value: Any) -> bool:
         """Whether this name makes this value a secret."""
@@ -43,11 +75,23 @@ class Redactor:
         """Hide this text from now on. An uncertain one must not be an everyday word."""
         if not certain and (is_everyday(secret) or " " in secret):
             return
+        if secret in self.known.texts and secret not in self._passing:
+            return
         lines = [line for line in secret.splitlines()[:200] if looks_random(line.strip())]
         for text in {secret, *map(str.strip, [secret, *lines])}:
-            if REDACTED not in text and self.known.add(text):
-                self.clean.clear()
-                self.generation += 1
+            self._add(text, lasts=text.lower() not in _STOCK_PASSWORDS)
+
+    def remember_in_test(self, secret: str) -> None:
+        """For what is likely a secret. An everyday word is hidden in this test only."""
+        if is_everyday(secret):
+            self._add(secret, lasts=False)
+        else:
+            self.remember(secret)
+
+    def learn_columns(self, text: str) -> None:
+        """If the text is SQL, note which columns of its rows are secret."""
+        for columns in columns_in(text) if is_statement(text) and self._has_hint(text) else ():
+            self.generation += self.columns.learn(columns, is_in_use=True)
 
     def learn_environment(self, environ: Mapping[str, str] = real.environ) -> None:
         """Remember the secrets among the variables. Cheap while they have not changed."""
@@ -99,10 +143,35 @@ class Redactor:
         window = self._window(text, limit)
         return _replace(text[:limit], [*self._spans(window), *self.known.fragment_spans(window)])
 
+    def scrub_name(self, name: str, limit: int) -> str:
+        """The part of a test's id that was made from values: `_0_hunter22`, or `[ann-3]`."""
+        window = self._window(name, limit)
+        spans = [*self._spans(window), *self.known.spans(window, in_name=name[:1] != "[")]
+        return _replace(name[:limit], spans)
+
     def rescrub(self, rendered: str) -> str:
         """Text that we rendered earlier, less the secrets learnt since."""
         spans = [*self.known.spans(rendered), *self.known.fragment_spans(rendered)]
         return _replace(rendered, spans)
+
+    def rescrub_unusual(self, rendered: str) -> str:
+        """`rescrub`, for text that may be code, and so keeps the everyday words."""
+        spans = [*self.known.spans(rendered), *self.known.fragment_spans(rendered)]
+        return _replace(rendered, [s for s in spans if not rendered[slice(*s)].isalpha()])
+
+    def _add(self, text: str, *, lasts: bool) -> None:
+        is_new = REDACTED not in text and not is_secrets_name(text) and self.known.add(text)
+        if is_new:
+            self.clean.clear()
+            self.generation += 1
+        if lasts and (is_new or text in self._passing):
+            self._passing.discard(text)
+            self.lasting.append(text)
+        elif is_new:
+            self._passing.add(text)
+
+    def _has_hint(self, text: str) -> bool:
+        return has_hint(text[:10_000].lower(), self.names)
 
     def _window(self, text: str, limit: int) -> str:
         return text[: limit + max(_LOOK_AHEAD, self.known.longest)]

@@ -7,15 +7,15 @@ from typing import Any, TypedDict
 from bulldogger.host.notices import pass_on_signal
 from bulldogger.terminal import printable
 from bulldogger.values import atoms
-from bulldogger.values.classes import class_name, full_class_name, layout_of
+from bulldogger.values.classes import Discretion, class_name, full_class_name, layout_of
 from bulldogger.values.contents import Contents, Verbatim
-from bulldogger.values.describe import describe
+from bulldogger.values.meter import OPENING
 from bulldogger.values.redact import REDACTED, Redactor, as_text
-from bulldogger.values.screen import is_secret, is_wrapped_secret, screened, search
-
-MAX_ITEMS = 10
+from bulldogger.values.screen import LABELLED_BY
+from bulldogger.values.walk import MAX_ITEMS, Opened, Walk, is_secret
 
 _MAX_DEPTH = 24
+_MOST_FIELDS = 200
 _SHORT_TEXT = 40  # Up to here a string is shown whole or not at all.
 _USEFUL_ROOM = 70  # One item that can be read is worth more than ten that cannot.
 _SMALL_INT = 1 << 64
@@ -34,44 +34,48 @@ class Entry(TypedDict, total=False):
 
 
 class Renderer:
-    """`trusted` are the patterns of classes whose own `__repr__` may run.
+    """`trusted` are the patterns of classes whose own `__repr__` may run."""
 
-    What is cut from a value is searched for secrets, which may show elsewhere. A caller that will
-    do that itself, later, turns `search_cuts` off.
-    """
-
-    def __init__(
-        self,
-        redactor: Redactor,
-        max_length: int,
-        trusted: Sequence[str] = (),
-        *,
-        search_cuts: bool = True,
-    ) -> None:
-        self.search_cuts = search_cuts
+    def __init__(self, redactor: Redactor, max_length: int, trusted: Sequence[str] = ()) -> None:
         self.redactor = redactor
         self.max_length = max_length
         self.trusted = trusted
 
-    def entry(self, name: str, value: Any) -> Entry:
-        """The value of a variable, argument or result called `name`."""
+    def entry(self, name: str, value: Any, walk: Walk | None = None) -> Entry:
+        """The value of a variable, argument or result called `name`.
+
+        A caller that gives its `walk` must search the value itself, for secrets in what is cut.
+        """
         redactor = self.redactor
-        if redactor.names[name] and is_secret(redactor, name, value):
+        if redactor.names[name] and (
+            walk.is_secret(name, value) if walk else is_secret(redactor, name, value)
+        ):
             return {"redacted": True, "reason": "name"}
         text = _leaf(redactor, value) or _flat(redactor, value)
-        if text is None or len(text) > self.max_length:
-            walk = _Walk(self)
-            text = walk.clip(walk.render(value, self.max_length), self.max_length)
-            if walk.cuts and text not in _WHOLLY_SECRET:
-                if self.search_cuts:
-                    search(redactor, value)
-                return {"value": text, "truncated": True, "original_length": _size(value)}
-        if text in _WHOLLY_SECRET:
-            return {"redacted": True, "reason": "value"}
-        return {"value": text}
+        if text is not None and len(text) <= self.max_length:
+            return _whole(text)
+        if walk is not None:
+            return self._written(value, walk)
+        walk, generation = Walk(redactor), redactor.generation
+        entry = self._written(value, walk)
+        if "truncated" in entry:
+            walk.search(value)
+        walk.go_on()
+        return entry if redactor.generation == generation else self._written(value, walk)
 
-    def text(self, value: Any, name: str = "") -> str:
-        return self.entry(name, value).get("value", REDACTED)
+    def text(self, value: Any, name: str = "", walk: Walk | None = None) -> str:
+        return self.entry(name, value, walk).get("value", REDACTED)
+
+    def _written(self, value: Any, walk: Walk) -> Entry:
+        writer = _Writer(self, walk)
+        text = writer.clip(writer.render(value, self.max_length), self.max_length)
+        if writer.cuts and text not in _WHOLLY_SECRET:
+            return {"value": text, "truncated": True, "original_length": _size(value, walk)}
+        return _whole(text)
+
+
+def _whole(text: str) -> Entry:
+    return {"redacted": True, "reason": "value"} if text in _WHOLLY_SECRET else {"value": text}
 
 
 def rescrub_entry(entry: Entry, redactor: Redactor) -> Entry:
@@ -107,7 +111,7 @@ def _flat(redactor: Redactor, value: Any) -> str | None:
     if cls is dict and len(value) <= MAX_ITEMS:
         parts = []
         for key, item in tuple(value.items()):
-            if type(key) is not str or key == "value" or redactor.names[key]:
+            if type(key) is not str or key in LABELLED_BY or redactor.names[key]:
                 return None
             label, text = _leaf(redactor, key), _leaf(redactor, item)
             if label is None or text is None:
@@ -124,7 +128,7 @@ def _flat(redactor: Redactor, value: Any) -> str | None:
     return None if redactor.known.has_numbers else repr(value)
 
 
-def _size(value: Any) -> int:
+def _size(value: Any, walk: Walk) -> int:
     """Characters, bytes or digits; items of a container; fields of an object."""
     cls = type(value)
     if cls is int:
@@ -133,14 +137,14 @@ def _size(value: Any) -> int:
         if issubclass(cls, base):
             return base.__len__(value)
     try:
-        found = describe(value, 1)
+        found = walk.open(value)
     except Exception as error:
         pass_on_signal(error)
         return 0
     if isinstance(found, str):
         return len(found)
-    inner = [each for each in found.values if type(each) is Contents]
-    return inner[0].total if inner else found.total
+    inner = [each for each in found.contents.values if type(each) is Contents]
+    return inner[0].total if inner else found.contents.total
 
 
 def _least_room(value: Any) -> int:
@@ -155,16 +159,17 @@ def _least_room(value: Any) -> int:
     return len(value.opening) + 2 if cls is Contents else len(layout_of(cls).name) + 3
 
 
-class _Walk:
-    """One value's rendering. `room` is how many characters a part may take."""
+class _Writer:
+    """One value's text. `room` is how many characters a part may take, which limits the depth."""
 
-    __slots__ = ("cuts", "entered", "redactor", "steps", "trusted")
+    __slots__ = ("cuts", "entered", "redactor", "steps", "trusted", "walk")
 
-    def __init__(self, renderer: Renderer) -> None:
+    def __init__(self, renderer: Renderer, walk: Walk) -> None:
+        self.walk = walk
         self.redactor = renderer.redactor
         self.trusted = renderer.trusted
         self.entered: list[Any] = []
-        self.steps = 2 * renderer.max_length
+        self.steps = 2 * renderer.max_length  # So that one value leaves work for the others.
         self.cuts = 0
 
     def clip(self, text: str, room: int) -> str:
@@ -184,14 +189,15 @@ class _Walk:
                 return self._scrubbed(text, room)
             if (leaf := _leaf(self.redactor, value)) is not None:
                 return leaf
-            if is_wrapped_secret(self.redactor, value):
-                return REDACTED
-            if self.trusted and cls is not Contents and self._trusts(cls):
-                return self._own_repr(value, room)
         elif (flat := _flat(self.redactor, value)) is not None and len(flat) <= room:
             return flat
         try:
-            found = describe(value, MAX_ITEMS)
+            if layout_of(cls).discretion is Discretion.ALL:
+                self.walk.remember(value)
+                return REDACTED
+            if self.trusted and self._trusts(cls):
+                return self._own_repr(value, room)
+            found = self.walk.open(value)
             if isinstance(found, str):
                 return self._scrubbed(printable(found), room)
             return self._opened(value, found, room)
@@ -207,6 +213,7 @@ class _Walk:
         # The redactor reads only the start of a long text, so only that much is copied.
         start = value if isinstance(value, str) else as_text(value, room + 70_000) or ""
         text = self.redactor.scrub(start, room)
+        self.walk.meter.spend(len(text))
         quote = _QUOTERS[type(value)]
         if text == REDACTED or (len(value) <= room and len(quote(text)) <= room):
             self.cuts += len(value) > room and room < len(REDACTED)
@@ -221,11 +228,14 @@ class _Walk:
         return f"{shown[:end]}…{shown[end:]}{note}"
 
     def _trusts(self, cls: type) -> bool:
+        if cls is Contents or cls is list or cls is dict or cls is tuple:
+            return False
         names = (class_name(cls), full_class_name(cls))
         return any(fnmatch.fnmatchcase(name, each) for name in names for each in self.trusted)
 
     def _own_repr(self, value: Any, room: int) -> str:
-        search(self.redactor, value)
+        self.walk.search(value)  # Its repr may show any of its secrets.
+        self.walk.go_on()
         try:
             return self._scrubbed(printable(repr(value)), room)
         except KeyboardInterrupt:
@@ -233,18 +243,27 @@ class _Walk:
         except BaseException as error:  # SystemExit too: a repr must not end the run.
             return f"<{class_name(type(value))} (repr raised {class_name(type(error))})>"
 
-    def _opened(self, owner: Any, contents: Contents, room: int) -> str:
-        opening, closing, unit, keys, _, total, _ = contents
+    def _opened(self, owner: Any, opened: Opened, room: int) -> str:
+        contents, values = opened.contents, opened.shown[:_MOST_FIELDS]
+        opening, closing, unit, total = (
+            contents.opening,
+            contents.closing,
+            contents.unit,
+            contents.total,
+        )
+        keys = contents.keys[:_MOST_FIELDS]
         for outer in self.entered:
             if outer is owner:
                 return f"{opening}<cycle>{closing}"
         redactor = self.redactor
         room -= len(opening) + len(closing)
         self.steps -= 1
-        if total and (room < 1 or self.steps < 0 or len(self.entered) >= _MAX_DEPTH):
+        meter = self.walk.meter
+        meter.left -= OPENING + 4 * len(values)
+        is_spent = self.steps < 0 or meter.is_spent
+        if total and (room < 1 or is_spent or len(self.entered) >= _MAX_DEPTH):
             self.cuts += 1
             return f"{opening}…{closing}"
-        values = screened(redactor, contents)
         texts = [_leaf(redactor, value) for value in values]
         self.entered.append(owner)
         try:

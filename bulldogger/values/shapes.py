@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bulldogger.values.names import Names, looks_random
+from bulldogger.values.names import Names, Secrecy, looks_random
 from bulldogger.values.pairs import Span, pair_spans, pattern
 
 _USERINFO = (
@@ -29,6 +29,13 @@ _IN_COMMANDS = {
     "identified": r"(?i)IDENTIFIED (?:WITH \w+ )?BY \\?'([^'\\]+)",
     "password ": r"(?:[A-Z] PASSWORD \\?'|login \S{1,100}\s+password )([^'\s\\]+)",
 }
+# How pydantic quotes a field's input: in its message, and in the JSON that FastAPI answers with.
+_VALIDATED = (
+    r"(?<!\w)(\w{1,100})(?:\n|\\n)  [^\n]{0,300}?\[type=\w+, input_value=b?\\?['\"]"
+    r"(.{1,300}?)\\?['\"], input_type=",
+    r"""['"](\w{1,100})\\?['"],?[\])], ?\\?['"]msg\\?['"].{0,300}?['"]input\\?['"]: ?\\?['"]"""
+    r"""(.{1,500}?)(?:\\?['"][,}]|$)""",
+)
 _HINT = (
     r"pass|pw|secret|token|key|auth|cookie|cred|sess|jwt|sig|access|refresh|curl|mysql|identified"
 )
@@ -50,10 +57,18 @@ def secret_spans(text: str, names: Names) -> Iterator[Span]:
     lower = text.lower()
     if "bearer" in lower or "basic" in lower:
         yield from (span for span in _spans(_SCHEME_AND_TOKEN, text) if not _is_word(text, span))
-    if names.patterns or pattern(_HINT).search(lower):
+    if has_hint(lower, names):
         yield from pair_spans(text, names)
+        for shape in _VALIDATED if "input" in lower else ():
+            found = pattern(shape).finditer(text)
+            yield from (each.span(2) for each in found if names[each[1]] >= Secrecy.WHEN_TEXT)
         for word, shape in _IN_COMMANDS.items():
             yield from _spans(shape, text) if word in lower else ()
+
+
+def has_hint(lower: str, names: Names) -> bool:
+    """A quick look at lower-cased text. If False, no secret's name is in it."""
+    return bool(names.patterns) or pattern(_HINT).search(lower) is not None
 
 
 def _spans(shape: str, text: str) -> list[Span]:

@@ -128,8 +128,9 @@ def test_a_program_may_take_our_monitoring_tool(project):
         import asyncio, sys
 
         async def main():
-            sys.monitoring.use_tool_id(5, "mine")
-            assert sys.monitoring.get_events(5) == 0
+            for tool in range(6):
+                sys.monitoring.use_tool_id(tool, "mine")
+                assert sys.monitoring.get_events(tool) == 0
 
         asyncio.run(main())
         """,

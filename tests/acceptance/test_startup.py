@@ -25,10 +25,10 @@ def test_switched_off_nothing_is_imported(project, settings):
 
 def test_a_process_without_a_runner_imports_next_to_nothing(project):
     added = modules(project, ENABLE="TRUE") - modules(project)
-    assert added - {"__future__"} == {
+    assert added == {
         "bulldogger",
         "bulldogger.boot",
-        "bulldogger.host.imports",
+        *(f"bulldogger.host{name}" for name in ("", ".imports", ".isolation", ".sealing")),
         "bulldogger.runners",
     }
 

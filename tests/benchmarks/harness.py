@@ -38,6 +38,54 @@ SUITES = (
     Suite("cachetools", "8.0.5", (), (*_DISCOVER, "-s", "tests", "-t", "."), "src/cachetools"),
 )
 
+_QUIET = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "-W", "ignore")
+_ALEMBIC = [f"tests/test_{name}.py" for name in ("autogen_diffs", "batch", "command")]
+FRAMEWORK_SUITES = (
+    Suite(
+        "djangorestframework",
+        "3.18.3",
+        ("pytest-django", "pytz", "dj-database-url"),
+        (*_QUIET, "tests"),
+        "rest_framework",
+    ),
+    Suite(
+        "flask-sqlalchemy",
+        "3.1.1",
+        ("pytest", "sqlalchemy<2.1"),
+        (*_QUIET, "tests"),
+        "src/flask_sqlalchemy",
+    ),
+    Suite("alembic", "1.20.1", ("pytest", "black"), (*_QUIET, *_ALEMBIC), "alembic"),
+)
+# Chosen after the code was written, to try it on what it was not tuned to.
+MORE_SUITES = (
+    Suite(
+        "flask", "3.1.3", ("pytest", "asgiref", "python-dotenv"), (*_QUIET, "tests"), "src/flask"
+    ),
+    Suite(
+        "starlette",
+        "1.11.2",
+        ("pytest", "starlette[full]", "trio", "typing_extensions"),
+        (*_QUIET, "tests"),
+        "starlette",
+    ),
+    Suite(
+        "django-filter",
+        "26.2",
+        ("djangorestframework", "markdown", "pytz"),
+        ("runtests.py",),
+        "django_filters",
+    ),
+    Suite(
+        "pydantic-settings",
+        "2.16.4",
+        ("pytest", "pytest-mock"),
+        (*_QUIET, "tests/test_settings.py", "tests/test_source_cli.py"),
+        "pydantic_settings",
+    ),
+    Suite("pyjwt", "2.15.1", ("pytest", "cryptography"), (*_QUIET, "tests"), "jwt"),
+)
+
 
 @dataclass(frozen=True)
 class Timing:

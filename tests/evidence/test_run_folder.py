@@ -37,7 +37,6 @@ def test_the_layout(red):
 def test_a_green_run_makes_no_folder_yet_is_the_last_run(red):
     red.unittest()
     red.pytest("--collect-only")
-    red.pytest("no_such_file.py")
     assert red.cli("show", "--json").data["groups"]
     red.write("test_it.py", PASSING)
     red.unittest()

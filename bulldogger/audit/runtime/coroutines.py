@@ -6,13 +6,11 @@ from types import CodeType
 from typing import Any
 
 from bulldogger.audit.runtime.journal import Journal
-from bulldogger.audit.runtime.patches import Fuse, Patches
+from bulldogger.audit.runtime.patches import Fuse
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
+from bulldogger.monitor.tool_ids import Tool
 from bulldogger.terminal import printable
 
-# Not the id that our other features share: turning an event off at a place turns it off for all
-# who use that id. This one is set aside for an optimizer that CPython does not have.
-_TOOL, _NAME = 5, "bulldogger audit"
 _MONITORING: Any = getattr(sys, "monitoring", None)  # From Python 3.12.
 _WARMUP_OFFSET, _COLD = 52, -8  # `co_warmup` in the code object of 64-bit CPython 3.11.
 _FUNCTIONS_IN_A_RECORD = 20
@@ -26,37 +24,35 @@ class Coroutines:
         self._started: list[CodeType] = []  # Since the last flush.
         self._cold: list[CodeType] = []
         self._written: set[tuple[str, str]] = set()
+        self._tool: Tool | None = None
         self.is_on = False
 
-    def install(self, patches: Patches, on_giving_up: Callable[[], None]) -> None:
+    def install(self, on_giving_up: Callable[[], None]) -> None:
         """Before the project is imported."""
 
-        def give_way(tool: object = None, *_: object) -> None:
-            if tool == _TOOL and self._has_tool():
-                self.close()
+        def give_up() -> None:
+            self.is_on = False
+            with self._fuse:
                 on_giving_up()
 
-        if _MONITORING:
-            for name in ("use_tool_id", "free_tool_id"):
-                patches.intercept(_MONITORING, name, give_way)
-        elif sys.maxsize > 2**32:
+        # Not the tool that our other features share: an event that is turned off at a place is
+        # turned off for all who use that tool.
+        self._tool = Tool("the audit does not count the coroutines that ran", on_loss=give_up)
+        if not _MONITORING and sys.maxsize > 2**32:
             self.is_on = True
             sys.addaudithook(self._on_audit_event)
 
     def start(self) -> None:
         """As a loop starts."""
-        if _MONITORING and _MONITORING.get_tool(_TOOL) is None:
-            _MONITORING.use_tool_id(_TOOL, _NAME)
-            _MONITORING.register_callback(_TOOL, _MONITORING.events.PY_START, self._on_start)
-            _MONITORING.set_events(_TOOL, _MONITORING.events.PY_START)
+        if self._tool and not self.is_on and self._tool.claim():
+            self._tool.register(_MONITORING.events.PY_START, self._on_start)
+            self._tool.set_events(_MONITORING.events.PY_START)
             self.is_on = True
 
     def close(self) -> None:
-        had_tool, self.is_on = self._has_tool(), False
-        if had_tool:
-            _MONITORING.set_events(_TOOL, 0)
-            _MONITORING.register_callback(_TOOL, _MONITORING.events.PY_START, None)
-            _MONITORING.free_tool_id(_TOOL)
+        self.is_on = False
+        if self._tool:
+            self._tool.release()
 
     def flush(self, *, thorough: bool) -> None:
         if thorough and self._cold:
@@ -73,9 +69,6 @@ class Coroutines:
                 functions = sorted(names[start : start + _FUNCTIONS_IN_A_RECORD])
                 fields = {"path": self._stacks.path_of(file), "functions": functions}
                 self._journal.write("coroutines_ran", fields)
-
-    def _has_tool(self) -> bool:
-        return bool(_MONITORING and self.is_on and _MONITORING.get_tool(_TOOL) == _NAME)
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
         if code.co_flags & ASYNC_FLAGS:

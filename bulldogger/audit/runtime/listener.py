@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections import deque
 from collections.abc import Iterable
 from types import ModuleType
@@ -16,11 +17,12 @@ from bulldogger.audit.runtime.stacks import Stacks
 from bulldogger.audit.runtime.watchdog import Hooks, Watchdog
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host import notices
+from bulldogger.host.ticker import pause_for_forks
 from bulldogger.host.unpatched import real
 from bulldogger.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.ids import redacted_id
+from bulldogger.runners.ids import shown_id
 from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20
@@ -40,7 +42,7 @@ class AuditListener(Listener):
 
     def test_started(self, test: Test) -> None:
         if self._audit:
-            self._audit.begin_test(self._redacted_id(test))
+            self._audit.begin_test(shown_id(test, self._renderer.redactor).text or "<test>")
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
         if self._audit:
@@ -56,9 +58,6 @@ class AuditListener(Listener):
             self._audit = None
             if run.owned and saw_blocking(run.path):
                 notices.say(f"bulldogger: {BLOCKED}")
-
-    def _redacted_id(self, test: Test) -> str:
-        return redacted_id(test.id or "<test>", test.details(), self._renderer)
 
 
 class Audit:
@@ -90,7 +89,7 @@ class Audit:
             self._probes.install(self._patches)
             thread_locals.install(self._patches, self._probes, self._witness.stacks)
             contexts.install(self._patches)
-            self._coroutines.install(self._patches, lambda: self._write_states(self._states))
+            self._coroutines.install(lambda: self._write_states(self._states))
             self._watchdog.install(self._patches)
             self._watch_exits()
             self._watch_forks()
@@ -177,17 +176,21 @@ class Audit:
 
             self._patches.intercept(signal, "raise_signal", on_raise)
 
-        self._patches.intercept(os, "_exit", lambda *_: self.stop())
+        self._patches.intercept(sys.modules["os"], "_exit", lambda *_: self.stop())
         self._patches.on_import("signal", hook)
 
     def _watch_forks(self) -> None:
         if hasattr(os, "fork"):
             os.register_at_fork(after_in_child=self._forked)
-        # Not in hooks: Python 3.13 counts the threads after it has run the parent's.
-        for name in ("fork", "forkpty"):
-            self._patches.intercept(
-                os, name, lambda *_: self._watchdog.pause(), self._watchdog.resume
-            )
+        pause_for_forks(self._pause, self._resume)
+
+    def _pause(self) -> None:
+        with self._fuse:
+            self._watchdog.pause()
+
+    def _resume(self) -> None:
+        with self._fuse:
+            self._watchdog.resume()
 
     def _forked(self) -> None:
         with self._fuse:

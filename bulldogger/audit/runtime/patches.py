@@ -7,8 +7,9 @@ from types import ModuleType
 from typing import Any
 
 from bulldogger.host import notices
+from bulldogger.host.builtin import Builtin, observed
 from bulldogger.host.imports import when_imported
-from bulldogger.host.patching import FunctionWrapper
+from bulldogger.host.stack import unseen
 
 _INHERITED = object()
 
@@ -24,21 +25,6 @@ class Fuse(notices.guard):
         if type(error) is not RecursionError:  # The host has used up the stack: no fault of ours.
             super().report(error)
             self._blow()
-
-
-class Builtin(FunctionWrapper):
-    """For a C function or a bound method, which compares, pickles and binds as no `def` does."""
-
-    def __init__(self, module: ModuleType, name: str, stand_in: Callable[..., Any]) -> None:
-        def call(wrapped: Any, instance: Any, args: Any, kwargs: Any) -> Any:
-            __tracebackhide__ = True
-            return stand_in(*args, **kwargs)
-
-        super().__init__(getattr(module, name), call)
-        self._self_address = (f"{module.__name__}:{name}",)
-
-    def __get__(self, instance: object, owner: object = None) -> Any:
-        return self
 
 
 class Patches:
@@ -78,6 +64,7 @@ class Patches:
             return
 
         @functools.wraps(original)
+        @unseen
         def watched(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             result = original(*args, **kwargs)
@@ -88,29 +75,16 @@ class Patches:
 
         self.replace(owner, name, watched)
 
-    def intercept(
-        self,
-        module: ModuleType,
-        name: str,
-        before: Callable[..., None],
-        after: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Call `before` with the arguments of each call of a C function, and `after` at its end."""
-        original = getattr(module, name, None)
-        if original is None:  # Not on this platform.
-            return
+    def intercept(self, module: ModuleType, name: str, before: Callable[..., None]) -> None:
+        """Call `before` with the arguments of each call of a C function."""
 
-        def intercepted(*args: Any, **kwargs: Any) -> Any:
-            __tracebackhide__ = True
+        def observer(arguments: tuple[Any, ...]) -> None:
             with self._fuse:
-                before(*args)
-            try:
-                return original(*args, **kwargs)
-            finally:
-                with self._fuse:
-                    after()
+                before(*arguments)
 
-        self.replace(module, name, Builtin(module, name, intercepted))
+        if hasattr(module, name):  # On this platform.
+            call = observed(getattr(module, name), observer)
+            self.replace(module, name, Builtin(module, name, call))
 
     def undo(self) -> None:
         """What others have patched since is left in place, with ours idle beneath it."""

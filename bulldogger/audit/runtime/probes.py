@@ -16,7 +16,7 @@ from typing import Any
 from bulldogger.audit.runtime.catalogue import PROBES, Probe
 from bulldogger.audit.runtime.journal import Journal, Json, milliseconds
 from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.patches import Builtin, Fuse, Patches
+from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import (
     ASYNC_FLAGS,
     Frames,
@@ -26,6 +26,7 @@ from bulldogger.audit.runtime.stacks import (
     module_of,
 )
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.host.builtin import Builtin
 from bulldogger.host.unpatched import real
 
 _MOST_SITES = 10_000

@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.audit.runtime.journal import Json
-from bulldogger.host.unpatched import real
+from bulldogger.host.unpatched import WRAPPER_FILE, real
 from bulldogger.project import PACKAGE_FOLDERS, Project
 from bulldogger.terminal import printable
 
@@ -60,7 +60,7 @@ def module_of(frame: FrameType) -> str:
 
 
 def is_audit(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_AUDIT_FOLDER)
+    return frame.f_code.co_filename.startswith((_AUDIT_FOLDER, WRAPPER_FILE))
 
 
 def caller() -> FrameType | None:

@@ -126,6 +126,7 @@ function showFailure(number, group) {
     missed && section(`No frames: ${missed}`, el("pre.box", failure.exception.backtrace.join("\n") || "No stack.")),
     others.map((it) => section(it.relation ?? `Died in ${it.origin}`, el("p", showException(it)), showFrames(it))),
     omitted(failure.causes_omitted, "causes"),
+    failure.capture_error && el("p.faint", `This evidence is incomplete: ${failure.capture_error}.`),
     section("Rerun", failure.rerun && el("pre.box", failure.rerun)),
   ];
 }
@@ -136,13 +137,13 @@ function failuresSection() {
   const causes = groups.filter((group) => group.kind === "failures");
   const total = causes.reduce((sum, group) => sum + group.numbers.length, 0);
   const doubts = [
-    run && !run.finished && "The run did not finish.",
+    run?.verdict,
     run?.damaged.length && `Damaged: ${run.damaged.join(", ")}.`,
   ];
   return {
-    title: `Failures ${total.toLocaleString("en")}`,
+    title: run?.exit_code && !total ? `Failed with exit status ${run.exit_code}` : `Failures ${total.toLocaleString("en")}`,
     status: [`${count(total, "failure")}, ${count(causes.length, "cause")}.`, ...doubts].filter(Boolean).join(" "),
-    empty: run ? "No failures were recorded in the last run." : "No test run was recorded.",
+    empty: run ? [run.verdict, "No failures were recorded in the last run."].filter(Boolean).join(" ") : "No test run was recorded.",
     entries: groups.map((group) => {
       const first = run.failures[group.numbers[0]];
       const frame = first.frames.find((each) => each.app) ?? first.frames[0];
