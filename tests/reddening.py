@@ -6,9 +6,8 @@ import re
 import tokenize
 from dataclasses import dataclass
 
-_LISTED = (
-    r"(?m)^(?:(?:FAILED|ERROR|SUBFAILED\S*) \S+::\S+|(?:FAIL|ERROR|UNEXPECTED SUCCESS): \S+ \(\S+)"
-)
+# Without parameters, which may hold the time or a random number.
+_LISTED = r"(?m)^(?:(?:FAILED|ERROR) \S+::[^\s[]+|(?:FAIL|ERROR): \S+ \(\S+)"
 _PYTEST_COUNTS = r"(?m)^=* ?(\d+ \w+(?:, \d+ [\w ]+)*) in [\d.]+s"
 _UNITTEST_COUNTS = r"(?m)^(?:FAILED|OK)(?: \((.*)\))?$"
 

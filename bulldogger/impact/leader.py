@@ -78,6 +78,8 @@ class Leader:
             path = self._redactor.scrub_command(node.path)
             if path != node.path:
                 return Node(nodes.GLOB, re.sub(r"[][*?]+", "*", path.replace(REDACTED, "*")))
+        elif node.kind == nodes.FIXTURE:  # It may be named for a generated class.
+            return node._replace(name=self._redactor.scrub_command(node.name))
         elif node.kind in (nodes.ENV, nodes.WORD) and self._redactor.known.spans(node.name):
             is_variable = node.kind == nodes.ENV
             return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE

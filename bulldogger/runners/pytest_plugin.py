@@ -40,6 +40,7 @@ __tracebackhide__ = True
 
 _CARRIER = "bulldogger_attachments"  # The report's attribute.
 _SECTION = "bulldogger"
+_FORK_DIED = r"running the test (?:CRASHED|EXITED) with ((?:signal|status) \d+)"  # pytest-forked
 _SWITCH_ON_REMOTE = """
 import importlib.util, os
 os.environ.update(channel.receive())
@@ -250,12 +251,8 @@ class Plugin:
         error: Exception = UnseenFailure(
             "pytest reported a failure, but no exception came with it."
         )
-        if crashed := re.search(
-            r"running the test CRASHED with signal (\d+)", str(report.longrepr)
-        ):
-            error = ProcessDied(
-                f"The forked process died during this test, of signal {crashed[1]}."
-            )
+        if crashed := re.search(_FORK_DIED, str(report.longrepr)):
+            error = ProcessDied(f"The forked process died during this test, with {crashed[1]}.")
         test = self.hub.test
         if test is None or test.id != report.nodeid:
             described = describe_id(report.nodeid, self.invocation)

@@ -112,7 +112,7 @@ def _read(value: object, owner: int, name: str) -> Any:
 
 def instance_dict(value: object) -> dict[Any, Any]:
     owner = layout_of(type(value)).dict_owner
-    found: dict[Any, Any] = {} if owner is None else _read(value, owner, "__dict__")
+    found: Any = {} if owner is None else _read(value, owner, "__dict__")
     if type(found) is MappingProxyType:  # A class's own.
         return dict(found)
     return found if type(found) is dict else dict(dict.items(found))

@@ -60,12 +60,12 @@ FRAMEWORK_SUITES = (
 # Chosen after the code was written, to try it on what it was not tuned to.
 MORE_SUITES = (
     Suite(
-        "flask", "3.1.3", ("pytest", "asgiref", "python-dotenv"), (*_QUIET, "tests"), "src/flask"
+        "flask", "3.1.3", ("pytest<9", "asgiref", "python-dotenv"), (*_QUIET, "tests"), "src/flask"
     ),
     Suite(
         "starlette",
         "1.11.2",
-        ("pytest", "starlette[full]", "trio", "typing_extensions"),
+        ("pytest", "starlette[full]", "trio", "opentelemetry-sdk"),
         (*_QUIET, "tests"),
         "starlette",
     ),

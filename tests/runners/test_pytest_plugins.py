@@ -11,6 +11,7 @@ from evidence_files import (
     documents,
     only,
     printed_paths,
+    rerun,
     values,
     written_paths,
 )
@@ -201,3 +202,70 @@ class T(unittest.TestCase):
     assert values(document) == {"total": "3"}
     assert document["frames"][0]["source"] == "self.assertEqual(total, 4)"
     assert document["captured_at"] > "2025" and document["code_state"]["changes"]
+
+
+@pytest.mark.parametrize("how", ["variable", "run"])
+def test_a_crash_under_forked_keeps_its_traceback(project, how):
+    project.write(
+        "test_it.py",
+        """
+        import ctypes
+        def test_crash(): ctypes.string_at(0)
+        def test_red(): assert 1 == 2
+        def test_green(): pass
+        """,
+    )
+    # pytest-forked 1.7 cannot send the id of a report of pytest 9.2.
+    project.write(
+        "conftest.py",
+        """
+        import pytest_forked
+        def serialize(report, original=pytest_forked.serialize_report):
+            fields = original(report)
+            fields.pop("_id", None)
+            return fields | {"nodeid": report.nodeid}
+        pytest_forked.serialize_report = serialize
+        """,
+    )
+    command = ["-m", "pytest", "-p", "pytest_forked", "--forked"]
+    start = ["-m", "bulldogger", "run", "--", sys.executable] if how == "run" else []
+    finished = project.python(*start, *command)
+    found = by_name(documents(project))
+    assert found.keys() == {"test_crash", "test_red"}
+    assert found["test_crash"]["exception"]["backtrace"][-1] == "test_it.py:2 in test_crash"
+    assert finished.err.count("Fatal Python error: Segmentation fault") == 1
+
+
+@pytest.mark.parametrize("where", ["command", "configuration"])
+def test_a_rerun_keeps_the_seeds_and_the_settings_and_drops_the_split(project, where):
+    project.write(
+        "test_it.py",
+        """
+        import os, random
+        SETTINGS = os.environ["DJANGO_SETTINGS_MODULE"]
+        def test_green(): pass
+        def test_other(): raise ValueError(random.random(), hash("a"), SETTINGS)
+        def test_red(): test_other()
+        def test_last(): test_other()
+        """,
+    )
+    plugins, split = "-p pytest_randomly -p pytest_split.plugin", "--splits 2 --group 2"
+    options = f"{plugins} {split if where == 'configuration' else ''}"
+    project.write("pytest.ini", f"[pytest]\naddopts = {options}")
+    variables = {"PYTHONHASHSEED": "7", "DJANGO_SETTINGS_MODULE": "shop.settings"}
+    project.pytest(*split.split() * (where == "command"), env=variables)
+    document = documents(project)[0]
+    (again,) = rerun(project, document)
+    assert again["exception"]["message"] == document["exception"]["message"]
+    assert document["rerun_env"] == variables
+
+
+def test_an_unsupported_pluggy_gets_one_line(project):
+    project.write("test_it.py", "def test_it(): assert False")
+    run = "import pluggy, pytest; pluggy.__version__ = '1.0.0'; raise SystemExit(pytest.main())"
+    finished = project.python("-c", run)
+    assert finished.code == 1 and finished.err.count("\n") == 1
+    assert "pluggy 1.0.0 is not supported" in finished.err
+    project.write("old/pluggy-1.0.0.dist-info/METADATA", "Name: pluggy\nVersion: 1.0.0")
+    doctor = project.cli("doctor", env={"PYTHONPATH": str(project.root / "old")})
+    assert doctor.code != 0 and "pluggy 1.0.0 is not supported" in doctor.out

@@ -87,6 +87,8 @@ def test_a_bare_key_that_looks_random():
         "AccountName=shop;AccountKey={};",
         "/x?X-Amz-Signature={}&a=1",
         "user: ann\npassword: |\n  {}\nport: 1",
+        "db.password\n  Too short [type=too_short, input_value='{}', input_type=str]",
+        '{{"loc":["body","password"],"msg":"Too short","input":"{}","ctx":1}}',
     ],
 )
 def test_shapes_lose_the_secret_and_keep_the_rest(template):
@@ -118,6 +120,12 @@ def test_well_known_prefixes(prefix):
         "['username', 'password', 'email']",
         "test_password.py:12: in test_token",
         "task-runner-for-long-names",
+        "Password: \nError: no such user",
+        r"'Password: \nError: no such user\n'",
+        "Password: Error: no such user",
+        "{'password': ['This field is required.', 'Too short.']}",
+        "{'password': [ErrorDetail(string='This field is required.', code='required')]}",
+        "next_token=Token('NUM', '12')",
     ],
 )
 def test_text_that_only_looks_like_it(text):
@@ -141,6 +149,9 @@ def test_text_that_only_looks_like_it(text):
         ('if get_secret("DB_NAME") and token == "+":', None),
         ("login(password=typed, token=self.token)", None),
         ('token = os.environ["TOKEN"]', None),
+        ('next_token = Token("NUM", "12")', None),
+        ('access_token = Token("abc")', 'access_token = Token("[REDACTED]")'),
+        ('assert errors == {"password": ["Too short."]}', None),
         ('send("password=" + typed, "x")', None),
         ('url = f"/x?token={token}"', None),
     ],
@@ -232,6 +243,52 @@ def test_private_text_that_a_repr_shows_through_a_method_stays():
     key = Key()
     key._original = "dependencies"
     assert entry("value", key) == {"value": "Key(_original='dependencies')"}
+
+
+class Token:
+    def __init__(self, kind, text):
+        self.kind, self.text = kind, text
+
+    def __repr__(self):
+        return f"Token: {self.kind}"
+
+
+class Tag:
+    def __init__(self):
+        self._abi = "linux_x86_64"
+
+    def __str__(self):
+        return self._abi
+
+    def __repr__(self):
+        return f"<{self} @ {id(self)}>"
+
+
+@pytest.mark.parametrize(
+    "name, value, shown",
+    [
+        ("next_token", Token("NUM", "12"), "Token(kind='NUM', text='12')"),
+        ("github_token", Token("pat", RANDOM), None),
+        ("access_token", Token("a", "b"), None),
+        ("tag", Tag(), "Tag(_abi='linux_x86_64')"),
+        ("errors", {"password": ["Too short."]}, "{'password': ['Too short.']}"),
+        ("form", {"password": ["Correct horse staple."]}, "{'password': [REDACTED]}"),
+    ],
+)
+def test_what_is_only_near_a_secret(name, value, shown):
+    assert entry(name, value).get("value") == shown
+
+
+@pytest.mark.parametrize(
+    "word, in_its_test, later",
+    [("password", False, False), ("admin", True, False), ("swordfish", True, True)],
+)
+def test_how_long_a_word_that_was_a_password_stays_hidden(word, in_its_test, later):
+    redactor = Redactor()
+    redactor.remember(word)
+    assert (word not in redactor.scrub(f"/go/{word}/")) == in_its_test
+    redactor.new_test()
+    assert (word not in redactor.scrub(f"/go/{word}/")) == later
 
 
 def test_an_everyday_word_as_a_password_spares_longer_words():

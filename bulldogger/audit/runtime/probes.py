@@ -27,6 +27,7 @@ from bulldogger.audit.runtime.stacks import (
 )
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host.builtin import Builtin
+from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import real
 
 _MOST_SITES = 10_000
@@ -95,10 +96,15 @@ class Probes:
         loop_on, this_thread = self._loops.get, real.get_ident
 
         @functools.wraps(original)
+        @unseen
         def probed(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             if (loop := loop_on(this_thread())) is None or loop.operation is not None:
-                return original(*args, **kwargs)
+                try:
+                    return original(*args, **kwargs)
+                except BaseException as error:
+                    drop_own_frame(error)
+                    raise
             call, ending = None, "operation_aborted"
             try:
                 loop.operation = _DECIDING
@@ -108,6 +114,9 @@ class Probes:
                 result = original(*args, **kwargs)
                 ending = "operation_completed"
                 return result
+            except BaseException as error:
+                drop_own_frame(error)
+                raise
             finally:
                 if call is None:
                     loop.operation = None
@@ -115,6 +124,7 @@ class Probes:
                     self._end(loop, call, ending)
 
         @functools.wraps(original)
+        @unseen
         def if_blocking(socket: Any, /, *args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
             if getattr(socket, "timeout", None) != 0.0:
