@@ -79,7 +79,7 @@ class Describer:
         cwd = printable(self._project.relative(rerun.cwd))
         return {
             "test": named,
-            "rerun": _shell_line(args, cwd, self._variables),
+            "rerun": shell_line(args, cwd, self._variables),
             "rerun_args": args,
             "cwd": cwd,
             **({"rerun_env": self._variables} if self._variables else {}),
@@ -123,7 +123,7 @@ def _rerun_variables(project: Project) -> dict[str, str]:
     }
 
 
-def _shell_line(args: Sequence[str], cwd: str, variables: dict[str, str]) -> str:
+def shell_line(args: Sequence[str], cwd: str, variables: dict[str, str]) -> str:
     folder = real.join(".", cwd) if cwd.startswith("-") else cwd
     if os.name == "nt":
         from subprocess import list2cmdline

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+from bulldogger.evidence.document import shell_line
 from bulldogger.evidence.files import Stored, evidence_paths, read_evidence, rewrite_evidence
 from bulldogger.evidence.texts import with_texts_changed
 from bulldogger.host.unpatched import read_file, real
 from bulldogger.output import RunFolder
-from bulldogger.runners.ids import rescrubbed_id
+from bulldogger.runners.ids import function_of, rescrubbed_id
 from bulldogger.values.redact import Redactor
 
 _WAIT_PER_SECOND_SPENT = 50
@@ -52,11 +53,9 @@ def _rescrub(path: str, redactor: Redactor) -> None:
     test_id = document["test"]["id"]
     if test_id and (hidden := rescrubbed_id(test_id, redactor)) != test_id:
         document["test"]["id"] = hidden
-    if (
-        document["rerun"]
-        and (line := redactor.scrub_command(document["rerun"])) != document["rerun"]
-    ):
-        document["rerun"] = line
-        document["rerun_args"] = [*map(redactor.scrub_command, document["rerun_args"])]
+        if args := document["rerun_args"]:  # It spells the id out, so it now runs the function.
+            args = [*args[:-1], rescrubbed_id(function_of(args[-1]), redactor)]
+            line = shell_line(args, document["cwd"], document.get("rerun_env", {}))
+            document |= {"rerun_args": args, "rerun": line}
     if document != found.document:
         rewrite_evidence(path, document)

@@ -38,6 +38,7 @@ class Effort:
         self._redactor = redactor
         self._searched: set[int] = set()
         self._stop = 0
+        self._generation = 0  # The redactor's, as the last reading began.
 
     def is_new(self, holder: object) -> bool:
         """True once for each frame, module or code, which the capture keeps alive."""
@@ -53,29 +54,27 @@ class Effort:
         """Read again while that teaches us a secret, which text made before then could hold."""
         self._redactor.learn_environment()
         for _ in range(3):
-            generation = self._redactor.generation
             result = self._reading(read)
             self.walk.go_on()
-            if self._redactor.generation == generation:
+            if self._redactor.generation == self._generation:
                 break
         return result
 
     def searched_body(self, read: Callable[[], Json]) -> Json:
         """The fields of a file, with all done that can be to keep secrets out of them."""
-        generation = self._redactor.generation
         body = self.settled(read)
         if not self.walk.is_complete and has_possible_key(body):
-            before = self._redactor.generation
             self.walk.go_on(_LONG_SEARCH)
-            if self._redactor.generation != before:
+            if self._redactor.generation != self._generation:
                 body = self._reading(read)
             if not self.walk.is_complete and has_possible_key(body):
                 body = _degraded(with_texts_changed(body, without_possible_keys), UNSEARCHED)
-        if self._redactor.generation != generation:  # The last reading may have taught us too.
-            body = with_texts_changed(body, self._redactor.rescrub_unusual)
+        if self._redactor.generation != self._generation:  # The last reading taught us too.
+            body = with_texts_changed(body, self._redactor.rescrub)
         return _degraded(body, UNREAD) if self.ran_out and "capture_error" not in body else body
 
     def _reading(self, read: Callable[[], T]) -> T:
+        self._generation = self._redactor.generation
         self.rendered.clear()
         self.ran_out = False
         self._stop = max(self.walk.meter.left - _ONE_READING, 0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from bulldogger.runners.events import Test
 from bulldogger.terminal import printable
+from bulldogger.values.names import may_be_key
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.walk import Walk
 
@@ -44,6 +45,12 @@ def function_of(test_id: str) -> str:
 
 
 def rescrubbed_id(test_id: str, redactor: Redactor) -> str:
-    """An id that we wrote earlier, less the secrets learnt since. Its function stays whole."""
+    """An id that we wrote earlier, less the secrets learnt since.
+
+    Its function loses only what could be a key: a password may well be spelled `test_login`.
+    """
     function = function_of(test_id)
-    return function + redactor.rescrub(test_id.removeprefix(function))
+    parameters = redactor.rescrub(test_id.removeprefix(function))
+    for secret in [function[start:end] for start, end in redactor.known.spans(function)]:
+        function = function.replace(secret, REDACTED) if may_be_key(secret) else function
+    return function + parameters

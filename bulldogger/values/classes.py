@@ -163,6 +163,8 @@ def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset
     if layout.discretion is Discretion.NONE:
         return layout.hidden
     texts = {name: text for name, value in fields if (text := as_text(value, 200))}
+    # A URL's repr masks its password, which we find by its shape.
+    texts = {name: text for name, text in texts.items() if not _is_plain_address(text)}
     # A field called `password` explains why the class speaks of one: the others are innocent.
     if layout.discretion is Discretion.TEXT and not any(
         secrecy_of(name) >= Secrecy.WHEN_TEXT for name in texts
@@ -180,6 +182,11 @@ def concealed_fields(layout: Layout, fields: list[tuple[str, Any]]) -> frozenset
             or (shows_nothing and (public not in layout.properties or may_be_key(text)))
         )
     )
+
+
+def _is_plain_address(text: str) -> bool:
+    is_address = text.startswith(("/", "http://", "https://", "ws://", "wss://"))
+    return is_address and not any(map(may_be_key, text.split("/")))
 
 
 def _study(cls: type) -> Layout:

@@ -20,6 +20,7 @@ _FEW = 32  # Up to here one search for each secret beats one look-up for each po
 # How runners shorten the values in their messages, and how we do.
 _CUT = r"\.\.\.|…|\[\d+ chars\]"
 _PIECE = r"""[^\s'"]+"""
+_EDGES = "\0 \n'\""
 
 
 class KnownSecrets:
@@ -29,7 +30,7 @@ class KnownSecrets:
         self.has_numbers = False
         self._lengths: dict[str, set[int]] = {}  # By the first characters.
         self._starts: dict[str, str] = {}
-        self._joined = bytearray()
+        self._joined = bytearray(b"\0")
 
     def add(self, secret: str) -> bool:
         """Remember it, also as `repr`, JSON, bytes, URLs and names spell it. True if it is new."""
@@ -56,7 +57,7 @@ class KnownSecrets:
     def discard(self, secret: str) -> None:
         """For a plain word, which has one spelling."""
         self.texts.discard(secret)
-        self._joined = bytearray(b"\0".join(self._joined.split(secret.encode() + b"\0")))
+        self._joined = self._joined.replace(b"\0%b\0" % secret.encode(), b"\0")
 
     def spans(self, text: str, *, in_name: bool = False) -> list[Span]:
         """`in_name` is for an identifier, in which an underscore parts words."""
@@ -89,18 +90,27 @@ class KnownSecrets:
         if len(word) >= _SHORTEST_FRAGMENT and not word.isalpha() and self._within_one(word):
             yield piece.span()
             return
+        if before_cut and after_cut and len(word) >= SHORTEST and self._within_one(word):
+            yield piece.span()
         sizes = range(min(len(word), 200), SHORTEST - 1, -1)
         if before_cut and self._within_one(word[-SHORTEST:]):
-            size = next((size for size in sizes if self._within_one(word[-size:])), 0)
+            size = next((size for size in sizes if self._begins_one(word[-size:])), 0)
             if size:
                 yield piece.end() - size, piece.end()
         if after_cut and self._within_one(word[:SHORTEST]):
-            size = next((size for size in sizes if self._within_one(word[:size])), 0)
+            size = next((size for size in sizes if self._ends_one(word[:size])), 0)
             if size:
                 yield piece.start(), piece.start() + size
 
     def _within_one(self, text: str) -> bool:
         return text.encode(errors="backslashreplace") in self._joined
+
+    def _begins_one(self, text: str) -> bool:
+        """Or one of its words: a piece ends at a space or a quote, which a secret may hold."""
+        return any(self._within_one(edge + text) for edge in _EDGES)
+
+    def _ends_one(self, text: str) -> bool:
+        return any(self._within_one(text + edge) for edge in _EDGES)
 
     def _search_each(self, text: str) -> list[Span]:
         found = []

@@ -31,6 +31,13 @@ _PUBLIC_KEYS = frozenset(
 )
 # Variables that hold what the one before them names, as in `set(key, value)`.
 VALUE_NAMES = ("value", "val", "v")
+_DESCRIBING_WORDS = frozenset(
+    (
+        *("name", "names", "field", "fields", "label", "type", "class", "length", "size", "count"),
+        *("age", "timeout", "lifetime", "domain", "path", "file", "dir", "prefix", "samesite"),
+        *("validators", "hashers", "backend", "backends", "classes", "template", "message"),
+    )
+)
 _SENTENCE = r"[A-Z][a-z']*[ .][\w .,:!'\u2019\"()/%{}-]+"
 _COMPLAINT = (
     r"(?i)\b(?:required|missing|blank|empty|must|should|may not|cannot|valid|invalid|incorrect"
@@ -129,9 +136,21 @@ def may_be_key(text: str) -> bool:
     return looks_random(text) or re.search(_LETTERS_AND_DIGITS, text[:200]) is not None
 
 
+def only_describes(name: str) -> bool:
+    """`SESSION_COOKIE_DOMAIN` and `password_length` tell of a secret, and hold none of it."""
+    return "".join(words_of(name)[-1:]) in _DESCRIBING_WORDS
+
+
+def is_dotted_name(text: str) -> bool:
+    """A module, host or file, as in `{"auth": "shop.auth.backends"}`."""
+    return re.fullmatch(r"[a-z_]*(?:[./][a-zA-Z_][\w-]*)+/?", text[:200]) is not None and (
+        not may_be_key(text)
+    )
+
+
 def is_secrets_name(text: str) -> bool:
     """`password` or `Token`. Tests use these as values too, but nobody's secret is in them."""
-    word = text.lower()
+    word = text.strip().lower().replace("_", "")
     return word in (*_SECRET_ENDINGS, *_SECRET_WORDS, *_SECRET_COMPOUNDS, *_SECRET_AS_TEXT, "token")
 
 

@@ -16,25 +16,9 @@ REDACTED = "[REDACTED]"
 _LOOK_AHEAD = 600  # Read past a cut, so that a secret that straddles it is still recognised.
 _CLEAN_TEXTS = 5000
 _LONGEST_CLEAN_TEXT = 300
-# Tests use these as passwords, and for everything else. They are hidden in that test alone.
-_STOCK_PASSWORDS = frozenset(
-    (
-        *(
-            "test",
-            "testing",
-            "tester",
-            "admin",
-            "user",
-            "root",
-            "guest",
-            "demo",
-            "example",
-            "dummy",
-        ),
-        *("fake", "wrong", "invalid", "valid", "correct", "foobar", "value", "default", "hello"),
-        *("postgres", "mysql", "django", "flask", "john", "alice", "none", "null", "true", "false"),
-    )
-)
+# Tests use words such as "admin" and "postgres" as passwords, and for everything else. A word of
+# up to this many letters is hidden only in the tests that use it as a secret.
+_LONGEST_COMMON_WORD = 8
 
 
 class Redactor:
@@ -79,7 +63,7 @@ class Redactor:
             return
         lines = [line for line in secret.splitlines()[:200] if looks_random(line.strip())]
         for text in {secret, *map(str.strip, [secret, *lines])}:
-            self._add(text, lasts=text.lower() not in _STOCK_PASSWORDS)
+            self._add(text, lasts=len(text) > _LONGEST_COMMON_WORD or not text.strip().isalpha())
 
     def remember_in_test(self, secret: str) -> None:
         """For what is likely a secret. An everyday word is hidden in this test only."""
@@ -153,11 +137,6 @@ class Redactor:
         """Text that we rendered earlier, less the secrets learnt since."""
         spans = [*self.known.spans(rendered), *self.known.fragment_spans(rendered)]
         return _replace(rendered, spans)
-
-    def rescrub_unusual(self, rendered: str) -> str:
-        """`rescrub`, for text that may be code, and so keeps the everyday words."""
-        spans = [*self.known.spans(rendered), *self.known.fragment_spans(rendered)]
-        return _replace(rendered, [s for s in spans if not rendered[slice(*s)].isalpha()])
 
     def _add(self, text: str, *, lasts: bool) -> None:
         is_new = REDACTED not in text and not is_secrets_name(text) and self.known.add(text)

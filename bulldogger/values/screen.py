@@ -5,7 +5,7 @@ from typing import Any
 
 from bulldogger.values.classes import CODE_TYPES, Discretion, fields_of, layout_of
 from bulldogger.values.contents import Contents
-from bulldogger.values.names import is_complaint, may_be_key
+from bulldogger.values.names import is_complaint, may_be_key, only_describes
 from bulldogger.values.redact import Redactor, as_text
 
 _MOST_COMPLAINTS = 20
@@ -28,6 +28,8 @@ def suspicion_of(redactor: Redactor, name: str, value: Any) -> Suspicion:
         return Suspicion.NONE
     if redactor.names.is_certain(name):
         return Suspicion.ALL
+    if only_describes(name):
+        return Suspicion.RANDOM
     return Suspicion.NONE if _is_lexers_token(value) else Suspicion.UNUSUAL
 
 
@@ -94,6 +96,8 @@ def _tells_nothing(value: Any) -> bool:
     cls = type(value)
     if cls is tuple or cls is list:
         return len(value) < 10 and all(each is None for each in value)
+    if issubclass(cls, dict) and (cls is dict or "http.BaseCookie" in layout_of(cls).lineage):
+        return not dict.__len__(value)
     return value is None or cls is bool or (cls is str and not value) or issubclass(cls, CODE_TYPES)
 
 

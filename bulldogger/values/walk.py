@@ -21,7 +21,7 @@ from bulldogger.values.classes import CODE_TYPES, Discretion, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.meter import OPENING, Meter
-from bulldogger.values.names import VALUE_NAMES, looks_random, may_be_key
+from bulldogger.values.names import VALUE_NAMES, is_dotted_name, looks_random, may_be_key
 from bulldogger.values.redact import REDACTED, Redactor, as_text
 from bulldogger.values.screen import Suspicion, hidden_in, label_suspicion, suspicion_of
 
@@ -98,7 +98,11 @@ class Walk:
         text = _text_of(secret)
         if text is None:
             self._queue(secret, min(suspicion, Suspicion.UNUSUAL), 0)
-        else:
+        elif (
+            suspicion is Suspicion.ALL
+            or looks_random(text)
+            or (suspicion is Suspicion.UNUSUAL and not is_dotted_name(text))
+        ):
             self.meter.spend(OPENING + len(text))
             self.redactor.remember(text, certain=suspicion is Suspicion.ALL)
             self.redactor.scrub(text, 1000)  # Learns the token in "Bearer <token>".
@@ -231,7 +235,7 @@ class Walk:
     def _learn_suspect(self, value: Any, suspicion: Suspicion, is_field: bool) -> None:
         text = _text_of(value) or ""
         self.meter.left -= OPENING + len(text)
-        if suspicion is Suspicion.ALL or looks_random(text):
+        if suspicion is Suspicion.ALL or (looks_random(text) and "</" not in text):
             self.redactor.remember(text)
         elif suspicion is Suspicion.UNUSUAL and not is_field and not {".", "/"} & set(text[:200]):
             self.redactor.remember(text, certain=False)

@@ -43,6 +43,7 @@ def test_names_that_hide_text(name):
         ("password", None),
         ("next_token", (None, None)),
         ("has_password", True),
+        ("cookies", {}),
     ],
 )
 def test_names_that_do_not(name, value):
@@ -216,7 +217,12 @@ def test_a_value_in_several_pieces(text, expected):
 
 @pytest.mark.parametrize(
     "name, value",
-    [("password_min_length", 1024), ("password_field", "username"), ("next_token", "identifier")],
+    [
+        ("SESSION_COOKIE_DOMAIN", "example.com"),
+        ("password_min_length", 1024),
+        ("password_field", "username"),
+        ("next_token", "identifier"),
+    ],
 )
 def test_a_value_that_only_tells_of_a_secret_is_not_hidden_elsewhere(name, value):
     renderer = Renderer(Redactor(), 200)
@@ -289,6 +295,19 @@ def test_how_long_a_word_that_was_a_password_stays_hidden(word, in_its_test, lat
     assert (word not in redactor.scrub(f"/go/{word}/")) == in_its_test
     redactor.new_test()
     assert (word not in redactor.scrub(f"/go/{word}/")) == later
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("'shop-s...ret-9'", "'[REDACTED]...[REDACTED]'"),
+        ("<function test_secr…>", None),
+    ],
+)
+def test_beside_a_cut_only_an_end_of_a_secret_is_hidden(text, expected):
+    redactor = Redactor()
+    redactor.remember("shop-secret-9")
+    assert redactor.scrub_message(text, 100) == (expected or text)
 
 
 def test_an_everyday_word_as_a_password_spares_longer_words():
