@@ -39,7 +39,7 @@ def __getattr__(name: str) -> object:
 
         return boot
     if name == "__version__":
-        from bulldogger.version import VERSION
+        from bulldogger.base.version import VERSION
 
         return VERSION
     raise AttributeError(f"module 'bulldogger' has no attribute {name!r}")

@@ -6,16 +6,17 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bulldogger.base.errors import UserError as UserError
 from bulldogger.boot import Launch
-from bulldogger.errors import UserError as UserError
+from bulldogger.execution.session import Session
 from bulldogger.host.notices import guard
+from bulldogger.project.settings import overridden
 from bulldogger.runners.events import Details, Failure, Test
-from bulldogger.session import Session, current_session
-from bulldogger.settings import overridden
+from bulldogger.session import current_session
 
 if TYPE_CHECKING:
-    from bulldogger.trace.probing import Probing
-    from bulldogger.trace.recording import Recording
+    from bulldogger.trace.probe.session import Probing
+    from bulldogger.trace.record.session import Recording
 
 
 def _session() -> Session:
@@ -63,7 +64,7 @@ def probe(*targets: str) -> "Probing":
 
     `path` is then the probe file. A target that cannot be probed raises `UserError`.
     """
-    from bulldogger.trace.probing import Probing
+    from bulldogger.trace.probe.session import Probing
 
     if not targets or not all(isinstance(target, str) for target in targets):
         raise TypeError('probe needs targets as strings, such as "shop.billing:Invoice.amount"')
@@ -82,7 +83,7 @@ def record(
 
     An argument that is None follows its setting.
     """
-    from bulldogger.trace.recording import Recording
+    from bulldogger.trace.record.session import Recording
 
     session = _session()
     options = {
@@ -97,14 +98,14 @@ def record(
 
 def probe_compare(before: str | PathLike[str], after: str | PathLike[str]) -> dict[str, Any]:
     """Compare two probe files: `{"identical": bool, "differences": [...]}`."""
-    from bulldogger.trace import compare, probe_file
+    from bulldogger.trace.probe import compare, probe_file
 
     return compare.compare(probe_file.read(before), probe_file.read(after))
 
 
 def trace_to_sqlite(trace_path: str | PathLike[str], db_path: str | PathLike[str]) -> Path:
     """Export a trace, and return the database's path. A trace that is cut short gives a warning."""
-    from bulldogger.trace.export import export
+    from bulldogger.trace.read.export import export
 
     done = export(trace_path, db_path, "sqlite")
     for warning in done.warnings:

@@ -11,11 +11,14 @@ import os
 import sys
 
 from bulldogger.host.imports import when_imported
-from bulldogger.runners import ADAPTERS, may_run_tests
+from bulldogger.runners import may_run_tests
+from bulldogger.runners.registry import for_each_runner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
+
+    from bulldogger.model.runner import Runner
 else:
     ModuleType = type(sys)
 
@@ -44,14 +47,13 @@ def boot() -> None:
         return  # Started in a deleted folder, which is no project.
     if _any_set(_RECORD_DEPENDENCIES) and not _is_our_command():
         with _Reporting():
-            from bulldogger.impact.startup import start_recording
+            from bulldogger.impact.record.startup import start_recording
 
             start_recording(Launch.folder, Launch.environ)
     if _any_set(_START_AT_ONCE) and not _is_our_command():
         _activate()
     else:
-        for module in ADAPTERS:
-            when_imported(module, _activate)
+        for_each_runner(_activate_with, _Reporting())
     is_of_a_run = "BULLDOGGER_RUN" in Launch.environ or may_run_tests()
     if is_of_a_run and "BULLDOGGER_IN_TEST" not in Launch.environ and not _is_our_command():
         atexit.register(_at_exit)
@@ -67,6 +69,11 @@ def _is_our_command() -> bool:
     if program == "-m":  # The module's name is not in `argv` yet.
         return sys.orig_argv[-len(sys.argv)].removeprefix("-m") == "bulldogger"
     return os.path.basename(program) in ("bulldogger", "bulldogger.exe")
+
+
+def _activate_with(runner: Runner) -> None:
+    for module in runner.hooks:
+        when_imported(module, _activate)
 
 
 def _activate(runner: ModuleType | None = None) -> None:

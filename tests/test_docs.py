@@ -10,7 +10,7 @@ import pytest
 
 import bulldogger
 from bulldogger.cli import COMMANDS
-from bulldogger.settings import VARIABLES
+from bulldogger.project.settings import VARIABLES
 from evidence_files import only
 from sandbox import REPOSITORY, Sandbox
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bulldogger.audit.findings import Finding
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 
 Baseline = Counter[tuple[str, str]]  # How many findings had each fingerprint and source line.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from bulldogger.audit.rules import SEVERITIES, rule_named
 from bulldogger.audit.suppressions import Suppression
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 
 _TABLE = "tool.bulldogger.audit"
 _KEYS = ("include", "exclude", "rules", "suppressions", "operations", "safe", "aliases", "returns")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from bulldogger.audit.operations import Operation
 from bulldogger.audit.rules import RULES, UNHURRIED_CONTEXTS, shifted
+from bulldogger.base.terminal import printable
 from bulldogger.source.parse import SourceError, read_lines
-from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 MAX_SOURCE_LENGTH = 200

@@ -9,7 +9,7 @@ import orjson
 
 from bulldogger.audit.report import SCHEMA_VERSION, Report
 from bulldogger.host.unpatched import read_file, timestamp
-from bulldogger.output import prepare_output, write_atomically
+from bulldogger.project.output import prepare_output, write_atomically
 
 _FILE = "last-audit.json"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 
 SEVERITIES = ("critical", "high", "medium", "low", "info")  # Worst first.
 

@@ -12,10 +12,10 @@ from fnmatch import fnmatchcase
 
 from bulldogger.audit.findings import Excuse, Finding
 from bulldogger.audit.rules import rule_named
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import printable
 from bulldogger.source.files import Globs
 from bulldogger.source.parse import read_lines
-from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 _DIRECTIVE = re.compile(r"#\s*bulldogger\s*:\s*(disable|enable)(?![\w-])[\s=:]*(.*)", re.IGNORECASE)

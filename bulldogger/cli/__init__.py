@@ -15,11 +15,11 @@ import time
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from bulldogger.base.errors import UserError
+from bulldogger.base.version import VERSION
 from bulldogger.cli.reply import Reply, envelope, error_reply, print_text
-from bulldogger.errors import UserError
 from bulldogger.host import notices
 from bulldogger.host.isolation import our_imports
-from bulldogger.version import VERSION
 
 INTERRUPTED = 130
 _IMPLY_JSON = ("--json", "--agent", "--pre-edit")

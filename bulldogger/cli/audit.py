@@ -10,15 +10,15 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from bulldogger.audit.rules import RULES, SEVERITIES, Rule, rule_named
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import Style
 from bulldogger.cli.child import run_child, takes_command
 from bulldogger.cli.reply import Reply, envelope, error_reply
-from bulldogger.cli.workspace import Workspace, open_workspace
-from bulldogger.errors import UserError
-from bulldogger.output import last_run
-from bulldogger.project import find_root
+from bulldogger.commands.workspace import Workspace, open_workspace
+from bulldogger.project.layout import find_root
+from bulldogger.project.output import last_run
+from bulldogger.project.settings import read_config
 from bulldogger.report.ci import on_github
-from bulldogger.settings import read_config
-from bulldogger.terminal import Style
 
 if TYPE_CHECKING:  # The handlers import what they need, so that `--help` stays quick.
     from bulldogger.audit.config import AuditConfig
@@ -196,8 +196,8 @@ def report_reply(
     run: str | None = None,
 ) -> Reply:
     from bulldogger.audit.last import keep_audit
-    from bulldogger.audit.sarif import to_sarif
-    from bulldogger.audit.text import report_text, summary_text
+    from bulldogger.report.audit import report_text, summary_text
+    from bulldogger.report.sarif import to_sarif
 
     root = workspace.project.root
     keep_audit(workspace.output, report, run)
@@ -254,7 +254,7 @@ def _described(rule: Rule, severity: str) -> dict[str, object]:
 
 
 def _rules(args: argparse.Namespace) -> Reply:
-    from bulldogger.audit.text import rules_text
+    from bulldogger.report.audit import rules_text
 
     config = _config(open_workspace())
     rules = [(rule, _severity(rule, config)) for rule in RULES.values()]
@@ -265,7 +265,7 @@ def _rules(args: argparse.Namespace) -> Reply:
 
 def _explain(args: argparse.Namespace) -> Reply:
     from bulldogger.audit.operations import OperationTable
-    from bulldogger.audit.text import rule_text
+    from bulldogger.report.audit import rule_text
 
     rule = rule_named(args.rule, "audit explain")
     config = _config(open_workspace())

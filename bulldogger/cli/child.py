@@ -1,14 +1,16 @@
 """The `-- CMD` that several commands take."""
 
 import argparse
+import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from bulldogger.cli.workspace import Workspace
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
+from bulldogger.commands.workspace import Workspace
+from bulldogger.report.ci import GitHubListener, on_github
 
 if TYPE_CHECKING:
-    from bulldogger.supervisor import Supervised
+    from bulldogger.execution.execute import Supervised
 
 
 def takes_command(parser: argparse.ArgumentParser, usage: str) -> None:
@@ -20,13 +22,18 @@ def takes_command(parser: argparse.ArgumentParser, usage: str) -> None:
 def run_child(
     args: argparse.Namespace, workspace: Workspace, switches: Mapping[str, str]
 ) -> "Supervised":
-    from bulldogger.supervisor import run_supervised  # Slow, and `audit static` does without.
+    from bulldogger.execution.execute import (
+        run_supervised,  # Slow, and `audit static` does without.
+    )
 
     if not args.child:
         raise UserError(
             "usage", "No command to run.", "Put it after `--`, as in `-- python -m pytest`."
         )
-    return run_supervised(workspace.project, args.child, switches, keep_stdout=args.json)
+    done = run_supervised(workspace.project, args.child, switches, keep_stdout=args.json)
+    if on_github(os.environ):
+        GitHubListener(workspace.project.root, os.environ).run_finished(done.run)
+    return done
 
 
 def unobserved(workspace: Workspace) -> str:

@@ -4,10 +4,10 @@ import argparse
 import dataclasses
 import os
 
+from bulldogger.base.terminal import Style, plain
 from bulldogger.cli.reply import USAGE_ERROR, Reply
-from bulldogger.doctor import examine
-from bulldogger.project import Project, find_root
-from bulldogger.terminal import Style, plain
+from bulldogger.commands.doctor import examine
+from bulldogger.project.layout import Project, find_root
 
 
 def add_doctor(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,14 @@ import os
 
 import orjson
 
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import Style
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
-from bulldogger.errors import UserError
-from bulldogger.impact import store
-from bulldogger.impact.graph import export
-from bulldogger.impact.states import World
+from bulldogger.commands.workspace import open_workspace
+from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.store import database
+from bulldogger.impact.store.graph import export
 from bulldogger.report.selection import dot_lines
-from bulldogger.terminal import Style
 
 
 def add_graph(parser: argparse.ArgumentParser) -> None:
@@ -28,11 +28,11 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
 def _graph(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
     try:
-        with store.reading(workspace.output) as opened:
+        with database.reading(workspace.output) as opened:
             graph = export(
                 opened, World(workspace.project, workspace.output, os.environ), args.test
             )
-    except store.Unusable as problem:
+    except database.Unusable as problem:
         remedy = "Record a run with `bulldogger run -- python -m pytest`."
         raise UserError("no_store", f"There is no graph: {problem}.", remedy) from None
 

@@ -2,10 +2,10 @@
 
 import argparse
 
+from bulldogger.base.terminal import count
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
-from bulldogger.diagnose.shards import merge_shards
-from bulldogger.terminal import count
+from bulldogger.commands.merge import merge_shards
+from bulldogger.commands.workspace import open_workspace
 
 
 def add_merge(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
-from bulldogger.impact.metrics import metrics_of
+from bulldogger.commands.workspace import open_workspace
+from bulldogger.impact.store.metrics import metrics_of
 from bulldogger.report.selection import metrics_text, prometheus_text
 
 

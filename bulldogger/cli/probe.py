@@ -6,15 +6,15 @@ import os
 import shlex
 import sys
 
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import plain
 from bulldogger.cli.child import run_child, takes_command, unobserved
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import Workspace, open_workspace
-from bulldogger.errors import UserError
+from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.report import probes
-from bulldogger.terminal import plain
-from bulldogger.trace import lookup, probe_file
-from bulldogger.trace.compare import compare
-from bulldogger.trace.targets import Target
+from bulldogger.trace.probe import lookup, probe_file
+from bulldogger.trace.probe.compare import compare
+from bulldogger.trace.probe.targets import Target
 
 DIFFERENT = 1
 

@@ -5,16 +5,16 @@ import os
 import shlex
 from typing import Any
 
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import Style, count, plain
 from bulldogger.cli.child import run_child, takes_command, unobserved
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
-from bulldogger.errors import UserError
+from bulldogger.commands.workspace import open_workspace
+from bulldogger.project.settings import overridden
 from bulldogger.report.traces import call_tree
-from bulldogger.settings import overridden
-from bulldogger.terminal import Style, count, plain
-from bulldogger.trace.export import FORMATS, export
-from bulldogger.trace.trace_file import NOTHING_RECORDED, TraceFile, traces_in
-from bulldogger.trace.tree import Node, fold
+from bulldogger.trace.read.export import FORMATS, export
+from bulldogger.trace.read.trace_file import NOTHING_RECORDED, TraceFile, traces_in
+from bulldogger.trace.read.tree import Node, fold
 
 
 def add_record(parser: argparse.ArgumentParser) -> None:

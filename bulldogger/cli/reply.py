@@ -7,9 +7,9 @@ from typing import Literal
 
 import orjson
 
-from bulldogger.errors import UserError
-from bulldogger.terminal import Style, plain
-from bulldogger.version import VERSION
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import Style, plain
+from bulldogger.base.version import VERSION
 
 ENVELOPE_VERSION = 1
 USAGE_ERROR = 2

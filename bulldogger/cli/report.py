@@ -3,14 +3,14 @@
 import argparse
 import os
 
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import plain
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
+from bulldogger.commands.workspace import open_workspace
 from bulldogger.diagnose.dossier import gather
-from bulldogger.errors import UserError
 from bulldogger.host.unpatched import read_file
-from bulldogger.output import prepare_output, write_atomically
+from bulldogger.project.output import prepare_output, write_atomically
 from bulldogger.report import html
-from bulldogger.terminal import plain
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:

@@ -4,11 +4,11 @@ import argparse
 import os
 import sys
 
+from bulldogger.base.terminal import count, plain
 from bulldogger.cli.child import run_child, takes_command
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import open_workspace
+from bulldogger.commands.workspace import open_workspace
 from bulldogger.evidence.files import evidence_paths
-from bulldogger.terminal import count, plain
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:

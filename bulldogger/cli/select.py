@@ -4,14 +4,14 @@ import argparse
 import os
 import shlex
 
+from bulldogger.base.terminal import Style, plain
 from bulldogger.cli.reply import Kind, Reply
-from bulldogger.cli.workspace import Workspace, open_workspace
-from bulldogger.impact import history
-from bulldogger.impact.explain import explain
-from bulldogger.impact.rules import load_rules
-from bulldogger.impact.selection import Selection, select, targets
-from bulldogger.impact.states import World
-from bulldogger.terminal import Style, plain
+from bulldogger.commands.workspace import Workspace, open_workspace
+from bulldogger.impact.select.explain import explain
+from bulldogger.impact.select.rules import load_rules
+from bulldogger.impact.select.selection import Selection, select, targets
+from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.store import log
 
 RUN_EVERYTHING = 10
 NOTHING_TO_RUN = 20
@@ -61,12 +61,12 @@ def _selection(workspace: Workspace, base: str | None, pre_edit: str | None = No
 def _select(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
     selection = _selection(workspace, args.base, args.pre_edit)
-    name = history.keep_selection(workspace.output, selection)
+    name = log.keep_selection(workspace.output, selection)
     chosen, skipped = len(selection.selected), len(selection.skipped)
     saved = sum(test.duration for test in selection.skipped)
     source = "select" if args.pre_edit is None else "pre-edit"
     counts = (chosen, chosen + skipped)
-    history.log_selection(workspace.output, name, source, selection.run_all, counts, saved)
+    log.log_selection(workspace.output, name, source, selection.run_all, counts, saved)
     data = {
         "selection_id": name,
         "run_all": selection.run_all is not None,
@@ -102,9 +102,9 @@ def _explain(args: argparse.Namespace) -> Reply:
 
     workspace = open_workspace()
     if args.selection is None:
-        document = history.document_of(_selection(workspace, args.base))
+        document = log.document_of(_selection(workspace, args.base))
     else:
-        document = history.load_selection(workspace.output, args.selection)
+        document = log.load_selection(workspace.output, args.selection)
     tests = explain(args.test, document)
     data = {"selection_id": args.selection, "tests": tests, "changed": document["changed"]}
     return Reply("info", data, lambda style: explanation_text(tests, document["changed"], style))

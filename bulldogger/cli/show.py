@@ -6,14 +6,14 @@ import os
 import shlex
 from typing import Any
 
+from bulldogger.base.terminal import Style, plain
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.cli.show_calls import call_files, show_calls
-from bulldogger.cli.workspace import Workspace, open_workspace
-from bulldogger.diagnose.causes import Diagnosis, diagnose
+from bulldogger.commands.workspace import Workspace, open_workspace
+from bulldogger.diagnose.ranking.causes import Diagnosis, diagnose
 from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
 from bulldogger.evidence.files import Stored, index_entry
 from bulldogger.report import failures
-from bulldogger.terminal import Style, plain
 
 _MOST_DAMAGED = 10
 _MOST_CALL_FILES = 4

@@ -2,9 +2,9 @@
 
 import argparse
 
+from bulldogger.base.terminal import plain
 from bulldogger.cli.reply import Reply
-from bulldogger.host.unpatched import OUR_FOLDER
-from bulldogger.terminal import plain
+from bulldogger.host.paths import OUR_FOLDER
 
 
 def add_skill(parser: argparse.ArgumentParser) -> None:

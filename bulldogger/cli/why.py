@@ -7,18 +7,18 @@ import shlex
 import textwrap
 from collections.abc import Iterable
 
+from bulldogger.base.errors import UserError
 from bulldogger.cli.reply import Reply
-from bulldogger.cli.workspace import Workspace, open_workspace
-from bulldogger.diagnose import answers
-from bulldogger.diagnose.causes import first_failure
-from bulldogger.diagnose.follow import check_code, find_call, follow
+from bulldogger.commands.workspace import Workspace, open_workspace
+from bulldogger.diagnose.ranking.causes import first_failure
 from bulldogger.diagnose.runs import find_failure
-from bulldogger.diagnose.why import why
-from bulldogger.errors import UserError
-from bulldogger.evidence.files import Json
+from bulldogger.diagnose.why import answers
+from bulldogger.diagnose.why.explain import why
+from bulldogger.diagnose.why.follow import check_code, find_call, follow
+from bulldogger.model.documents import Json
 from bulldogger.report.lines import eval_text, lines_text
 from bulldogger.report.why import why_text
-from bulldogger.trace.request import Experiment
+from bulldogger.trace.step.request import Experiment
 
 _FAILURE = "a failure's number, its test's id or part of it, or its evidence file"
 _LONGEST_TIMEOUT = 86_400

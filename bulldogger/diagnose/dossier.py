@@ -8,13 +8,13 @@ from typing import Any
 from bulldogger.audit.last import LastAudit, keep_audit, last_audit
 from bulldogger.audit.runtime.journal import session_files
 from bulldogger.audit.runtime.sessions import Stall, read_sessions
-from bulldogger.diagnose.answers import load_why
-from bulldogger.diagnose.causes import Cause, diagnose
+from bulldogger.diagnose.ranking.causes import Cause, diagnose
 from bulldogger.diagnose.runs import Run, load_last_run
-from bulldogger.impact.history import log_entries
-from bulldogger.impact.metrics import Metrics, metrics_of
-from bulldogger.project import Project
-from bulldogger.settings import Settings, read_config
+from bulldogger.diagnose.why.answers import load_why
+from bulldogger.impact.store.log import log_entries
+from bulldogger.impact.store.metrics import Metrics, metrics_of
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings, read_config
 
 _MOST_SELECTIONS = 50
 

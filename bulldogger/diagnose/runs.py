@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 from bulldogger.evidence.files import (
     Damaged,
     Stored,
@@ -14,7 +14,7 @@ from bulldogger.evidence.files import (
     read_evidence,
     section_of,
 )
-from bulldogger.output import INDEX, last_ending, last_run
+from bulldogger.project.output import INDEX, last_ending, last_run
 
 
 @dataclass(frozen=True)

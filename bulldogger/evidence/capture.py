@@ -8,6 +8,7 @@ from itertools import islice
 from types import CodeType
 from typing import Any
 
+from bulldogger.base.terminal import printable
 from bulldogger.evidence import clues
 from bulldogger.evidence.comparison import Comparison, compare, find_operands
 from bulldogger.evidence.effort import Effort
@@ -22,12 +23,12 @@ from bulldogger.evidence.frames import (
 )
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
-from bulldogger.monitor.frames import variables_across_threads
-from bulldogger.project import Project
+from bulldogger.model.documents import Json
+from bulldogger.monitor.variables import variables_across_threads
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings
 from bulldogger.runners.events import Failure, Scene
 from bulldogger.runners.notes import NOTE_PREFIX
-from bulldogger.settings import Settings
-from bulldogger.terminal import printable
 from bulldogger.values import exceptions
 from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.classes import field as stored
@@ -37,8 +38,6 @@ _MOST_CAUSES = 30
 _MOST_COUNTED_CAUSES = 100_000
 _MOST_NOTES = 10
 _MESSAGE_FACTOR = 5
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from types import CodeType, FrameType, ModuleType
 
 from bulldogger.evidence.sources import lines_of, statement_at
 from bulldogger.evidence.stack import Place
-from bulldogger.monitor.frames import variables_of
+from bulldogger.monitor.variables import variables_of
 from bulldogger.values.classes import class_attribute, field
 from bulldogger.values.columns import column_lists
 from bulldogger.values.walk import Walk

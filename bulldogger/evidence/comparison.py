@@ -9,13 +9,14 @@ from typing import Any
 from bulldogger.evidence.clues import name_of
 from bulldogger.evidence.sources import statement_at
 from bulldogger.evidence.stack import Place
-from bulldogger.monitor.frames import variables_of
+from bulldogger.model.entry import Entry
+from bulldogger.monitor.variables import variables_of
 from bulldogger.values.classes import field
 from bulldogger.values.difference import ABSENT, Difference, NoDifference, first_difference
 from bulldogger.values.known import SHORTEST
 from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
-from bulldogger.values.render import Entry, Renderer, rescrub_entry
+from bulldogger.values.render import Renderer, rescrub_entry
 from bulldogger.values.walk import Walk
 
 _EQUALITY_METHOD = r"assert(?!Not|.*(Greater|Less|Count|Not))\w*Equals?|failUnlessEqual"

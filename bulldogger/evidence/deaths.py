@@ -9,7 +9,6 @@ import faulthandler
 import os
 import re
 import signal
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,9 +17,8 @@ from zlib import crc32
 import orjson
 
 from bulldogger.host import notices
-from bulldogger.host.builtin import before_each_call
 from bulldogger.host.unpatched import Descriptor, create, exists, read_file, real, write_all
-from bulldogger.output import write_atomically
+from bulldogger.project.output import write_atomically
 
 WATCH_VARIABLE = "BULLDOGGER_WATCH"
 
@@ -90,8 +88,6 @@ class Pulse:
         files = self._files
         if files and self._pid == real.getpid() and files[0].is_ours() and files[1].is_ours():
             return files
-        if files is None:
-            before_each_call(sys.modules["os"], "_exit", self._on_exit)
         self._pid = real.getpid()
         stack = create(self._stem + _STACK, os.O_APPEND)
         self._files = Descriptor(create(self._stem + _TEST)), Descriptor(stack)
@@ -101,12 +97,11 @@ class Pulse:
             faulthandler.register(signal.SIGTERM, stack, chain=True)
         return self._files
 
-    def _on_exit(self, args: tuple[Any, ...]) -> None:
+    def note_exit(self, status: int | None) -> None:
         stack = self._files and self._files[1]
         if stack and self._in_test and self._pid == real.getpid() and stack.is_ours():
             with contextlib.suppress(OSError):
-                status = args[0] if args and type(args[0]) is int else ""
-                write_all(stack.number, f"os._exit({status})\n".encode())
+                write_all(stack.number, f"os._exit({'' if status is None else status})\n".encode())
                 faulthandler.dump_traceback(stack.number)
 
 

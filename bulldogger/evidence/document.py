@@ -6,23 +6,21 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
-from bulldogger.code_state import code_state
+from bulldogger.base.terminal import printable
+from bulldogger.base.version import VERSION
 from bulldogger.evidence.files import RERUN_VARIABLES, SCHEMA_VERSION
 from bulldogger.evidence.sources import statement_at
 from bulldogger.host import notices
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, real, timestamp
-from bulldogger.project import Project
+from bulldogger.model.documents import Json
+from bulldogger.model.test_id import TestId, function_of
+from bulldogger.project.code_state import code_state
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings
 from bulldogger.runners.events import Details, Subtest, Test
-from bulldogger.runners.ids import ShownId, function_of
-from bulldogger.settings import Settings
-from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
-from bulldogger.version import VERSION
-
-Json = dict[str, Any]
 
 
 class Describer:
@@ -61,9 +59,9 @@ class Describer:
             },
         }
 
-    def subject(self, test: Test, shown: ShownId, details: Details, phase: str) -> Json:
+    def subject(self, test: Test, found: TestId, details: Details, phase: str) -> Json:
         """The `test` and rerun fields."""
-        test_id = test.id and shown.text
+        test_id = test.id and found.shown
         named = {
             "framework": test.framework,
             "id": test_id,

@@ -6,8 +6,9 @@ from bulldogger.evidence.document import shell_line
 from bulldogger.evidence.files import Stored, evidence_paths, read_evidence, rewrite_evidence
 from bulldogger.evidence.texts import with_texts_changed
 from bulldogger.host.unpatched import read_file, real
-from bulldogger.output import RunFolder
-from bulldogger.runners.ids import function_of, rescrubbed_id
+from bulldogger.model.test_id import function_of
+from bulldogger.project.output import RunFolder
+from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.values.redact import Redactor
 
 _WAIT_PER_SECOND_SPENT = 50

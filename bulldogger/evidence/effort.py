@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bulldogger.evidence.texts import has_possible_key, with_texts_changed, without_possible_keys
+from bulldogger.model.documents import Json
 from bulldogger.values.redact import Redactor
 from bulldogger.values.walk import Walk
 
@@ -21,7 +22,6 @@ _ONE_READING = 400_000
 UNSEARCHED = "too many values to search for secrets, so words that could be keys are hidden"
 UNREAD = "too many values to read, so only the innermost frame has its locals"
 
-Json = dict[str, Any]
 T = TypeVar("T")
 
 

@@ -1,16 +1,14 @@
 """What a file holds when there is no reading the failure's values."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from bulldogger.base.terminal import printable
 from bulldogger.evidence.stack import Sieve, places_in
-from bulldogger.project import Project
+from bulldogger.model.documents import Json
+from bulldogger.project.layout import Project
 from bulldogger.runners.events import Failure
-from bulldogger.terminal import printable
 from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.exceptions import traceback_of
-
-Json = dict[str, Any]
 
 
 def missed(exception: Json, reason: str) -> Json:

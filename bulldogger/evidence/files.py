@@ -7,9 +7,10 @@ from typing import Any
 
 import orjson
 
+from bulldogger.base.terminal import printable
 from bulldogger.host.unpatched import read_file, real
-from bulldogger.output import INDEX, RunFolder, write_atomically
-from bulldogger.terminal import printable
+from bulldogger.model.documents import Json
+from bulldogger.project.output import INDEX, RunFolder, write_atomically
 
 SCHEMA_VERSION = 1
 # The variables that `rerun_env` may hold, each with the shape of its value.
@@ -19,7 +20,6 @@ RERUN_VARIABLES = {
     "DJANGO_SETTINGS_MODULE": r"[\w.-]+",
 }
 
-Json = dict[str, Any]
 
 _FILE_NAME = re.compile(r"(\d{3,})-.*\.json", re.DOTALL)
 _LAYOUT = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE

@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal
 
+from bulldogger.base.terminal import printable
 from bulldogger.evidence.effort import Effort
 from bulldogger.evidence.sources import line_at, statement_at
 from bulldogger.evidence.stack import Place
-from bulldogger.monitor.frames import variables_of
+from bulldogger.model.entry import Entry
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
-from bulldogger.project import Project
+from bulldogger.monitor.variables import variables_of
+from bulldogger.project.layout import Project
 from bulldogger.runners.events import Scene
-from bulldogger.terminal import printable
 from bulldogger.values.classes import layout_of
 from bulldogger.values.redact import REDACTED, Redactor
-from bulldogger.values.render import Entry, Renderer, rescrub_entry
+from bulldogger.values.render import Renderer, rescrub_entry
 
 Moment = Literal["raise", "unwind", "hang"]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from bulldogger.base.terminal import plain, printable
 from bulldogger.evidence import deaths, fallback, hangs
 from bulldogger.evidence.capture import Capturer
 from bulldogger.evidence.document import Describer
@@ -21,7 +22,9 @@ from bulldogger.evidence.texts import with_texts_changed, without_possible_keys
 from bulldogger.evidence.watching import Watch
 from bulldogger.host import notices
 from bulldogger.host.stack import headroom
-from bulldogger.output import RunFolder
+from bulldogger.model.documents import Json
+from bulldogger.model.test_id import TestId, function_of
+from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import (
     Attachments,
     Details,
@@ -32,13 +35,11 @@ from bulldogger.runners.events import (
     Test,
 )
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.ids import ShownId, function_of, rescrubbed_id, shown_id
+from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.runners.notes import NOTE_PREFIX
-from bulldogger.terminal import plain, printable
 from bulldogger.values.classes import class_name
+from bulldogger.values.redact import REDACTED
 from bulldogger.values.render import Renderer
-
-Json = dict[str, Any]
 
 # Our key among the attachments, for the document, the test's function, and the secrets that the
 # writing process may not know. Other features' attachments become fields of the file.
@@ -80,6 +81,10 @@ class EvidenceListener(Listener):
         if self._watchdog:
             self._watchdog.watch(test)
         self._begin_pulse(test)
+
+    def exiting(self, status: int | None) -> None:
+        if self._pulse:
+            self._pulse.note_exit(status)
 
     def test_forked(self, test: Test) -> None:
         if self.watch.folder:
@@ -186,15 +191,15 @@ class EvidenceListener(Listener):
 
     def _begin_pulse(self, test: Test) -> None:
         if self._pulse:
-            shown = shown_id(test, self._redactor)
+            self._hub.watch_exit()
+            shown = self._hub.id_of(test)
             self._pulse.begin(test.id, self._describer.subject(test, shown, test.details(), "call"))
 
     def _in_full(self, failure: Failure) -> Json:
         test, details = failure.test, failure.test.details()
-        shown = shown_id(test, self._redactor)  # First, since that learns the parameters' secrets.
+        shown = self._hub.id_of(test)  # First, since that learns the parameters' secrets.
         if isinstance(failure.error, ProcessDied):
-            # Only the process itself knew whether the test's parameters were secrets.
-            blind = self._describer.subject(test, shown.blinded(), details, failure.phase)
+            blind = self._describer.subject(test, shown, details, failure.phase)
             death = next(self.watch.take_deaths(test.id), deaths.Death(blind, ""))
             return self._ours(shown, death.subject, self.watch.body(death, str(failure.error)))
         subtest = failure.subtest
@@ -208,7 +213,7 @@ class EvidenceListener(Listener):
             body["background"] = with_texts_changed(self._background, self._redactor.rescrub)
         if self._background_omitted:
             body["background_omitted"] = self._background_omitted
-        shown, named = shown_id(test, self._redactor), {}
+        shown, named = self._hub.id_of(test), {}
         if subtest:
             named["subtest"] = self._describer.subtest(subtest)
         if "capture_error" in body:  # The search was cut short.
@@ -227,7 +232,8 @@ class EvidenceListener(Listener):
         function = without_possible_keys(function_of(test_id).replace(".", " . ")).replace(
             " . ", "."
         )
-        shown = ShownId(function, test_id.removeprefix(function_of(test_id))).blinded()
+        suffix = f"[{REDACTED}]" * (function_of(test_id) != test_id)
+        shown = TestId("", function, suffix, "", "")
 
         def made(details: Callable[[], Details], body: Callable[[], Json]) -> Json:
             subject = self._describer.subject(test, shown, details(), failure.phase)
@@ -241,7 +247,7 @@ class EvidenceListener(Listener):
             notices.report_fault("capture a failure's frames", second)
             return made(Details, lambda: fallback.class_only(failure))
 
-    def _ours(self, shown: ShownId, subject: Json, body: Json) -> Json:
+    def _ours(self, shown: TestId, subject: Json, body: Json) -> Json:
         document = self._describer.document("failure", subject, body)
         orjson.dumps(document)  # What cannot be written must fail here, while there is a remedy.
         return {"document": document, "function": shown.function}
@@ -249,7 +255,7 @@ class EvidenceListener(Listener):
     def _write_hang(self, test: Test, thread: int) -> None:
         details, effort = test.details(), Effort(self._redactor)
         stacks = {"threads": hangs.running_threads(thread), "tasks": list(hangs.pending_tasks())}
-        shown_id(test, self._redactor)  # Learns the parameters' secrets.
+        self._hub.id_of(test)  # Learns the parameters' secrets.
 
         def read() -> Json:
             body: Json = {"capture_mode": "capture_frames", "exception": None, "causes": []}
@@ -265,7 +271,7 @@ class EvidenceListener(Listener):
             body["hang_seconds"] = self._hub.settings.hang_seconds
             return body
 
-        body, shown = effort.searched_body(read), shown_id(test, self._redactor)
+        body, shown = effort.searched_body(read), self._hub.id_of(test)
         subject = self._describer.subject(test, shown, details, "call")
         document = self._describer.document("hang", subject, body)
         path = self.write({_OURS: {"document": document, "function": shown.function}})

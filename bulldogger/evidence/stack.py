@@ -5,23 +5,14 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
-from bulldogger.project import Project
+from bulldogger.host.frames import callers
+from bulldogger.project.layout import Project
+from bulldogger.runners.registry import loaded
 
-_MACHINERY = tuple(
-    f"{package}."
-    for package in (
-        *("unittest", "doctest", "pytest", "_pytest", "pluggy", "xdist", "execnet", "bulldogger"),
-        *("pytest_asyncio", "pytest_timeout", "pytest_rerunfailures", "pytest_subtests"),
-        *("anyio.pytest_plugin", "hypothesis", "nose", "nose2", "testtools", "behave"),
-        *(
-            "absl.testing",
-            "twisted.trial",
-            "twisted.internet.defer",
-            "django.test.testcases",
-            "django.test.utils",
-        ),
-        *("importlib", "_frozen_importlib", "_frozen_importlib_external", "runpy", "contextlib"),
-    )
+# Besides the runners' own packages.
+_MACHINERY = (
+    *("bulldogger", "hypothesis", "runpy", "contextlib"),
+    *("importlib", "_frozen_importlib", "_frozen_importlib_external"),
 )
 
 
@@ -49,11 +40,15 @@ def places_in(trace: TracebackType | None) -> list[Place]:
 
 def places_from(frame: FrameType | None) -> list[Place]:
     """A running frame and its callers."""
-    places = []
-    while frame is not None:
-        places.append(Place(frame, frame.f_lineno or 0, frame.f_lasti))
-        frame = frame.f_back
-    return places
+    return [Place(each, each.f_lineno or 0, each.f_lasti) for each in callers(frame)]
+
+
+def _is_machinery(module: str) -> bool:
+    packages = (
+        *_MACHINERY,
+        *(package for runner in loaded.values() for package in runner.packages),
+    )
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
 class Sieve:
@@ -75,7 +70,7 @@ class Sieve:
             found = not self._project.owns(file) and (
                 dict.__contains__(frame.f_globals, "__unittest")
                 or file.startswith("<doctest ")
-                or (type(module) is str and f"{module}.".startswith(_MACHINERY))
+                or (type(module) is str and _is_machinery(module))
             )
             self._machinery[file] = found
         return found or (

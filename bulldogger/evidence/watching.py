@@ -1,15 +1,14 @@
 """Evidence of a test whose process died, from the side that lives to write it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from bulldogger.evidence import deaths
 from bulldogger.evidence.fallback import missed, stand_in_exception
 from bulldogger.host import notices
-from bulldogger.host.unpatched import is_our_file, real
+from bulldogger.host.paths import is_our_file
+from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Json
 from bulldogger.runners.hub import Hub
-
-Json = dict[str, Any]
 
 
 class Watch:

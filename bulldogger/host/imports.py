@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _waiting: "dict[str, list[Callable[[ModuleType], None]]]" = {}
+_expected: "dict[str, list[Callable[[str], None]]]" = {}
 _finding: "set[tuple[int, str]]" = set()
 _thread_id = sys.modules["_thread"].get_ident
 
@@ -36,10 +37,20 @@ def when_imported(name: str, callback: "Callable[[ModuleType], None]") -> None:
     install_finder()  # A test may have put back an older `sys.meta_path`.
 
 
+def before_import(package: str, callback: "Callable[[str], None]") -> None:
+    """Call back once, with its name: now if it is loaded, or else just before it is."""
+    if package in sys.modules:
+        callback(package)
+    else:
+        _expected.setdefault(package, []).append(callback)
+
+
 class _Finder:
     def find_spec(
         self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
     ) -> "ModuleSpec | None":
+        for callback in _expected.pop(name, ()):
+            callback(name)
         is_for_us = our_imports.is_inside()
         if is_for_us and path is None and name not in _waiting:
             return isolation.find_ours(name)

@@ -4,7 +4,8 @@ import contextlib
 import traceback
 from types import TracebackType
 
-from bulldogger.host.unpatched import Descriptor, is_our_file, real, timestamp, write_all
+from bulldogger.host.paths import is_our_file
+from bulldogger.host.unpatched import Descriptor, real, timestamp, write_all
 
 
 class _State:

@@ -3,7 +3,7 @@
 import sys
 from typing import Any, TypeVar
 
-from bulldogger.host.unpatched import WRAPPER_FILE
+from bulldogger.host.paths import WRAPPER_FILE
 
 F = TypeVar("F")
 

@@ -69,9 +69,6 @@ _EPOCH = time.time() - time.monotonic()
 
 
 LAUNCH_ENVIRON = dict(os.environ)
-OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
-WRAPPER_FILE = "<bulldogger, which warnings pass over like importlib._bootstrap>"
-STANDARD_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
 
 
 class Descriptor:
@@ -149,8 +146,3 @@ def _make_folders(path: str, mode: int) -> None:
         real.mkdir(path, mode)
     except FileExistsError:
         return
-
-
-def is_our_file(file: str) -> bool:
-    """For the `co_filename` of a frame."""
-    return file.startswith((OUR_FOLDER, WRAPPER_FILE))

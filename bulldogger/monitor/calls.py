@@ -3,7 +3,7 @@
 import sys
 from types import CodeType
 
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 from bulldogger.monitor import observers
 from bulldogger.monitor.observers import Watcher
 

@@ -8,8 +8,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from bulldogger.monitor import observers, shared
-from bulldogger.monitor.frames import LOCALS_ARE_CACHED
 from bulldogger.monitor.observers import Observer, by_code, report
+from bulldogger.monitor.variables import LOCALS_ARE_CACHED
 
 _traceback_of = BaseException.__dict__["__traceback__"].__get__
 

@@ -8,7 +8,7 @@ from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 from bulldogger.host import notices
-from bulldogger.host.unpatched import is_our_file
+from bulldogger.host.paths import is_our_file
 
 
 class Observer:

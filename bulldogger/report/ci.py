@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bulldogger.output import RunFolder
+from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Listener
 
 

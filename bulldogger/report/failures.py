@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from bulldogger.diagnose.causes import Cause, Diagnosis
+from bulldogger.base.terminal import Style, count, one_line, plain
+from bulldogger.diagnose.ranking.causes import Cause, Diagnosis
 from bulldogger.diagnose.runs import Group, Run
 from bulldogger.evidence.files import Stored
+from bulldogger.model.documents import Json
 from bulldogger.report.suspects import named, suspect_lines
-from bulldogger.terminal import Style, count, one_line, plain
-
-Json = dict[str, Any]
 
 _SUMMARY_BYTES = 3300  # The headline, the closing line and the hints bring it near 4 KB.
 _WIDTH = 140

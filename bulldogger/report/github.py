@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from bulldogger.base.terminal import one_line, plain
 from bulldogger.host import notices
 from bulldogger.host.unpatched import append_file
-from bulldogger.terminal import one_line, plain
 
 Level = Literal["error", "warning", "notice"]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import orjson
 
+from bulldogger.base.terminal import plain
 from bulldogger.diagnose.dossier import Dossier
 from bulldogger.diagnose.runs import Run
 from bulldogger.host.unpatched import timestamp
-from bulldogger.terminal import plain
 
 MARK = b"<title>bulldogger report</title>"
 

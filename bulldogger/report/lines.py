@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from bulldogger.report.failures import Json, value_of
+from bulldogger.base.terminal import Style, count, one_line
+from bulldogger.model.documents import Json
+from bulldogger.report.failures import value_of
 from bulldogger.report.why import cut, failure_lines, shortened
-from bulldogger.terminal import Style, count, one_line
 
 _VALUE_WIDTH = 200
 _SOURCE_WIDTH = 120

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, zip_longest
 from typing import Any
 
-from bulldogger.terminal import Style, count, one_line
+from bulldogger.base.terminal import Style, count, one_line
+from bulldogger.model.documents import Json
 from bulldogger.values.redact import REDACTED
-
-Json = dict[str, Any]
 
 _WIDTH = 140
 _CLASSES_WIDTH = 44

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from bulldogger.base.terminal import Style, count
 from bulldogger.diagnose.runs import Group, load_run
 from bulldogger.report import failures
 from bulldogger.report.github import Level, Remark, publish
-from bulldogger.terminal import Style, count
 
 if TYPE_CHECKING:
     from bulldogger.audit.findings import Finding

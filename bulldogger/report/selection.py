@@ -2,14 +2,12 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from bulldogger.impact import reasons
-from bulldogger.impact.metrics import Metrics
-from bulldogger.impact.selection import Selection
-from bulldogger.terminal import Style, count, plain
-
-Json = dict[str, Any]
+from bulldogger.base.terminal import Style, count, plain
+from bulldogger.impact.select import reasons
+from bulldogger.impact.select.selection import Selection
+from bulldogger.impact.store.metrics import Metrics
+from bulldogger.model.documents import Json
 
 _MOST_LISTED = 20
 # name -> label, Prometheus help text

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from bulldogger.diagnose.suspects import Suspect
-from bulldogger.terminal import Style, one_line
+from bulldogger.base.terminal import Style, one_line
+from bulldogger.diagnose.ranking.suspects import Suspect
 
 ALWAYS_SHOWN = 3
 _FAINTEST = 0.01  # Of the best one's score. Further suspects that are fainter would only distract.

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from bulldogger.terminal import Style, count, one_line
-from bulldogger.trace.tree import Json, Node, Tree
+from bulldogger.base.terminal import Style, count, one_line
+from bulldogger.model.documents import Json
+from bulldogger.trace.read.tree import Node, Tree
 from bulldogger.values.redact import REDACTED
 
 _MOST_LINES = 120

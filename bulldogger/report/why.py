@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from bulldogger.diagnose.suspects import Suspect
-from bulldogger.diagnose.why import SUSPECTS_WITH_CALLS
-from bulldogger.report.failures import Json, difference, exception_line, title, value_of
+from bulldogger.base.terminal import Style, count, one_line, plain
+from bulldogger.diagnose.ranking.suspects import Suspect
+from bulldogger.diagnose.why.explain import SUSPECTS_WITH_CALLS
+from bulldogger.model.documents import Json
+from bulldogger.report.failures import difference, exception_line, title, value_of
 from bulldogger.report.suspects import ALWAYS_SHOWN, suspect_lines
-from bulldogger.terminal import Style, count, one_line, plain
 
 MOST_BYTES = 5400  # The hints bring it near 6 KB.
 

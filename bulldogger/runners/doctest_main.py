@@ -21,7 +21,7 @@ def install(argparse: ModuleType, hub: Hub) -> None:
     def on_parse(wrapped: Any, parser: Any, args: Args, kwargs: Kwargs) -> Any:
         argparse.ArgumentParser.parse_args = original
         with notices.guard("hook doctest"):
-            from bulldogger.runners import doctest
+            from bulldogger.runners.adapters import doctest
 
             doctest.install(main, hub)
         return wrapped(*args, **kwargs)

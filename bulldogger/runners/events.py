@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from types import CodeType, TracebackType
 from typing import Any, Literal
 
-from bulldogger.output import RunFolder
+from bulldogger.project.output import RunFolder
 
 Phase = Literal["collect", "setup", "call", "teardown"]
 Outcome = Literal["passed", "failed", "skipped", "interrupted"]
@@ -36,14 +36,16 @@ class Parameters:
 
     suffix: str = ""
     values: Sequence[Mapping[str, Any]] = ()  # By name. Each mapping was given together.
+    are_known: bool = True  # If not, any of the suffix may be a secret.
 
 
 @dataclass(frozen=True, slots=True)
 class Test:
     framework: str | None
-    id: str | None
+    id: str | None  # The runner's own, which may hold a secret. Write `hub.id_of(test)` instead.
     details: Callable[[], Details]  # Worked out on demand: a green run seldom needs them.
     parameters: Callable[[], Parameters] = Parameters
+    file: str | None = None  # Where it was collected, if that is quicker to say than `details`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,7 @@ class Listener:
     def workers_starting(self) -> None:
         """This process is about to start others that run the tests."""
 
-    def should_run(self, test: Test, file: str | None) -> bool:
+    def should_run(self, test: Test) -> bool:
         """Asked for each test that the runner has found and means to run; for some, twice."""
         return True
 
@@ -149,6 +151,12 @@ class Listener:
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
         pass
+
+    def forked(self) -> None:
+        """In the child of any fork. What has been seen so far is the parent's to write."""
+
+    def exiting(self, status: int | None) -> None:
+        """The process is leaving by `os._exit`, so `run_finished` will not come."""
 
     def run_finished(self, run: RunFolder) -> None:
         """In every process of the run that ends in an orderly way."""

@@ -1,15 +1,20 @@
 """Pass runners' events on to the features, and keep track of the run and the running test."""
 
 import atexit
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from bulldogger.host import notices
+from bulldogger.host.lifecycle import after_fork, before_abrupt_exit
 from bulldogger.host.uncaught import uncaught_exception
 from bulldogger.host.unpatched import real
-from bulldogger.output import RunFolder, output_folder
-from bulldogger.project import Project
+from bulldogger.model.runner import Runner
+from bulldogger.model.test_id import TestId
+from bulldogger.project.layout import Project
+from bulldogger.project.output import RunFolder, output_folder
+from bulldogger.project.settings import Settings
 from bulldogger.runners.events import (
     Attachments,
     Failure,
@@ -18,7 +23,8 @@ from bulldogger.runners.events import (
     Test,
     failure_outside_tests,
 )
-from bulldogger.settings import Settings
+from bulldogger.runners.ids import identify
+from bulldogger.runners.registry import runner_named
 from bulldogger.values.redact import Redactor
 
 # Set while tests run. A process that inherits it was started by a test: its own tests are that
@@ -43,12 +49,16 @@ class Hub:
         self.run: RunFolder | None = None
         # The runner that has the process to itself, so that other adapters keep out.
         self.host: str | None = None
+        self.runner_name = "unittest"  # Of the runner in use, which an adapter sets as it starts.
         self.arguments = list(sys.argv)  # The runner's command line.
         self._running: dict[int, Test] = {}  # By thread.
         self._main_thread = real.get_ident()
         self._handlers: dict[str, list[Callable[..., Any]]] = {name: [] for name in _EVENTS}
         self._exported: list[str] = []
         self._held: Attachments | None = None
+        self._identified: tuple[Test, int, TestId] | None = None
+        self._watches_exit = False
+        after_fork(functools.partial(self._tell, "forked"))
         self.exit_code: int | None = None  # The runner's, once an adapter has seen it.
         # The exception for which the runner has called `sys.exit`, if there was one.
         self.last_words: Attachments | None = None
@@ -84,6 +94,19 @@ class Hub:
     def available(self) -> bool:
         """Whether a test or run that starts now is the user's own, not one nested in a test."""
         return self.active and not self.nested and self.test is None
+
+    @property
+    def runner(self) -> Runner:
+        return runner_named(self.host or self.runner_name)
+
+    def watch_exit(self) -> None:
+        """Have `exiting` emitted. A test could notice, so a feature asks only if it needs that."""
+        if not self._watches_exit:
+            self._watches_exit = True
+            before_abrupt_exit(functools.partial(self._tell, "exiting"))
+
+    def _tell(self, event: str, *args: Any) -> None:
+        self.emit(event, *args)
 
     def start_run(self) -> RunFolder:
         """Join the parent's run or begin one, unless that has been done."""
@@ -144,8 +167,16 @@ class Hub:
         else:
             real.environ.pop(IN_TEST_VARIABLE, None)
 
-    def should_run(self, test: Test, file: str | None) -> bool:
-        return all(self.emit("should_run", test, file))
+    def id_of(self, test: Test) -> TestId:
+        """Made once for a test, and again only if a secret has been learnt that it may hold."""
+        known = self._identified
+        if known is None or known[0] is not test or known[1] != self.redactor.generation:
+            made = identify(test, self.project, self.redactor)
+            known = self._identified = (test, self.redactor.generation, made)
+        return known[2]
+
+    def should_run(self, test: Test) -> bool:
+        return all(self.emit("should_run", test))
 
     def start_test(self, test: Test) -> None:
         self.start_run()
@@ -153,11 +184,13 @@ class Hub:
         self._held = None
         self.has_run_tests = True
         self.redactor.new_test()
+        self._identified = None
         self.emit("test_started", test)
 
     def finish_test(self, test: Test, outcome: Outcome) -> None:
         self._running.pop(real.get_ident(), None)
         self.emit("test_finished", test, outcome)
+        self._identified = None  # It holds the runner's object for the test.
 
     def capture(self, failure: Failure) -> Attachments:
         """What the features make of a failure. Nothing is written until it is reported."""

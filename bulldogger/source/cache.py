@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from bulldogger.host.unpatched import make_folder, now, real
-from bulldogger.output import write_atomically
+from bulldogger.project.output import write_atomically
 from bulldogger.source.parse import SourceError, read_source, status_of
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator
 
-from bulldogger.project import Project
+from bulldogger.project.layout import Project
 
 _NEVER_SOURCE = {"__pycache__", "node_modules"}
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}

@@ -14,7 +14,7 @@ from inspect import (
 from itertools import pairwise
 from types import CodeType, FunctionType
 
-from bulldogger.terminal import printable
+from bulldogger.base.terminal import printable
 
 GENERATOR_FLAGS = CO_GENERATOR | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE
 

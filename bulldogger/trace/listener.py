@@ -6,17 +6,16 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, Protocol
 
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import plain, printable
 from bulldogger.host import notices
 from bulldogger.host.builtin import before_each_call
 from bulldogger.host.unpatched import real
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher
-from bulldogger.output import RunFolder
+from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.ids import shown_id
-from bulldogger.terminal import plain, printable
 from bulldogger.values.render import Renderer
 
 
@@ -66,18 +65,18 @@ class TraceListener(Listener):
         if (test := self.hub.test) is None:
             name = real.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
             return self._scrubbed(name) if name else None
-        return test.id and shown_id(test, self.renderer.redactor).text
+        return test.id and self.hub.id_of(test).shown
 
     def run_started(self, run: RunFolder) -> None:
         settings = self.hub.settings
         if settings.forbidden:
             return
         if settings.probe:
-            from bulldogger.trace.probing import Probing
+            from bulldogger.trace.probe.session import Probing
 
             self._switch_on(lambda: Probing(self, settings.probe).open_for_run(run))
         if settings.record:
-            from bulldogger.trace.recording import Recording
+            from bulldogger.trace.record.session import Recording
 
             self._switch_on(lambda: Recording(self, settings).open_for_run(run))
         if self._open:

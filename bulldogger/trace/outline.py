@@ -11,6 +11,7 @@ from typing import Any
 import orjson
 
 from bulldogger.host.notices import pass_on_signal
+from bulldogger.model.entry import Entry
 from bulldogger.values.atoms import by_fields, by_type
 from bulldogger.values.classes import (
     Discretion,
@@ -23,7 +24,7 @@ from bulldogger.values.classes import (
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe, describer_of
 from bulldogger.values.redact import REDACTED
-from bulldogger.values.render import Entry, Renderer
+from bulldogger.values.render import Renderer
 from bulldogger.values.walk import MAX_ITEMS, screened
 
 _FOLDED = {"list": "[…]", "tuple": "(…)", "dict": "{…}", "set": "{…}"}

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from bulldogger.monitor.frames import LOCALS_ARE_CACHED, variables_while_tracing
-from bulldogger.project import Project
+from bulldogger.model.entry import Entry
+from bulldogger.monitor.variables import LOCALS_ARE_CACHED, variables_while_tracing
+from bulldogger.project.layout import Project
 from bulldogger.trace.code import calls_locals, chains_in
 from bulldogger.values.classes import class_attribute, field, instance_dict, namespace_of
 from bulldogger.values.names import VALUE_NAMES, Secrecy, words_of
 from bulldogger.values.redact import Redactor
-from bulldogger.values.render import Entry, rescrub_entry
+from bulldogger.values.render import rescrub_entry
 from bulldogger.values.walk import is_secret
 
 Learner = Callable[[FrameType], None]

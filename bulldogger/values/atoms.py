@@ -9,8 +9,8 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from bulldogger.base.terminal import printable
 from bulldogger.host.unpatched import real
-from bulldogger.terminal import printable
 from bulldogger.values.classes import (
     Discretion,
     Layout,

@@ -23,8 +23,8 @@ from types import (
 )
 from typing import Any
 
-from bulldogger.host.unpatched import STANDARD_FOLDER
-from bulldogger.terminal import printable
+from bulldogger.base.terminal import printable
+from bulldogger.host.paths import is_installed
 from bulldogger.values.names import Secrecy, looks_random, may_be_key, secrecy_of, words_of
 from bulldogger.values.redact import as_text
 
@@ -231,9 +231,8 @@ def _is_librarys(cls: type) -> bool:
     name = _module_name(cls)
     module = sys.modules.get(name)
     file = module.__dict__.get("__file__") if type(module) is ModuleType else None
-    if type(file) is str and not file.startswith(STANDARD_FOLDER):
-        return "site-packages" in file or "dist-packages" in file
-    return module is not None and name not in (*_HOLDERS_OF_DATA, "__main__")
+    is_own = module is None or (type(file) is str and not is_installed(file))
+    return not is_own and name not in (*_HOLDERS_OF_DATA, "__main__")
 
 
 def _lineage_key(cls: type) -> str:

@@ -3,7 +3,7 @@
 from types import TracebackType
 from typing import Any
 
-from bulldogger.terminal import printable
+from bulldogger.base.terminal import printable
 from bulldogger.values.classes import field
 from bulldogger.values.render import Renderer
 

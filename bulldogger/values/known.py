@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from bulldogger.terminal import printable
+from bulldogger.base.terminal import printable
 from bulldogger.values.names import looks_random
 from bulldogger.values.pairs import Span
 

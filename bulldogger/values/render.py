@@ -2,10 +2,11 @@
 
 import fnmatch
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
+from bulldogger.base.terminal import printable
 from bulldogger.host.notices import pass_on_signal
-from bulldogger.terminal import printable
+from bulldogger.model.entry import Entry
 from bulldogger.values import atoms
 from bulldogger.values.classes import Discretion, class_name, full_class_name, layout_of
 from bulldogger.values.contents import Contents, Verbatim
@@ -21,16 +22,6 @@ _USEFUL_ROOM = 70  # One item that can be read is worth more than ten that canno
 _SMALL_INT = 1 << 64
 _BLAND = ("None", "False", "True")
 _WHOLLY_SECRET = frozenset((REDACTED, f"'{REDACTED}'", f"b'{REDACTED}'"))
-
-
-class Entry(TypedDict, total=False):
-    """A value as our files hold it."""
-
-    value: str
-    truncated: bool
-    original_length: int
-    redacted: bool
-    reason: str
 
 
 class Renderer:

@@ -30,12 +30,13 @@ def test_a_process_without_a_runner_imports_next_to_nothing(project):
         "bulldogger.boot",
         *(f"bulldogger.host{name}" for name in ("", ".imports", ".isolation", ".sealing")),
         "bulldogger.runners",
+        "bulldogger.runners.registry",
     }
 
 
 def test_a_runner_does_not_get_the_heavy_modules_of_wrapt(project):
     added = modules(project, "import unittest", ENABLE=1)
-    assert "bulldogger.runners.unittest" in added
+    assert "bulldogger.runners.unittest.driver" in added
     assert not added & {"asyncio", "ssl", "logging", "email", "selectors", "socket", "wrapt"}
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from bulldogger.audit.config import load_config
 from bulldogger.audit.static.pipeline import audit
-from bulldogger.project import Project
-from bulldogger.settings import Settings, read_config
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings, read_config
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bulldogger.errors import UserError
+from bulldogger.base.errors import UserError
 
 
 def lines(findings):

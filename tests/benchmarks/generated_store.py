@@ -59,13 +59,14 @@ def generate(root, python):
 
 
 def record():
-    from bulldogger.impact import nodes, store
-    from bulldogger.impact.naming import key_of
+    from bulldogger.impact import nodes
     from bulldogger.impact.nodes import Node
-    from bulldogger.impact.recording import Recording, TestRun
-    from bulldogger.impact.states import World
-    from bulldogger.impact.update import Update
-    from bulldogger.project import Project
+    from bulldogger.impact.record.merged_run import Recording, TestRun
+    from bulldogger.impact.record.naming import key_of
+    from bulldogger.impact.select.snapshot import World
+    from bulldogger.impact.store import database
+    from bulldogger.impact.store.update import Update
+    from bulldogger.project.layout import Project
 
     run, chance = Recording(time.time()), random.Random(1)
     loaded = [Node(nodes.EFFECTS, path.as_posix()) for path in Path().rglob("*.py")]
@@ -85,7 +86,7 @@ def record():
             run.tests[key] = TestRun(key, test_id, file, name, "passed", 0.01, False, needs)
     output = os.path.abspath("tmp/bulldogger")
     world = World(Project(os.getcwd(), os.getcwd()), output, os.environ)
-    with store.writing(output) as opened:
+    with database.writing(output) as opened:
         Update(opened, world, run, "pytest", ["."]).apply()
 
 

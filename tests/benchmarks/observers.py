@@ -31,8 +31,8 @@ class Plain:
 
 class Probe(Plain):
     def __init__(self, folder, targets):
-        import bulldogger.trace.lookup
-        import bulldogger.trace.probing
+        import bulldogger.trace.probe.lookup
+        import bulldogger.trace.probe.session
 
         self.probe = bulldogger.probe(*targets)
 
@@ -71,7 +71,7 @@ class MonkeyType(Plain):
 
 class Record(Plain):
     def __init__(self, folder, targets):
-        import bulldogger.trace.recording
+        import bulldogger.trace.record.session
 
         self.recording = bulldogger.record(max_mb=10_000)
 

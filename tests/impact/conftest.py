@@ -1,9 +1,9 @@
 import pytest
 
-from bulldogger.impact.rules import Rules
-from bulldogger.impact.selection import select
-from bulldogger.impact.states import World
-from bulldogger.project import Project
+from bulldogger.impact.select.rules import Rules
+from bulldogger.impact.select.selection import select
+from bulldogger.impact.select.snapshot import World
+from bulldogger.project.layout import Project
 from edits import short_names
 
 

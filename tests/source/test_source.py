@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from bulldogger.project import Project
+from bulldogger.project.layout import Project
 from bulldogger.source.cache import FileCache
 from bulldogger.source.files import Globs, python_files
 from bulldogger.source.modules import Import, ModuleMap, imports_in

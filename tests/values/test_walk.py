@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from bulldogger.evidence import effort
 from bulldogger.evidence.capture import Capturer
-from bulldogger.project import Project
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings
 from bulldogger.runners import events
-from bulldogger.settings import Settings
 from bulldogger.values import walk
 from bulldogger.values.columns import columns_in
 from bulldogger.values.redact import Redactor

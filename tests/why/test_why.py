@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from bulldogger.diagnose.answers import load_why
 from bulldogger.diagnose.runs import find_failure
+from bulldogger.diagnose.why.answers import load_why
 
 LIBRARY = """
     import os, time

@@ -11,7 +11,7 @@ from typing import Any
 
 from bulldogger.audit.runtime.patches import Patches
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, module_of
-from bulldogger.monitor.frames import variables_across_threads
+from bulldogger.monitor.variables import variables_across_threads
 
 _SERVING: contextvars.ContextVar[str] = contextvars.ContextVar("bulldogger_serving")
 

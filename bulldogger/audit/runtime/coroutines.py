@@ -8,8 +8,8 @@ from typing import Any
 from bulldogger.audit.runtime.journal import Journal
 from bulldogger.audit.runtime.patches import Fuse
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
+from bulldogger.base.terminal import printable
 from bulldogger.monitor.tool_ids import Tool
-from bulldogger.terminal import printable
 
 _MONITORING: Any = getattr(sys, "monitoring", None)  # From Python 3.12.
 _WARMUP_OFFSET, _COLD = 52, -8  # `co_warmup` in the code object of 64-bit CPython 3.11.

@@ -14,9 +14,9 @@ from bulldogger.audit.rules import RUNTIME_ONLY, UNHURRIED_CONTEXTS
 from bulldogger.audit.runtime.sessions import Observations, Site, Tally
 from bulldogger.audit.static.pipeline import Analysis, analyse
 from bulldogger.audit.suppressions import sift
-from bulldogger.errors import UserError
-from bulldogger.project import Project
-from bulldogger.settings import Settings
+from bulldogger.base.errors import UserError
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings
 from bulldogger.source.files import Globs
 from bulldogger.values.redact import Redactor
 

@@ -10,16 +10,14 @@ from _thread import RLock
 from collections import Counter, deque
 from collections.abc import Callable
 from os import getppid  # Bound early, past any mock.
-from typing import Any
 
 import orjson
 
+from bulldogger.base.version import VERSION
 from bulldogger.host.unpatched import create, exists, now, real, timestamp, write_all
-from bulldogger.output import RunFolder
-from bulldogger.settings import Settings
-from bulldogger.version import VERSION
-
-Json = dict[str, Any]
+from bulldogger.model.documents import Json
+from bulldogger.project.output import RunFolder
+from bulldogger.project.settings import Settings
 
 SCHEMA_VERSION = 1
 BLOCKED = "the event loop was blocked; see `bulldogger audit report`"

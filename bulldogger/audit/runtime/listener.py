@@ -9,7 +9,7 @@ from types import ModuleType
 
 from bulldogger.audit.runtime import contexts, thread_locals
 from bulldogger.audit.runtime.coroutines import Coroutines
-from bulldogger.audit.runtime.journal import BLOCKED, Journal, Json, saw_blocking
+from bulldogger.audit.runtime.journal import BLOCKED, Journal, saw_blocking
 from bulldogger.audit.runtime.loops import Loop, Loops
 from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.probes import Probes
@@ -19,10 +19,10 @@ from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host import notices
 from bulldogger.host.ticker import pause_for_forks
 from bulldogger.host.unpatched import real
-from bulldogger.output import RunFolder
+from bulldogger.model.documents import Json
+from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.ids import shown_id
 from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20
@@ -42,7 +42,7 @@ class AuditListener(Listener):
 
     def test_started(self, test: Test) -> None:
         if self._audit:
-            self._audit.begin_test(shown_id(test, self._renderer.redactor).text or "<test>")
+            self._audit.begin_test(self._hub.id_of(test).shown or "<test>")
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
         if self._audit:

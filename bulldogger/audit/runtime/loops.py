@@ -23,7 +23,7 @@ from bulldogger.audit.runtime.stacks import (
     module_of,
 )
 from bulldogger.host.unpatched import real
-from bulldogger.monitor.frames import variables_across_threads
+from bulldogger.monitor.variables import variables_across_threads
 
 
 class _Clock:

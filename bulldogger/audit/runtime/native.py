@@ -8,7 +8,7 @@ import inspect
 from types import FrameType, MemberDescriptorType
 from typing import Any
 
-from bulldogger.monitor.frames import variables_across_threads
+from bulldogger.monitor.variables import variables_across_threads
 from bulldogger.values.classes import layout_of
 
 _QUERIES = "execute executemany executescript fetchone fetchmany fetchall commit rollback backup"

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from bulldogger.audit.runtime.catalogue import PROBES, Probe
-from bulldogger.audit.runtime.journal import Journal, Json, milliseconds
+from bulldogger.audit.runtime.journal import Journal, milliseconds
 from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import (
@@ -29,6 +29,7 @@ from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host.builtin import Builtin
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Json
 
 _MOST_SITES = 10_000
 # A frame of the audit is that of a probe further out, which has found its call harmless.

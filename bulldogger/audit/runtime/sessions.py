@@ -10,8 +10,9 @@ from typing import NamedTuple
 import orjson
 
 from bulldogger.audit.findings import Place
-from bulldogger.audit.runtime.journal import SCHEMA_VERSION, Json, session_files
-from bulldogger.errors import UserError
+from bulldogger.audit.runtime.journal import SCHEMA_VERSION, session_files
+from bulldogger.base.errors import UserError
+from bulldogger.model.documents import Json
 
 _STATES = ("active", "unsupported", "disabled", "absent")  # The first that any process had counts.
 _LONGEST_TIMELINE = 5000

@@ -9,10 +9,11 @@ from sys import _getframe  # Bound early, past any mock.
 from types import FrameType
 from typing import Any
 
-from bulldogger.audit.runtime.journal import Json
-from bulldogger.host.unpatched import WRAPPER_FILE, real
-from bulldogger.project import PACKAGE_FOLDERS, Project
-from bulldogger.terminal import printable
+from bulldogger.base.terminal import printable
+from bulldogger.host.paths import PACKAGE_FOLDERS, WRAPPER_FILE
+from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Json
+from bulldogger.project.layout import Project
 
 Frames = list[FrameType]  # Outermost first.
 
@@ -96,7 +97,7 @@ class Stacks:
         While a loop computes, each system call costs the watchdog a 5 ms wait for the GIL.
         """
         folders = file.removeprefix(self._root).split(os.sep)
-        if file.startswith(self._installed) or not PACKAGE_FOLDERS.isdisjoint(folders):
+        if file.startswith(self._installed) or any(each in folders for each in PACKAGE_FOLDERS):
             return False
         return file.startswith(self._root) or self._project.owns(file)
 
@@ -148,7 +149,7 @@ class Stacks:
         }
 
     def _classify(self, file: str, frame: FrameType) -> Origin:
-        if file.startswith(_AUDIT_FOLDER):
+        if is_audit(frame):
             return Origin.AUDIT
         if file.startswith("<frozen importlib"):
             return Origin.IMPORTER

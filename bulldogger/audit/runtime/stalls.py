@@ -5,11 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from types import CodeType
 
-from bulldogger.audit.runtime.journal import Json, milliseconds
+from bulldogger.audit.runtime.journal import milliseconds
 from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.native import native_operation
 from bulldogger.audit.runtime.stacks import Frames, Origin, module_of
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.model.documents import Json
 
 _MOST_LINES = 200
 _MOST_CAUSES = 20

@@ -11,7 +11,7 @@ from sys import _current_frames, getswitchinterval  # Bound early, past any mock
 from types import FrameType
 
 from bulldogger.audit.runtime.clocks import Meter, Reading, time_held
-from bulldogger.audit.runtime.journal import Journal, Json
+from bulldogger.audit.runtime.journal import Journal
 from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.stacks import frames_from
@@ -20,6 +20,7 @@ from bulldogger.audit.runtime.tripwire import Tripwire, when_signal_is_taken, wi
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host.ticker import Ticker
 from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Json
 
 _SHORTEST_TICK, _LONGEST_TICK = 0.001, 0.05
 # Each sample takes the GIL from the loop, so they come a tick apart only once a step is slow.

@@ -3,9 +3,9 @@
 import contextvars
 
 from bulldogger.audit.runtime.contexts import context_of
-from bulldogger.audit.runtime.journal import Json
 from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.stacks import Frames, Stacks
+from bulldogger.model.documents import Json
 
 
 class Witness:

@@ -20,13 +20,13 @@ from bulldogger.audit.static.chains import Trail
 from bulldogger.audit.static.extract import summarise
 from bulldogger.audit.static.outcome import code_version, solve
 from bulldogger.audit.suppressions import Suppression, read_directives, sift
-from bulldogger.errors import UserError
-from bulldogger.project import Project
-from bulldogger.settings import Settings
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import printable
+from bulldogger.project.layout import Project
+from bulldogger.project.settings import Settings
 from bulldogger.source.cache import FileCache, user_cache_file
 from bulldogger.source.files import Globs, files_under, python_files
 from bulldogger.source.parse import SourceError
-from bulldogger.terminal import printable
 from bulldogger.values.redact import Redactor
 
 _RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.

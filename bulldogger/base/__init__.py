@@ -1,0 +1,1 @@
+"""What every floor uses: our error, text for people, and the version."""

@@ -1,0 +1,1 @@
+"""Group a run's failures by cause, and rank the suspects."""

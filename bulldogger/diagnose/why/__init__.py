@@ -1,0 +1,1 @@
+"""Rerun one failed test, and look inside it."""

@@ -1,0 +1,172 @@
+"""The calls that one test made before it failed, read from the trace of its rerun."""
+
+import collections
+import functools
+import gc
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bulldogger.diagnose.ranking.facts import function_node
+from bulldogger.impact.nodes import Node
+from bulldogger.model.documents import Json
+from bulldogger.trace.read.trace_file import TraceFile
+
+_ASKS_FOR_TEXT = re.compile(r"repr|\bstr\(|format|\bf[\"']|%")
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    start: Json  # Its `call` event.
+    parent: "Call | None"
+    seq: int
+    end: Json | None = None  # Its `return` event.
+    children: list["Call"] = field(default_factory=list)
+    beneath: int = 0  # Calls at any depth.
+
+    @property
+    def function(self) -> Node:
+        return function_node(self.start["path"], self.start["method"])
+
+    @property
+    def ended(self) -> int:
+        return int(self.end["seq"]) if self.end else sys.maxsize
+
+    @property
+    def result(self) -> str:
+        return str(self.end.get("return", {}).get("value", "")) if self.end else ""
+
+    @property
+    def arguments(self) -> dict[str, str]:
+        return {name: entry.get("value", "") for name, entry in self.start["args"].items()}
+
+    def lineage(self) -> Iterator["Call"]:
+        """Itself, and then the calls above it."""
+        call: Call | None = self
+        while call is not None:
+            yield call
+            call = call.parent
+
+
+@dataclass(frozen=True)
+class History:
+    calls: Sequence[Call]  # In order, up to the failure.
+    failing: Call | None  # Where the failure was raised, or where the test got to.
+    moment: int  # The `seq` of that.
+    caught: Sequence[tuple[Call, Json]]  # Other exceptions, and where they were raised.
+    at_import: frozenset[Node]  # The functions that ran outside the test.
+    is_cut: bool = False  # The trace stopped at its size limit.
+    is_closed: bool = True
+
+    @functools.cached_property
+    def by_function(self) -> dict[Node, list[Call]]:
+        found = collections.defaultdict(list)
+        for call in self.calls:
+            found[call.function].append(call)
+        return dict(found)
+
+
+def read_history(traces: Sequence[str], test_id: str | None, failure: Json | None) -> History:
+    """Of the process that ran the test. Without calls of the test's own, all calls count."""
+    gc.disable()  # Millions of objects, and no cycles to collect.
+    try:
+        found = [_read(TraceFile(path), test_id, failure) for path in traces]
+    finally:
+        gc.freeze()
+        gc.enable()
+    nothing = History((), None, 0, (), frozenset())
+    return max(found, key=lambda each: (each.failing is not None, len(each.calls)), default=nothing)
+
+
+def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> History:
+    by_seq: dict[int, Call] = {}
+    raises: list[tuple[Call, Json]] = []
+    is_cut = False
+    for event, _ in trace.events():
+        kind = event["event"]
+        if kind == "call":
+            by_seq[event["seq"]] = Call(event, by_seq.get(event["parent"]), event["seq"])
+        elif kind == "truncated":
+            is_cut = True
+        elif (call := by_seq.get(event["call"])) is None:
+            continue
+        elif kind == "return":
+            call.end = event
+        else:
+            raises.append((call, event))
+    own = [call for call in by_seq.values() if call.start["test"] == test_id]
+    calls = own or list(by_seq.values())
+    raises = [each for each in raises if not own or each[1]["test"] == test_id]
+    failing, moment = _point_of_failure(calls, raises, failure)
+    calls = [call for call in calls if call.seq < moment]
+    for call in reversed(calls):
+        if call.parent is not None:
+            call.parent.beneath += 1 + call.beneath
+    for call in calls:
+        if call.parent is not None:
+            call.parent.children.append(call)
+    outside = {
+        (call.start["path"], call.start["method"])
+        for call in by_seq.values()
+        if call.start["test"] is None and call.seq < moment
+    }
+    return History(
+        calls,
+        failing,
+        moment,
+        [each for each in raises if each[1]["seq"] < moment],
+        frozenset(function_node(*each) for each in outside),
+        is_cut,
+        is_closed=not trace.warnings or (is_cut and _ends_in_newline(trace.path)),
+    )
+
+
+def _ends_in_newline(path: str) -> bool:
+    with open(path, "rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
+
+
+def _point_of_failure(
+    calls: Sequence[Call], raises: Sequence[tuple[Call, Json]], failure: Json | None
+) -> tuple[Call | None, int]:
+    if failure is None:  # It passed; or it hung or died, somewhere.
+        stopped = [each for each in raises if each[1]["exception"]["class"] == "KeyboardInterrupt"]
+        if stopped:
+            return stopped[0][0], stopped[0][1]["seq"]
+        running = (each for each in reversed(calls) if not (each.end or "generator" in each.start))
+        return next(running, None), sys.maxsize
+    exception = failure["exception"]
+    places = [(frame["path"], frame["line"]) for frame in failure["frames"] if frame["app"]]
+    failing_lines = {line for _, line in places}
+
+    def likeness(found: tuple[Call, Json]) -> tuple[int, ...]:
+        call, event = found
+        lines = len({each.start.get("from_line") for each in call.lineage()} & failing_lines)
+        return lines, event["exception"]["message"] == exception["message"], event["seq"]
+
+    alike = [
+        (call, event)
+        for call, event in raises
+        if event["exception"]["class"] == exception["class"]
+        and (event["path"], event["line"]) in places[:2]  # The first may be in a comprehension.
+    ]
+    if not alike:
+        return None, sys.maxsize
+    call, event = max(alike, key=likeness)
+    return call, min(_explaining(calls, call, event, failure), default=event["seq"])
+
+
+def _explaining(calls: Sequence[Call], failing: Call, raised: Json, failure: Json) -> Iterator[int]:
+    """Before it raises, a runner calls `__repr__` to word its message. That is not the test."""
+    statement = next((each["source"] or "" for each in failure["frames"] if each["app"]), "")
+    if raised["exception"]["class"] != "AssertionError" or _ASKS_FOR_TEXT.search(statement):
+        return
+    for call in reversed(calls):
+        if call.parent is failing and call.seq < raised["seq"]:
+            if call.start.get("from_line") != raised["line"]:
+                return
+            if call.start["method"].endswith(".__repr__"):
+                yield call.seq

@@ -1,0 +1,1 @@
+"""Run a command, or chosen tests, and say what came of it."""

@@ -1,0 +1,1 @@
+"""A Python file as digests and names."""

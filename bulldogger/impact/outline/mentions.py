@@ -1,0 +1,143 @@
+"""How an outline spells the names that a piece of code mentions: `QUALIFIER:NAME`.
+
+A qualifier is one of the marks below, or the name that stands before the dot when the expression
+starts from an import. So `conf.LIMIT` and `from conf import LIMIT` both give `conf:LIMIT`.
+"""
+
+import ast
+import itertools
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+
+from bulldogger.impact.outline.scan import Chain, Scan, chain_of
+from bulldogger.source.modules import Import, imports_in, stem_of
+
+GLOBAL = ""
+ANYWHERE = "?"  # An attribute of something unknown, a fixture's name, or a string.
+AS_VALUE = "@"  # Something imported is handed on whole. If it is a module, all its names count.
+IMPORTS = "<"  # NAME is a top-level module, or `package.module`.
+STAR = "*"  # `from NAME import *`
+DEFINES = "="
+DOCSTRING = '"'
+
+ANY_MODULE = "*"  # As a NAME after `AS_VALUE`: the code looks for a module by a computed name.
+
+_READS_DOCSTRINGS = {
+    *("?:__doc__", "inspect:getdoc", ":getdoc", ":help", "pydoc:render_doc"),
+    *("doctest:testmod", ":testmod"),
+}
+_DOTTED = re.compile(r"[^\W\d]\w*(?:[.:]\w+)*")
+_TYPE = re.compile(r"[\w.]+(?:\[| ?\|)[\w.\[\], |]+")  # An annotation in quotes.
+_FINDS_MODULES = ("__import__", "find_spec")
+_LONGEST_STRING = 200
+
+
+def module_name(path: str) -> str:
+    """The last part of the name under which the file is imported."""
+    return stem_of(path).rpartition("/")[2]
+
+
+def string_name(text: str) -> str:
+    """A string literal may be a secret, so only its checksum is kept."""
+    return f"#{zlib.crc32(text.encode(errors='surrogatepass')):x}"
+
+
+class Speller:
+    """For one file. Learn all its imports before asking for words."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        # Bound name -> dotted target. A relative import starts with an empty part.
+        self.aliases: dict[str, Chain] = {}
+        self._ambiguous: set[str] = set()  # Imported from more than one place.
+        self._chains: dict[Chain, list[str]] = {}
+
+    def learn(self, scan: Scan) -> None:
+        for each in imports_of(scan):
+            target = self.target(each)
+            target = target[:1] if each.binds_top else target
+            if self.aliases.setdefault(each.bound, target) != target:
+                self._ambiguous.add(each.bound)
+
+    def target(self, imported: Import) -> Chain:
+        parts = [*imported.module.split("."), imported.member]
+        if imported.level:
+            return ("", *self._path.split("/")[: -imported.level], *filter(None, parts))
+        return tuple(filter(None, parts))
+
+    def expanded(self, chain: Chain) -> str:
+        """Dotted; from the imported module on, after an `IMPORTS` mark, if it starts from one."""
+        if chain[0] in self.aliases:
+            return IMPORTS + ".".join((*self.aliases[chain[0]], *chain[1:]))
+        return ".".join(chain)
+
+    def words(self, scans: Iterable[Scan], attributes: Iterable[str] = ()) -> str:
+        found = {f"{ANYWHERE}:{name}" for name in attributes}
+        for scan in scans:
+            for chain in scan.values | scan.callees:
+                found.update(self._chains.get(chain) or self._spell(chain))
+            found.update(self._others(scan))
+        if not _READS_DOCSTRINGS.isdisjoint(found):
+            found.update([f"{DOCSTRING}:{word.partition(':')[2]}" for word in found])
+        return " ".join(found)
+
+    def import_words(self, imported: Import) -> Iterator[str]:
+        target = self.target(imported)
+        yield f"{IMPORTS}:{target[0] or target[1]}"
+        for package, name in itertools.pairwise(target):
+            yield f"{STAR}:{package}" if name == "*" else f"{IMPORTS}:{package}.{name}"
+        if imported.member and len(target) > 1:
+            yield f"{target[-2] or ANYWHERE}:{imported.member}"
+
+    def _spell(self, chain: Chain) -> list[str]:
+        words = self._chains[chain] = [f"{GLOBAL}:{chain[0]}"]
+        if chain[0] in self.aliases and chain[0] not in self._ambiguous:
+            parts = (self.aliases[chain[0]][-1], *chain[1:])
+            words += [f"{before}:{name}" for before, name in itertools.pairwise(parts)]
+        else:
+            words += [f"{ANYWHERE}:{name}" for name in chain[1:]]
+        if chain[-1] == "__doc__":
+            words.append(f"{ANYWHERE}:__doc__")
+        return words
+
+    def _others(self, scan: Scan) -> Iterator[str]:
+        for chain in scan.values:
+            if chain[0] in self.aliases:
+                parts = (self.aliases[chain[0]][-1], *chain[1:])
+                yield f"{AS_VALUE}:{parts[-2 if parts[-1] == '__dict__' else -1]}"
+        looks_up_itself = ("sys", "modules") in scan.values and ("__name__",) in scan.values
+        if looks_up_itself or ("globals",) in scan.callees:
+            yield f"{AS_VALUE}:{module_name(self._path)}"
+        yield from (f"{ANYWHERE}:{name}" for name in scan.attributes)
+        searches = _searches_for_modules(scan)
+        if not all(call.args and type(call.args[0]) is ast.Constant for call in searches):
+            yield f"{AS_VALUE}:{ANY_MODULE}"
+        finds_modules = searches or ("sys", "modules") in scan.values
+        for text in scan.strings:
+            if len(text) <= _LONGEST_STRING and (_DOTTED.fullmatch(text) or _TYPE.fullmatch(text)):
+                for part in re.findall(r"\w+", text):
+                    yield f"{AS_VALUE if finds_modules else ANYWHERE}:{string_name(part)}"
+                    yield f"{ANYWHERE}:{string_name(part)}"
+        for node in scan.noted:
+            if type(node) is ast.MatchClass:
+                yield from (f"{ANYWHERE}:{name}" for name in node.kwd_attrs)
+            elif type(node) is ast.AugAssign and type(node.target) is ast.Name:
+                yield f"{GLOBAL}:{node.target.id}"
+        for imported in imports_of(scan):
+            yield from self.import_words(imported)
+
+
+def _searches_for_modules(scan: Scan) -> list[ast.Call]:
+    if not any(chain[-1] in _FINDS_MODULES for chain in scan.callees):
+        return []
+    return [call for call in scan.calls if "".join(chain_of(call)[-1:]) in _FINDS_MODULES]
+
+
+def imports_of(scan: Scan) -> list[Import]:
+    return [
+        each
+        for node in scan.noted
+        if type(node) is ast.Import or type(node) is ast.ImportFrom
+        for each in imports_in(node)
+    ]

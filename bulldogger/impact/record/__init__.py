@@ -1,0 +1,1 @@
+"""While tests run: note what each relies on."""

@@ -1,0 +1,265 @@
+"""Notice the files, folders, variables and programs that code turns to."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType, ModuleType
+from typing import Any
+
+from bulldogger.host.builtin import Builtin, observed
+from bulldogger.host.stack import drop_own_frame, unseen
+from bulldogger.host.unpatched import exists, real
+from bulldogger.impact import nodes
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.record import journal
+from bulldogger.impact.record.sites import module_of
+from bulldogger.impact.record.tracer import Tracer, absolute, is_installed
+
+__tracebackhide__ = True
+
+# What these read, they read for themselves: to find, run, measure or report on tests.
+_TOOLS = (
+    *("bulldogger", "_pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov"),
+    *("iniconfig", "hypothesis", "nose", "nose2", "stestr", "_virtualenv", "_distutils_hack"),
+    *("traceback", "warnings", "_py_warnings", "_colorize", "site", "zipimport"),
+)
+_TOOL_MODULES = (
+    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "unittest.loader"),
+    *("unittest.main", "unittest.runner", "unittest.result"),
+)
+_SYSTEM_FOLDERS = tuple(
+    real.join(folder, "") for folder in ("/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
+)
+_READS_STATUS = ("stat", "lstat", "getsize", "getmtime")  # More of it than whether the file exists.
+_WRITES = os.O_WRONLY | os.O_RDWR
+_REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+_SHELLS = ("sh", "bash", "dash", "zsh", "cmd.exe", "env")
+_FILE_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
+_READER, _GO_BETWEEN, _TOOL = "reader", "go-between", "tool"
+
+
+class Inputs:
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._project = tracer.project
+        self.busy: set[int] = set()  # Threads that are in our own code.
+        self._copying: tuple[CodeType, int] | None = None  # The place that last did.
+        self._roles: dict[str, str] = {}  # By module.
+
+    def install(self) -> None:
+        handlers: dict[str, Callable[..., None]] = {
+            "exec": self._on_exec,
+            "open": self._on_open,
+            "import": self._on_import,
+            **dict.fromkeys(("os.listdir", "os.scandir"), self._on_listing),
+            **dict.fromkeys(("sqlite3.connect", "ctypes.dlopen"), self._on_read),
+            **dict.fromkeys(("os.rename", "os.link"), self._on_rename),
+            **dict.fromkeys(("os.posix_spawn", "os.exec"), self._on_spawn),
+            "subprocess.Popen": self._on_popen,
+            "os.system": self._on_system,
+        }
+        guarded = self._guarded
+
+        def on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in handlers:
+                guarded(handlers[event], arguments)
+
+        sys.addaudithook(on_audit_event)
+        on_status = functools.partial(guarded, self._on_status)
+        hosts_os = sys.modules["os"]
+        for name in ("stat", "lstat", "access"):
+            _observe_path_function(hosts_os, name, on_status)
+        for name in ("exists", "lexists", "isfile", "isdir", "islink"):
+            if not hasattr(getattr(hosts_os.path, name), "__code__"):  # In C, on Windows.
+                _observe_path_function(hosts_os.path, name, on_status)
+        for name, handler in (("__getitem__", self._on_variable), ("__iter__", self._on_copy)):
+            method = vars(os._Environ)[name]
+            stand_in = observed(method, functools.partial(guarded, handler))
+            setattr(os._Environ, name, functools.update_wrapper(stand_in, method))
+
+    def _guarded(self, handler: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+        """Call the handler with the frame that caused the event, and the event's arguments."""
+        thread = real.get_ident()
+        if thread in self.busy:
+            return
+        try:
+            self.busy.add(thread)  # A signal's handler may raise as soon as this returns.
+            handler(real.getframe(1).f_back, *arguments)
+        except (RecursionError, FileNotFoundError):  # At the limit, or in a deleted folder.
+            pass
+        except Exception as error:
+            self._tracer.sink.fault(error)
+        finally:
+            self.busy.discard(thread)
+
+    def _on_exec(self, frame: FrameType | None, code: object) -> None:
+        if type(code) is CodeType:
+            self._tracer.on_exec(code, frame)
+
+    def _on_open(self, frame: FrameType | None, target: object, mode: object, flags: int) -> None:
+        if flags & _WRITES:
+            self._note_written(target)
+        if not flags & _REPLACES:
+            self._note_path(nodes.FILE, target, frame)
+
+    def _on_read(self, frame: FrameType | None, target: object) -> None:
+        if type(target) is str and target.startswith("file:"):  # An SQLite URI.
+            target = target.removeprefix("file:").partition("?")[0]
+        if target != ":memory:":
+            self._note_path(nodes.FILE, target, frame)
+
+    def _on_rename(self, frame: FrameType | None, old: object, new: object, *_: object) -> None:
+        self._note_written(new)
+
+    def _on_listing(self, frame: FrameType | None, target: object) -> None:
+        self._note_path(nodes.LISTING, "." if target is None else target, frame)
+
+    def _on_status(self, frame: FrameType | None, target: object = None, *_: object) -> None:
+        self._note_path(nodes.EXISTS, target, frame)
+
+    def _on_import(self, frame: FrameType | None, name: str, file: object, *_: object) -> None:
+        if type(file) is str and not is_installed(file):  # An extension module, built in place.
+            self._tracer.sink.note_for_process(Node(nodes.FILE, self._project.relative(file)))
+
+    def _on_variable(
+        self, frame: FrameType | None, environ: object, name: object = None, *_: object
+    ) -> None:
+        reader, entrance = self._reader(frame)
+        if reader is None or _is_mock(entrance):
+            return
+        # A copy goes on to read each variable, which is no sign of interest in that one.
+        if self._copying != (reader.f_code, reader.f_lasti) and (text := _text_of(name)):
+            self._tracer.sink.note(Node(nodes.ENV, "", text), reader)
+
+    def _on_copy(self, frame: FrameType | None, *_: object) -> None:
+        reader, entrance = self._reader(frame)
+        if reader and not _is_mock(entrance):
+            self._copying = (reader.f_code, reader.f_lasti)
+            self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), reader)
+
+    def _on_system(self, frame: FrameType | None, command: object) -> None:
+        self._on_popen(frame, None, ["sh", "-c", command], None, None)
+
+    def _on_spawn(self, frame: FrameType | None, path: object, words: Any, environ: Any) -> None:
+        self._on_popen(frame, path, words, None, environ)
+
+    def _on_popen(
+        self, frame: FrameType | None, program: object, given: Any, folder: object, environ: Any
+    ) -> None:
+        """We see into a Python child that keeps our variables. Of others we know the arguments."""
+        if self._reader(frame)[0] is None:
+            return
+        texts = [_text_of(word) for word in (given if type(given) in (list, tuple) else [given])]
+        name = real.basename(texts[0]) if texts else ""
+        if name in _SHELLS or type(given) is str:
+            texts += [word.strip("\"';<>|&()") for text in texts for word in text.split()]
+        is_python = any(map(_is_python, texts if name in _SHELLS else texts[:1]))
+        keeps_variables = environ is None or journal.SPOOL_VARIABLE in environ
+        if (is_python and "-S" in texts) or (
+            not keeps_variables and (is_python or name in _SHELLS)
+        ):
+            self._tracer.sink.note(nodes.ANY_CODE, frame)
+        elif is_python:
+            self._tracer.sink.expect_child()
+        if environ is None and (not is_python or name in _SHELLS):  # It may read any of them.
+            self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), frame)
+        for text in texts:
+            path = real.join(_text_of(folder), text.rpartition("=")[2])
+            is_seen = is_python and path.endswith(".py")
+            if not is_seen and "\0" not in path and exists(path) and self._project.owns(path):
+                self._note_path(nodes.FILE, path, frame)
+                inside = self._project.relative(absolute(path))
+                if not is_python and inside != "." and exists(real.join(path, "")):  # A folder.
+                    self._tracer.sink.note(Node(nodes.GLOB, f"{inside}/**"), frame)
+
+    def _note_written(self, target: object) -> None:
+        if (text := _text_of(target)) and self._project.owns(file := absolute(text)):
+            self._tracer.sink.note_written(self._project.relative(file))
+
+    def _note_path(self, kind: str, target: object, frame: FrameType | None) -> None:
+        reader, entrance = self._reader(frame)
+        if reader is None or not (text := _text_of(target)) or "\0" in text:
+            return
+        file = absolute(text)
+        if is_installed(file) or "__pycache__" in file:
+            return
+        is_ours = self._project.owns(file)
+        if kind == nodes.EXISTS and (entrance is None or entrance.f_code.co_name in _READS_STATUS):
+            kind = nodes.FILE if is_ours and self._tracer.owns(reader) else kind
+        if not is_ours and (kind != nodes.FILE or file.startswith(_SYSTEM_FOLDERS)):
+            return
+        node = Node(kind, self._project.relative(file))
+        self._tracer.sink.note(node, reader)
+        if is_ours and _is_library(reader) and not self._tracer.owns(reader):
+            self._tracer.sink.note_loaded_by_library(node, reader)
+
+    def _reader(self, frame: FrameType | None) -> tuple[FrameType | None, FrameType | None]:
+        """The code on whose behalf the standard library acts, and the function that it called.
+
+        The first is None when that code is a tool. In a pool's thread it is the outermost frame.
+        """
+        entrance = None
+        while frame is not None:
+            module = module_of(frame)
+            role = self._roles.get(module) or self._roles.setdefault(module, self._role_of(frame))
+            if role == _READER:
+                return frame, entrance
+            # A loader's `get_data` is also how `pkgutil` reads a package's data.
+            if role == _TOOL and ("_external" not in module or frame.f_code.co_name != "get_data"):
+                return None, None
+            entrance, frame = frame, frame.f_back
+        return entrance, entrance
+
+    def _role_of(self, frame: FrameType) -> str:
+        module = module_of(frame)
+        package = module.partition(".")[0]
+        if self._tracer.owns(frame):  # Whatever its name.
+            return _READER
+        if package in _TOOLS or module.startswith(_TOOL_MODULES):
+            return _TOOL
+        return _GO_BETWEEN if package in sys.stdlib_module_names else _READER
+
+
+def _observe_path_function(
+    module: ModuleType, name: str, observer: Callable[[tuple[Any, ...]], None]
+) -> None:
+    """These raise no audit event."""
+    function = getattr(module, name)
+
+    @unseen
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            if args and type(args[0]) is not str and isinstance(args[0], os.PathLike):
+                args = (real.fspath(args[0]), *args[1:])  # So that it is asked only once.
+            observer(args or (kwargs.get("path"),))
+            return function(*args, **kwargs)
+        except BaseException as error:
+            drop_own_frame(error)
+            raise
+
+    setattr(module, name, Builtin(module, name, call))
+
+
+def _is_mock(entrance: FrameType | None) -> bool:
+    """`patch.dict(os.environ)` copies it only to put it back."""
+    return entrance is not None and module_of(entrance) == "unittest.mock"
+
+
+def _is_library(frame: FrameType) -> bool:
+    package = module_of(frame).partition(".")[0]
+    return package not in sys.stdlib_module_names and is_installed(frame.f_code.co_filename)
+
+
+def _is_python(word: str) -> bool:
+    is_script = real.dirname(word) == real.dirname(sys.executable) or word.endswith(".py")
+    return is_script or real.basename(word).startswith(("python", "pytest"))
+
+
+def _text_of(target: Any) -> str:
+    """Empty for a file descriptor, and for whatever else is no path."""
+    try:
+        path = real.fspath(target)
+    except TypeError:
+        return ""
+    return path.decode(*_FILE_NAME_CODEC) if isinstance(path, bytes) else str.__str__(path)

@@ -1,0 +1,190 @@
+"""The impact feature: records each test, skips the unaffected, and updates the store.
+
+The *leader* is the outermost process with a runner. Its workers leave their journals in its spool
+folder, and it alone writes the store.
+"""
+
+import functools
+
+from bulldogger.base.terminal import printable
+from bulldogger.host import notices
+from bulldogger.host.unpatched import real
+from bulldogger.impact import nodes
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline import mentions
+from bulldogger.impact.record import journal, naming
+from bulldogger.impact.record.children import Children
+from bulldogger.impact.record.leader import Leader
+from bulldogger.impact.record.merged_run import Collected, TestRun
+from bulldogger.impact.record.scopes import Scopes
+from bulldogger.impact.record.spool import Spool
+from bulldogger.impact.record.startup import Recorder
+from bulldogger.model.test_id import TestId, function_of
+from bulldogger.project.output import RunFolder
+from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
+from bulldogger.runners.hub import Hub
+from bulldogger.values.render import Renderer
+
+
+class ImpactListener(Listener):
+    def __init__(self, hub: Hub, renderer: Renderer, recorder: Recorder) -> None:
+        self._hub = hub
+        self._renderer = renderer
+        self._recorder = recorder
+        self._leader = Leader(hub, renderer.redactor, recorder.started)
+        self._scopes: Scopes = recorder.run_tests()
+        self._scopes.run_once.sources.stored = self._leader.stored_fillers()
+        self._journal = self._scopes.journal
+        self._pid = real.getpid()
+        self._spool: Spool | None = None
+        self._running: dict[int, tuple[int, float]] = {}  # By thread: the scope, and its start.
+        self._fixtures: list[tuple[int, int]] = []  # The open ones: the node, and the scope.
+        self._used: set[int] = set()
+        self._ended_fixtures: list[int] = []
+        self._unloadable: set[str | None] = set()
+        self._retried: str | None = None
+        self._collected: set[str] = set()  # Their keys.
+        self._surroundings: dict[str, list[int]] = {}  # By file.
+
+    def should_run(self, test: Test) -> bool:
+        self._leader.runner = self._hub.host or self._leader.runner
+        found = self._hub.id_of(test)
+        is_skipped = self._hub.settings.select and found.key in self._unaffected
+        if found.key not in self._collected:
+            self._collected.add(found.key)
+            shown = function_of(found.shown)
+            self._journal.add(
+                journal.COLLECTED, *Collected(found.key, shown, found.file, found.name, is_skipped)
+            )
+        return not is_skipped
+
+    def run_started(self, run: RunFolder) -> None:
+        self._leader.runner = self._hub.host or self._leader.runner
+        self._open_spool()
+        if self._spool and self._spool.is_leaders and self._hub.settings.select:
+            self._spool.publish(self._unaffected)
+
+    def fixture_started(self, key: str) -> None:
+        self._notice_fork()
+        self._fixtures.append((self._fixture(key), self._scopes.open()))
+
+    def fixture_finished(self, key: str) -> None:
+        if self._fixtures and self._fixtures[-1][0] == self._fixture(key):
+            number, scope = self._fixtures.pop()
+            self._scopes.run_once.serve(number, self._scopes.close(scope))
+            self._ended_fixtures.append(number)
+            self._journal.flush()
+
+    def fixture_used(self, key: str) -> None:
+        self._used.add(number := self._fixture(key))
+        if self._fixtures:
+            self._scopes.run_once.serve(self._fixtures[-1][0], [number])
+
+    def test_started(self, test: Test) -> None:
+        self._notice_fork()
+        self._ended_fixtures.clear()
+        self._running[real.get_ident()] = (self._scopes.open(), real.monotonic())
+
+    def test_failed(self, failure: Failure, attachments: Attachments) -> None:
+        if failure.phase == "collect":
+            self._unloadable.add(failure.test.id)
+            if self._hub.host is not None:  # Otherwise it counts once it is run as a test.
+                self._note_unloadable(failure.test)
+        # The tests that a failed fixture serves have passed, or have not run at all.
+        blamed = [number for number, _ in self._fixtures]
+        for number in blamed or (self._ended_fixtures if failure.phase == "teardown" else ()):
+            self._journal.add(journal.FAILED, number)
+
+    def test_retried(self, test_id: str) -> None:
+        self._retried = test_id
+
+    def test_finished(self, test: Test, outcome: Outcome) -> None:
+        scope, started = self._running.pop(real.get_ident())
+        duration = real.monotonic() - started
+        needs = self._scopes.close(scope) | self._used
+        self._used = set()
+        if test.id in self._unloadable:
+            self._note_unloadable(test)
+        elif test.id is not None:
+            found, retried = self._hub.id_of(test), self._retried == test.id
+            self._add_own_needs(test, found, outcome, needs)
+            ran = TestRun(
+                found.key, found.shown, found.file, found.name, outcome, duration, retried, [*needs]
+            )
+            self._journal.add(journal.TEST, *ran)
+        self._journal.flush()
+
+    def run_finished(self, run: RunFolder) -> None:
+        spool, self._spool = self._spool, None
+        if spool is None or self._pid != real.getpid():
+            return
+        self._scopes.settle(with_children=True)
+        self._scopes.children = self._recorder.own_spool = None
+        self._journal.flush()
+        if spool.is_leaders:
+            try:
+                with self._recorder.paused():
+                    self._leader.finish([self._journal.records, *spool.journals()])
+            finally:
+                spool.remove()
+            self._forget_run()
+
+    @functools.cached_property
+    def _unaffected(self) -> frozenset[str]:
+        """Workers must all skip the same tests, so they take their leader's word."""
+        if self._recorder.inherited_spool:
+            return Spool.published(self._recorder.inherited_spool)
+        with notices.guard("select tests"), self._recorder.paused():
+            return self._leader.unaffected()
+        return frozenset()
+
+    def _forget_run(self) -> None:
+        """The same process may run tests again, with the same modules loaded."""
+        of_run = (journal.TEST, journal.COLLECTED, journal.FAILED, journal.UNLOADABLE)
+        self._journal.records[:] = [each for each in self._journal.records if each[0] not in of_run]
+        self._collected.clear()
+        self._unloadable.clear()
+        vars(self).pop("_unaffected", None)
+
+    def _open_spool(self) -> None:
+        spool = self._spool = Spool.open(self._hub.output, self._recorder.inherited_spool)
+        self._recorder.own_spool = spool.folder
+        self._scopes.children = Children(spool.folder)
+        self._hub.export({journal.SPOOL_VARIABLE: spool.folder})
+        self._journal.write_to(None if spool.is_leaders else spool.journal)
+
+    def _notice_fork(self) -> None:
+        """A forked process that runs tests is a worker."""
+        if self._pid != real.getpid():
+            self._pid = real.getpid()
+            self._recorder.run_tests()
+            self._open_spool()
+
+    def _add_own_needs(self, test: Test, found: TestId, outcome: str, needs: set[int]) -> None:
+        """What a test needs by being defined where it is, even if it is skipped."""
+        number, file, name = self._journal.number, found.file, found.name
+        if file not in self._surroundings:
+            own, shared = naming.surroundings(file)
+            self._surroundings[file] = list(map(number, own))
+            for node in shared:
+                self._scopes.note_for_process(node)
+        needs.update(self._surroundings[file])
+        needs.add(number(Node(nodes.NAME, file, name.partition(".")[0])))
+        needs.add(number(Node(nodes.FUNCTION, file, name)))
+        if number(nodes.DOCTEST) in needs or test.framework == "doctest":
+            file_of_text = self._path(test.details().file) or file
+            by_name = f"{mentions.AS_VALUE}:{mentions.module_name(file_of_text)}"
+            needs.update(
+                map(number, [Node(nodes.FILE, file_of_text), Node(nodes.WORD, "", by_name)])
+            )
+        elif outcome == "skipped" and (code := test.details().code):  # It may be inherited.
+            needs.add(number(Node(nodes.FUNCTION, self._path(code.co_filename), code.co_qualname)))
+
+    def _note_unloadable(self, test: Test) -> None:
+        self._journal.add(journal.UNLOADABLE, self._path(test.details().file))
+
+    def _fixture(self, key: str) -> int:
+        return self._journal.number(Node(nodes.FIXTURE, "", key))
+
+    def _path(self, file: str | None) -> str:
+        return printable(self._hub.project.relative(file)) if file else ""

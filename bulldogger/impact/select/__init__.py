@@ -1,0 +1,1 @@
+"""From the edits since then to the tests that must run."""

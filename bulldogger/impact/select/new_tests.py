@@ -1,0 +1,79 @@
+"""Tests that the source shows and no run has found yet, so that `select` can name them."""
+
+import re
+from collections.abc import Mapping
+
+from bulldogger.impact import nodes
+from bulldogger.impact.outline.build import Outline
+from bulldogger.impact.record.invocation import is_under
+from bulldogger.impact.record.merged_run import Recording
+from bulldogger.impact.select.diff import Survey
+from bulldogger.impact.store.database import Store, StoredTest
+
+Unrun = set[tuple[str, str]]  # Path and qualified name.
+
+WHOLE_FILE = ""  # It has not been read for tests yet.
+UNLOADABLE = "!"  # The runner failed to import it.
+
+_TEST_FILE = re.compile(r"(.*/)?(test[^/]*|[^/]*_test)\.py")
+
+
+def tests_in(outline: Outline | None) -> set[str]:
+    """Its test functions, and the test classes that only inherit theirs."""
+    names = set(outline.tests if outline else ())
+    return names - {name.rpartition(".")[0] for name in names}
+
+
+def removed_tests(survey: Survey, tests: Mapping[str, StoredTest]) -> list[str]:
+    """The keys of those whose file, class or function is gone."""
+    files = {edit.path for edit in survey.edits if edit.is_removed}
+    files |= {n.path for n, how in survey.inputs if n.kind == nodes.FILE and how == "removed"}
+    names = {
+        (edit.path, name)
+        for edit in survey.edits
+        if edit.old and edit.new
+        for name in edit.old.bound() - edit.new.bound()
+    }
+    return [
+        key
+        for key, test in (tests.items() if files or names else ())
+        if test.file in files
+        or (test.file, test.name) in names
+        or (test.file, test.name.partition(".")[0]) in names
+    ]
+
+
+def after(survey: Survey, store: Store, tests: Mapping[str, StoredTest]) -> Unrun:
+    unrun = store.unrun() | {(p, WHOLE_FILE) for p in survey.added if _TEST_FILE.fullmatch(p)}
+    homes = {test.file for test in tests.values()} if survey.edits else set()
+    for edit in survey.edits:
+        was, now = tests_in(edit.old), tests_in(edit.new)
+        if edit.is_removed:
+            unrun = {entry for entry in unrun if entry[0] != edit.path}
+        elif edit.new and (edit.path in homes or _TEST_FILE.fullmatch(edit.path)):
+            unrun -= {(edit.path, name) for name in was - now}
+            unrun |= {(edit.path, name) for name in now - was}
+    return unrun
+
+
+def after_run(
+    store: Store, run: Recording, loaded: Mapping[str, Outline | None], covered: list[str]
+) -> Unrun:
+    """`loaded` has the files that no earlier run loaded."""
+    unrun = store.unrun()
+    for path, outline in loaded.items():
+        if (path, WHOLE_FILE) in unrun:
+            unrun.remove((path, WHOLE_FILE))
+            unrun |= {(path, name) for name in tests_in(outline)}
+    found = {(test.file, test.name) for test in run.found()}
+    unrun -= {
+        (file, each)
+        for file, name in found
+        for each in (UNLOADABLE, name.partition(".")[0])
+        if each != name
+    }
+    # Of a test with parameters, `-k` may have hidden some.
+    unrun -= found - {(test.file, test.name) for test in run.tests.values() if "[" in test.id}
+    # What a whole run passed over is no test, whatever it looks like.
+    unrun = {entry for entry in unrun if not any(is_under(entry[0], top) for top in covered)}
+    return unrun | {(path, UNLOADABLE) for path in run.unloadable}

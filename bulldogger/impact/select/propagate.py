@@ -1,0 +1,318 @@
+"""Follow changes to everything that relies on them, and remember the way back.
+
+A node is *touched* when the tests that hold it must run, and *reached* when, besides, whatever
+relies on it is affected too.
+"""
+
+import collections
+import functools
+import itertools
+from collections.abc import Iterable
+
+from bulldogger.impact import nodes
+from bulldogger.impact.nodes import Chain, Node, Step
+from bulldogger.impact.outline import build, mentions, state_writers
+from bulldogger.impact.outline.build import Statement
+from bulldogger.impact.select.name_index import Catalogue
+from bulldogger.impact.store.database import Store
+
+# Steps on the way, which no test holds.
+UNIMPORTABLE = "module"  # Importing the file may fail.
+NAMESPACE = "namespace"  # Some name in the file.
+
+_SET_BY = "is set by"
+
+
+class Reach:
+    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+        self._store = store
+        self.catalogue = catalogue
+        self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
+        self._reached: set[Node] = set()
+        self._altered: set[Node] = set()
+        self._refilled: set[Node] = set()
+        self._waiting: collections.deque[Node] = collections.deque()
+        self._labels: dict[Node, Node] = {}
+
+    def touch(self, node: Node, why: str, cause: Node | None = None) -> None:
+        self.touched.setdefault(node, (why, cause))
+
+    def reach(self, node: Node, why: str, cause: Node | None = None) -> None:
+        if node not in self._reached:
+            self._reached.add(node)
+            self.touch(node, why, cause)
+            self._waiting.append(node)
+
+    def spread(self) -> None:
+        follow = {
+            nodes.FUNCTION: self._follow_function,
+            nodes.NAME: self._follow_name,
+            nodes.STATEMENT: self._follow_statement,
+            nodes.IMPORT: self._follow_import,
+            nodes.EFFECTS: self._follow_effects,
+            UNIMPORTABLE: self._follow_unimportable,
+            NAMESPACE: self._follow_namespace,
+        }
+        while self._waiting and nodes.WHOLE_PROCESS not in self.touched:
+            node = self._waiting.popleft()
+            self._follow_run_once(node)
+            if node.kind in follow:
+                follow[node.kind](node)
+
+    def chain(self, node: Node | None) -> Chain:
+        steps = []
+        while node is not None:
+            why, cause = self.touched[node]
+            steps.append(Step(self._label(node), why))
+            node = cause
+        return tuple(steps)
+
+    def is_served(self, number: int) -> bool:
+        return bool(self._consumers(number))
+
+    def affect(self, node: Node, statement: Statement) -> None:
+        """What follows from a statement that now does something else, or is there no more."""
+        self._labels[node] = _label_of(node.path, statement)
+        for name in statement.binds:
+            if name == "*":
+                self.reach(Node(UNIMPORTABLE, node.path), "takes all names in", node)
+            else:
+                self.reach(Node(nodes.NAME, node.path, name), _SET_BY, node)
+        self.side_effects(node, statement)
+        # An import of a name is no likelier to fail because the name has another value.
+        if statement.may_raise and statement.form != build.IMPORT and self._statements(node):
+            self.reach(Node(nodes.IMPORT, node.path), "runs", node)
+        if statement.for_runner and not any("." in name for name in statement.binds):
+            self._tell_runner(node, statement)
+
+    def side_effects(self, node: Node, statement: Statement) -> None:
+        for target in statement.alters:
+            if not self.alter(node, target):
+                self.reach(Node(nodes.EFFECTS, node.path), "come from", node)
+        self._alter_handled(node, statement)
+        for decorator in statement.registrars:  # As `app` is altered by `@app.route`.
+            self.alter(node, f"{decorator}.{state_writers.CALL}")
+            # A library that keeps a class may read it with none of the project's code running.
+            if statement.form == build.CLASS and self._is_from_a_library(decorator):
+                tests = self.catalogue.outline(node.path).tests
+                if statement.binds[0] not in tests:
+                    self.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
+        number = self._store.number(node)
+        for needed in self._serves.get(number, ()) if number else ():
+            if (filler := self._shared_fillers.get(needed)) is not None:
+                self._refill(filler, node)
+
+    def alter_writes(self, function: Node, cause: Node) -> None:
+        found = self.catalogue.outline(function.path).functions.get(function.name)
+        for target in found.writes if found else ():
+            self.alter(cause, target, function.path)
+
+    def alter(self, cause: Node, target: str, path: str | None = None) -> bool:
+        """Something changes that dotted name in place. False if it is no state of the project's."""
+        altered = self._state_at(target, path or cause.path)
+        for name in altered:
+            self._alter_name(name, cause)
+        return bool(altered)
+
+    def _alter_name(self, name: Node, cause: Node) -> None:
+        """It may be part of the object that it came from, as a subcommand is of its parser."""
+        self.reach(name, "is altered by", cause)
+        if name not in self._altered:
+            self._altered.add(name)
+            for statement in self.catalogue.definitions(name):
+                self._alter_handled(name, statement)
+                for decorator in statement.registrars:
+                    self.alter(name, f"{decorator}.{state_writers.CALL}")
+
+    def _alter_handled(self, cause: Node, statement: Statement) -> None:
+        """`users = Table("users", metadata)` sets one name, and alters another."""
+        for target in statement.handles:
+            for name in self._state_at(target, cause.path):
+                if any(each.makes_object for each in self.catalogue.definitions(name)):
+                    self._alter_name(name, cause)
+
+    def _refill(self, filler: Node, statement: Node) -> None:
+        """The statement may now register something else. That matters to those who look in the
+        registry, and not to all the others who register."""
+        found = self.catalogue.outline(filler.path).functions.get(filler.name)
+        for target in found.writes if found else ():
+            # `os.environ` is a library's state. The `json` in `json.load` is only its name.
+            if self._is_from_a_library(target) and "." in target.removesuffix(
+                f".{state_writers.ITEM}"
+            ):
+                self.reach(Node(nodes.EFFECTS, statement.path), "come from", statement)
+            for name in self._state_at(target, filler.path):
+                self.touch(name, "is filled by", statement)
+                if name not in self._refilled:
+                    self._refilled.add(name)
+                    self._follow_name(name, spared=filler)
+
+    def _state_at(self, target: str, path: str) -> list[Node]:
+        parts = [
+            part
+            for part in target.lstrip(mentions.IMPORTS).split(".")
+            if part != state_writers.ITEM
+        ]
+        is_call = parts[-1] == state_writers.CALL
+        parts = parts[:-2] if is_call else parts  # The object whose method is called.
+        if target.startswith(mentions.IMPORTS):
+            is_ours = not self._is_from_a_library(target)
+            altered = self._imported_state(parts, may_be_new=not is_call) if is_ours else []
+        else:
+            forms = {n: s.form for s in self.catalogue.outline(path).statements for n in s.binds}
+            size = 2 if parts and forms.get(parts[0]) == build.CLASS else 1
+            is_known = parts and parts[0] in forms
+            altered = [Node(nodes.NAME, path, ".".join(parts[:size]))] if is_known else []
+        return altered
+
+    def reach_all(self, affected: Iterable[Node], why: str, cause: Node) -> None:
+        for node in affected:
+            self.reach(node, why, cause)
+
+    def _is_from_a_library(self, target: str) -> bool:
+        top, catalogue = target[1:].partition(".")[0], self.catalogue
+        is_ours = not top or top in catalogue.modules or top in catalogue.folders
+        return target.startswith(mentions.IMPORTS) and not is_ours
+
+    def _imported_state(self, parts: list[str], *, may_be_new: bool) -> list[Node]:
+        catalogue = self.catalogue
+        found = []
+        for module, name in itertools.pairwise(parts):
+            paths = [node.path for node in catalogue.marked(mentions.DEFINES, name)]
+            paths = [path for path in paths if module in path or module not in catalogue.modules]
+            if may_be_new and name not in catalogue.modules:
+                paths += catalogue.modules.get(module, ())
+            found += [Node(nodes.NAME, path, name) for path in paths]
+        return found
+
+    def _tell_runner(self, node: Node, statement: Statement) -> None:
+        names = Node(nodes.RUNNER_NAMES, node.path)
+        self.reach(names, "include", node)
+        is_hook = any(name.startswith("pytest_") for name in statement.binds)
+        in_plugin = self._store.number(names) is None and ":fixture" in statement.words
+        is_local = statement.binds == ["pytest_generate_tests"] and self._store.number(names)
+        if (is_hook and not is_local) or (in_plugin and node.path in self.catalogue.sources):
+            self.reach(nodes.WHOLE_PROCESS, "is set up by", node)
+
+    def _follow_run_once(self, node: Node) -> None:
+        number = self._store.number(node)
+        for consumer in map(self._store.node, self._consumers(number) if number else ()):
+            self.reach(consumer, "ran once, and relied on", node)
+
+    def _follow_function(self, node: Node) -> None:
+        function = self.catalogue.outline(node.path).functions.get(node.name)
+        if function is not None and function.filler is not None:
+            self.alter_writes(node, node)
+            if (
+                function.filler == state_writers.CACHED
+            ):  # A caller that hits the cache does not run it.
+                self._follow_mentions(node, "calls the cached")
+
+    def _follow_statement(self, node: Node) -> None:
+        for statement in self._statements(node):
+            self.affect(node, statement)
+
+    def _follow_name(self, node: Node, spared: Node | None = None) -> None:
+        path, found = node.path, self.catalogue.outline(node.path)
+        owner, _, member = node.name.rpartition(".")
+        # A member is matched by its bare name. That is too blunt for one whose own line is as it
+        # was, so there we go by its class alone.
+        if not owner or self.touched[node][0] != _SET_BY:
+            self._follow_mentions(node, "mentions", spared)
+        self.reach(Node(nodes.FUNCTION, path, node.name), "is bound to", node)
+        inside = [name for name in found.functions if name.startswith(node.name + ".")]
+        self.reach_all((Node(nodes.FUNCTION, path, name) for name in inside), "is part of", node)
+        if owner:
+            # A library or a metaclass may read a member that no code of the project names.
+            if not member.startswith("test") or (
+                node.name not in found.functions and self.catalogue.binds(node)
+            ):
+                self.reach(Node(nodes.NAME, path, owner), "is a class with", node)
+            return
+        self.reach(Node(NAMESPACE, path), "holds", node)
+        for star in self.catalogue.marked(mentions.STAR, mentions.module_name(path)):
+            self.reach(Node(nodes.NAME, star.path, member), "comes by `import *` from", node)
+        for qualifier, definition in self.catalogue.mentions_in(path, member):
+            for statement in self._statements(definition) if qualifier == mentions.DEFINES else ():
+                if statement.form == build.CLASS:
+                    self.touch(definition, "defines", node)
+                    self.side_effects(definition, statement)
+                    if statement.binds[0] not in found.tests:
+                        self.reach_all(self.catalogue.subclass_finders(statement), "may find", node)
+
+    def _follow_mentions(self, node: Node, why: str, spared: Node | None = None) -> None:
+        name = node.name.rpartition(".")[2]
+        self.reach(Node(nodes.WORD, "", f"{mentions.ANYWHERE}:{name}"), "may be", node)
+        self.reach_all(
+            (user for user in self.catalogue.users_of(node) if user != spared), why, node
+        )
+
+    def _follow_namespace(self, node: Node) -> None:
+        module = mentions.module_name(node.path)
+        self.reach(Node(nodes.WORD, "", f"{mentions.AS_VALUE}:{module}"), "may be", node)
+        for name in (module, mentions.string_name(module), mentions.ANY_MODULE):
+            self.reach_all(self.catalogue.marked(mentions.AS_VALUE, name), "uses all of", node)
+
+    def _follow_import(self, node: Node) -> None:
+        """If the runner imports the file, it reports a failure by itself. If a test does, only
+        the first to try is on record, so all that may need the file must run."""
+        source = self.catalogue.sources.get(node.path)
+        if source is not None and source.late:
+            self.reach(Node(UNIMPORTABLE, node.path), "may fail at", node)
+
+    def _follow_effects(self, node: Node) -> None:
+        if node.path not in self.catalogue.sources:  # We have not seen who loads it.
+            self.reach(nodes.WHOLE_PROCESS, "may be changed by", node)
+
+    def _follow_unimportable(self, node: Node) -> None:
+        for each in self._store.nodes_at(node.path):
+            if each.kind != nodes.EFFECTS:
+                self.touch(each, "is in", node)
+        for importer in self.catalogue.importers(node.path):
+            if importer.kind == nodes.STATEMENT:
+                self.reach(Node(UNIMPORTABLE, importer.path), "imports", node)
+            else:
+                self.reach(importer, "imports", node)
+        by_name = f"{mentions.AS_VALUE}:{mentions.module_name(node.path)}"
+        self.reach(Node(nodes.WORD, "", by_name), "may be", node)
+
+    def _statements(self, node: Node) -> list[Statement]:
+        return self.catalogue.statements(node) if node.kind == nodes.STATEMENT else []
+
+    def _label(self, node: Node) -> Node:
+        for statement in self._statements(node):
+            return _label_of(node.path, statement)
+        return self._labels.get(node, node)
+
+    def _consumers(self, number: int) -> list[int]:
+        return self._served_by.get(number, [])
+
+    @functools.cached_property
+    def _serves(self) -> dict[int, memoryview]:
+        return self._store.serves()
+
+    @functools.cached_property
+    def _served_by(self) -> dict[int, list[int]]:
+        found = collections.defaultdict(list)
+        for consumer, needs in self._serves.items():
+            for number in needs:
+                found[number].append(consumer)
+        return found
+
+    @functools.cached_property
+    def fillers(self) -> dict[Node, str]:
+        return {
+            Node(nodes.FUNCTION, path, name): kind
+            for (path, _), found in self._store.fillers().items()
+            for name, kind in found.items()
+        }
+
+    @functools.cached_property
+    def _shared_fillers(self) -> dict[int | None, Node]:
+        shared = (state_writers.SHARED, state_writers.SUBCLASSING)
+        return {self._store.number(n): n for n, kind in self.fillers.items() if kind in shared}
+
+
+def _label_of(path: str, statement: Statement) -> Node:
+    """People know a statement by what it binds, or else by its line."""
+    return Node(nodes.STATEMENT, path, ", ".join(statement.binds[:3]) or str(statement.lines[0]))

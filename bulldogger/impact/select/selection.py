@@ -1,0 +1,169 @@
+"""Which tests to run, and why."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bulldogger.impact.nodes import Chain, Change, Node
+from bulldogger.impact.select import new_tests
+from bulldogger.impact.select.affected import Impact, impact_of
+from bulldogger.impact.select.diff import Reader, Survey, take_survey
+from bulldogger.impact.select.reasons import sentence
+from bulldogger.impact.select.rules import Rules
+from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.store import database
+from bulldogger.impact.store.database import Store, StoredTest
+from bulldogger.source.modules import ModuleMap
+
+_MOST_FILES_READ_FOR_TESTS = 200
+_OUTCOME_REASONS = {"failed": "failed last time", "new": "is new: it has never finished"}
+
+
+class Selected(NamedTuple):
+    test: StoredTest
+    reasons: tuple[str, ...]
+    chains: tuple[Chain, ...] = ()
+
+
+@dataclass
+class Selection:
+    run_all: str | None = None  # Why, if so.
+    run_all_chain: Chain = ()
+    selected: list[Selected] = field(default_factory=list)
+    skipped: list[StoredTest] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    uncovered: list[Node] = field(default_factory=list)
+
+
+def select(
+    world: World, output: str, rules: Rules, *, base: str | None = None, pre_edit: str | None = None
+) -> Selection:
+    try:
+        with database.reading(output) as opened:
+            if pre_edit is not None:
+                from bulldogger.impact.select.git_diff import survey_of_planned_edit
+
+                survey = survey_of_planned_edit(pre_edit, opened, world)
+                return _Selector(opened, world, survey).affected_only()
+            survey = take_survey(opened, world, Reader(world))
+            if base is not None:
+                from bulldogger.impact.select.git_diff import add_changes_since
+
+                add_changes_since(base, survey, opened, world)
+            return _Selector(opened, world, survey).all_that_must_run(rules)
+    except database.Unusable as problem:
+        return Selection(run_all=str(problem))
+    except OSError as error:
+        return Selection(run_all=f"the store cannot be read ({error.strerror})")
+
+
+class _Selector:
+    def __init__(self, opened: Store, world: World, survey: Survey) -> None:
+        self._store = opened
+        self._world = world
+        self._survey = survey
+        self._tests = opened.tests()
+        self._impact: Impact = impact_of(survey, opened, world, self._tests)
+        self._sentences = functools.cache(lambda chains: tuple(map(sentence, chains)))
+        self._stored_chain = functools.cache(opened.chain)
+
+    def affected_only(self) -> Selection:
+        selection = self._begin()
+        for key, test in self._tests.items():
+            self._place(selection, test, (), self._impact.chains.get(key, ()))
+        return _sorted(selection)
+
+    def all_that_must_run(self, rules: Rules) -> Selection:
+        selection = self._begin()
+        for key in new_tests.removed_tests(self._survey, self._tests):
+            del self._tests[key]
+        for key, test in self._tests.items():
+            reasons: tuple[str, ...] = ()
+            chains = self._impact.chains.get(key, ())
+            if test.stale is not None and not chains:
+                chains = (self._stored_chain(test.stale),)
+            if test.outcome in _OUTCOME_REASONS:
+                reasons += (_OUTCOME_REASONS[test.outcome],)
+            if test.flaky:
+                reasons += ("is flaky",)
+            if rules.must_run and (pattern := rules.requiring(test.id, test.file)):
+                reasons += (f"matches the must-run rule {pattern}",)
+            self._place(selection, test, reasons, chains)
+        if self._world.options is None:  # A runner finds new tests by itself.
+            selection.selected += self._new_tests()
+        return _sorted(selection)
+
+    def _begin(self) -> Selection:
+        impact = self._impact
+        selection = Selection(changes=impact.changes, uncovered=impact.uncovered)
+        if impact.everything:
+            selection.run_all = sentence(impact.everything)
+            selection.run_all_chain = impact.everything
+        return selection
+
+    def _place(
+        self,
+        selection: Selection,
+        test: StoredTest,
+        reasons: tuple[str, ...],
+        chains: tuple[Chain, ...],
+    ) -> None:
+        chains = (selection.run_all_chain,) if selection.run_all else chains
+        if reasons or chains:
+            selection.selected.append(Selected(test, self._sentences(chains) + reasons, chains))
+        else:
+            selection.skipped.append(test)
+
+    def _new_tests(self) -> list[Selected]:
+        waiting = new_tests.after(self._survey, self._store, self._tests)
+        waiting = {entry for entry in waiting if self._world.status(entry[0])}
+        unread = {entry for entry in waiting if entry[1] == new_tests.WHOLE_FILE}
+        reader = Reader(self._world)
+        for path, _ in unread if len(unread) <= _MOST_FILES_READ_FOR_TESTS else ():
+            if (outline := reader.outline(path, reader.content(path))) is not None:
+                waiting.remove((path, new_tests.WHOLE_FILE))
+                waiting |= {(path, name) for name in new_tests.tests_in(outline)}
+        runner = self._store.meta("runner")
+        found = []
+        for path, name in waiting:
+            reason = "could not be loaded last time" if name == new_tests.UNLOADABLE else "is new"
+            name = name.strip(new_tests.UNLOADABLE)
+            if runner == "pytest":
+                test_id = "::".join(filter(None, [path, *name.split(".")]))
+            elif name.startswith("test") and "." not in name:
+                continue  # unittest does not collect functions.
+            else:
+                test_id = ".".join(filter(None, [self._modules.name(path), name]))
+            found.append(Selected(StoredTest("", test_id, runner, path, name, "new"), (reason,)))
+        return found
+
+    @functools.cached_property
+    def _modules(self) -> ModuleMap:
+        return ModuleMap(self._world.python_files)
+
+
+def _sorted(selection: Selection) -> Selection:
+    """Cases that have never run are on record under their function's id, and are listed once."""
+    by_id = {(each.test.id, each.test.file): each for each in selection.selected}
+    selection.selected = [by_id[place] for place in sorted(by_id)]
+    return selection
+
+
+def targets(selection: Selection) -> list[str]:
+    """Arguments for the runner. A test with parameters is named whole if all its cases are
+    selected, since it may have gained some, or if a case's id hides a secret."""
+    whole = {test.id.partition("[")[0] for test in selection.skipped if "[" in test.id}
+    found = (
+        _from_the_root(
+            test.id if function in whole and "[REDACTED]" not in test.id else function, test
+        )
+        for test, _, _ in selection.selected
+        for function in [test.id.partition("[")[0]]
+    )
+    return list(dict.fromkeys(found))
+
+
+def _from_the_root(target: str, test: StoredTest) -> str:
+    """pytest's ids start from the folder of its configuration, which need not be our root."""
+    _, colons, name = target.partition("::")
+    return f"{test.file}::{name}" if colons and test.file else target

@@ -1,0 +1,292 @@
+"""The dependency store: one SQLite file, which holds one baseline of the project.
+
+Each test is either up to date with that baseline, or marked stale with the reason.
+"""
+
+import contextlib
+import itertools
+import sqlite3
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import orjson
+
+from bulldogger.host.unpatched import create, exists, real
+from bulldogger.impact import nodes
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline.build import Outline
+from bulldogger.project.output import prepare_output
+
+VERSION = 1
+_WAIT_SECONDS = 120  # For another run that is writing.
+_LARGEST_CHECKED = 8_000_000  # In a larger store, damage is found only when it is read.
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB);
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, kind TEXT, path TEXT, name TEXT,
+    UNIQUE (path, kind, name));
+CREATE TABLE inputs (node INTEGER PRIMARY KEY, state TEXT, stamp TEXT);
+CREATE TABLE sources (path TEXT PRIMARY KEY, digest TEXT, stamp TEXT, late INTEGER, fillers BLOB);
+CREATE TABLE outlines (path TEXT PRIMARY KEY, names TEXT, outline BLOB);
+CREATE TABLE tests (key TEXT PRIMARY KEY, id TEXT, runner TEXT, file TEXT, name TEXT,
+    outcome TEXT, duration REAL, ran_at REAL, passed_at REAL, flaky INTEGER, stale INTEGER);
+CREATE TABLE needs (key TEXT PRIMARY KEY, nodes BLOB, learned BLOB);
+CREATE TABLE serves (node INTEGER PRIMARY KEY, nodes BLOB);
+CREATE TABLE chains (id INTEGER PRIMARY KEY, steps BLOB UNIQUE);
+CREATE TABLE changes (kind TEXT, path TEXT, name TEXT, how TEXT, at REAL,
+    PRIMARY KEY (kind, path, name));
+CREATE TABLE unrun (path TEXT, name TEXT, PRIMARY KEY (path, name))
+"""
+
+
+class Unusable(Exception):
+    """The store is missing, damaged or newer than this program. The message says which."""
+
+
+class StoredTest(NamedTuple):
+    key: str  # A digest of its file, and of its id as the runner gives it.
+    id: str  # With any secret hidden.
+    runner: str
+    file: str
+    name: str  # Qualified, in that file, without parameters.
+    outcome: str  # passed, failed, skipped, or new if it has never finished.
+    duration: float = 0.0
+    ran_at: float = 0.0  # When that run began.
+    passed_at: float | None = None
+    flaky: int = 0  # How many more times it must pass to be trusted.
+    stale: int | None = None  # The chain of reasons why it is not up to date.
+
+
+class Source(NamedTuple):
+    digest: str
+    stamp: str | None
+    late: bool  # Whether a test or fixture imports it, rather than the runner.
+
+
+class Input(NamedTuple):
+    state: str
+    stamp: str | None
+
+
+def pack(numbers: Iterable[int]) -> bytes:
+    return array("I", numbers).tobytes()
+
+
+def unpack(packed: bytes) -> memoryview:
+    if type(packed) is not bytes or len(packed) % 4:
+        raise sqlite3.DatabaseError("a list of nodes is malformed")
+    return memoryview(packed).cast("I")
+
+
+def store_path(output: str) -> str:
+    """A store that we cannot use is left as it is, and the next has a higher number."""
+    number = next(n for n in itertools.count(1) if not exists(_numbered(output, n + 1)))
+    return _numbered(output, number)
+
+
+def _numbered(output: str, number: int) -> str:
+    return real.join(output, "impact.sqlite" if number == 1 else f"impact-{number}.sqlite")
+
+
+@contextlib.contextmanager
+def reading(output: str) -> Iterator["Store"]:
+    """A view that no other run changes. Raises `Unusable`, also for damage found on the way."""
+    path = store_path(output)
+    if not exists(path):
+        raise Unusable("no run has been recorded yet")
+    with _transaction(path, "BEGIN") as store:
+        if store.is_blank:
+            raise Unusable("no run has been recorded yet")
+        yield store
+
+
+def problem_with(output: str) -> str | None:
+    """Why the store is unusable, after a look at all of it."""
+    try:
+        with reading(output) as store:
+            store.check()
+    except Unusable as problem:
+        return str(problem)
+    return None
+
+
+@contextlib.contextmanager
+def writing(output: str, *, afresh: bool = False) -> Iterator["Store"]:
+    """One transaction, so that a kill leaves the store as it was. Raises `Unusable`."""
+    prepare_output(output)
+    path = store_path(output)
+    if afresh:
+        path = next(p for n in itertools.count(1) if not exists(p := _numbered(output, n)))
+    if not exists(path):
+        real.close(create(path, 0))
+    with _transaction(path, "BEGIN IMMEDIATE") as store:
+        if store.is_blank:
+            for statement in [*_SCHEMA.split(";"), f"PRAGMA user_version = {VERSION}"]:
+                store.execute(statement)
+        yield store
+        store.execute("COMMIT")
+
+
+@contextlib.contextmanager
+def _transaction(path: str, begin: str) -> Iterator["Store"]:
+    name = real.basename(path)
+    try:
+        connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        with contextlib.closing(connection):
+            connection.execute(begin)
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            if version > VERSION:
+                raise Unusable(f"the store {name} was written by a newer bulldogger")
+            if version < VERSION and connection.execute("SELECT * FROM sqlite_master").fetchone():
+                raise sqlite3.DatabaseError("it is some other database")
+            store = Store(connection, is_blank=version < VERSION)
+            if real.stat(path).st_size < _LARGEST_CHECKED:
+                store.check()
+            yield store
+    except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
+        code = getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise OSError(0, str(error), path) from None
+        raise Unusable(f"the store {name} is damaged ({error})") from error
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, *, is_blank: bool) -> None:
+        self.execute = connection.execute
+        self.executemany = connection.executemany
+        self.is_blank = is_blank
+        self._at_path: dict[str, dict[Node, int]] = {}
+
+    def check(self) -> None:
+        if self.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("it fails SQLite's check")
+
+    def meta(self, key: str, default: Any = None) -> Any:
+        row = self.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return orjson.loads(row[0]) if row else default
+
+    def set_meta(self, key: str, value: object) -> None:
+        self.execute("REPLACE INTO meta VALUES (?, ?)", (key, orjson.dumps(value)))
+
+    def nodes_at(self, path: str) -> dict[Node, int]:
+        if path not in self._at_path:
+            rows = self.execute("SELECT id, kind, name FROM nodes WHERE path = ?", (path,))
+            self._at_path[path] = {Node(kind, path, name): number for number, kind, name in rows}
+        return self._at_path[path]
+
+    def number(self, node: Node) -> int | None:
+        return self.nodes_at(node.path).get(node)
+
+    def numbered(self, node: Node) -> int:
+        """Adds the node if it is new."""
+        known = self.nodes_at(node.path)
+        if node not in known:
+            known[node] = (
+                self.execute("INSERT INTO nodes VALUES (NULL, ?, ?, ?)", node).lastrowid or 0
+            )
+        return known[node]
+
+    def node(self, number: int) -> Node:
+        row = self.execute("SELECT kind, path, name FROM nodes WHERE id = ?", (number,)).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a node is missing")
+        return Node(*row)
+
+    def all_nodes(self) -> dict[int, Node]:
+        return {row[0]: Node(*row[1:]) for row in self.execute("SELECT * FROM nodes")}
+
+    def inputs(self) -> dict[Node, Input]:
+        rows = self.execute(
+            "SELECT kind, path, name, state, stamp FROM inputs JOIN nodes ON node = id"
+        )
+        return {Node(*row[:3]): Input(*row[3:]) for row in rows}
+
+    def set_input(self, node: Node, state: Input) -> None:
+        self.execute("REPLACE INTO inputs VALUES (?, ?, ?)", (self.numbered(node), *state))
+
+    def sources(self) -> dict[str, Source]:
+        rows = self.execute("SELECT path, digest, stamp, late FROM sources")
+        return {path: Source(digest, stamp, late) for path, digest, stamp, late in rows}
+
+    def fillers(self) -> dict[tuple[str, str], dict[str, str]]:
+        """By path and digest."""
+        rows = self.execute("SELECT path, digest, fillers FROM sources")
+        return {(path, digest): orjson.loads(fillers) for path, digest, fillers in rows}
+
+    def outline(self, path: str) -> Outline | None:
+        row = self.execute("SELECT outline FROM outlines WHERE path = ?", (path,)).fetchone()
+        try:
+            return Outline.unpack(row[0]) if row else None
+        except (TypeError, ValueError):
+            raise sqlite3.DatabaseError("an outline is malformed") from None
+
+    def set_source(self, path: str, source: Source, outline: Outline | None) -> None:
+        self.remove_source(path)
+        fillers = orjson.dumps(outline.fillers() if outline else {})
+        self.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", (path, *source, fillers))
+        if outline is not None:
+            names = f" {' '.join(outline.names())} "
+            self.execute("INSERT INTO outlines VALUES (?, ?, ?)", (path, names, outline.packed()))
+
+    def remove_source(self, path: str) -> None:
+        self.execute("DELETE FROM sources WHERE path = ?", (path,))
+        self.execute("DELETE FROM outlines WHERE path = ?", (path,))
+
+    def tests(self) -> dict[str, StoredTest]:
+        return {row[0]: StoredTest._make(row) for row in self.execute("SELECT * FROM tests")}
+
+    def set_tests(self, tests: Iterable[StoredTest]) -> None:
+        self.executemany(f"REPLACE INTO tests VALUES (?{', ?' * 10})", tests)
+
+    def remove_tests(self, keys: list[str]) -> None:
+        for table in ("tests", "needs"):
+            self.executemany(f"DELETE FROM {table} WHERE key = ?", ((key,) for key in keys))
+
+    def needs(self) -> Iterator[tuple[str, bytes]]:
+        """Each test's key, and the packed numbers of its nodes."""
+        for key, recorded, learned in self.execute("SELECT * FROM needs"):
+            yield key, recorded + learned
+
+    def needs_of(self, key: str) -> list[int]:
+        row = self.execute("SELECT nodes, learned FROM needs WHERE key = ?", (key,)).fetchone()
+        return list(unpack(b"".join(row or ())))
+
+    def set_needs(self, needs: Iterable[tuple[str, bytes]]) -> None:
+        """What a test has learned from a missed selection stays."""
+        self.executemany(
+            "INSERT INTO needs VALUES (?, ?, x'') "
+            "ON CONFLICT (key) DO UPDATE SET nodes = excluded.nodes",
+            needs,
+        )
+
+    def learn(self, key: str, numbers: Iterable[int]) -> None:
+        (known,) = self.execute("SELECT learned FROM needs WHERE key = ?", (key,)).fetchone()
+        learned = pack({*unpack(known), *numbers})
+        self.execute("UPDATE needs SET learned = ? WHERE key = ?", (learned, key))
+
+    def serves(self) -> dict[int, memoryview]:
+        """What ran once -> what it relied on."""
+        return {number: unpack(needs) for number, needs in self.execute("SELECT * FROM serves")}
+
+    def set_serves(self, serves: dict[int, set[int]]) -> None:
+        rows = ((number, pack(needs)) for number, needs in serves.items())
+        self.executemany("REPLACE INTO serves VALUES (?, ?)", rows)
+
+    def chain(self, number: int) -> nodes.Chain:
+        row = self.execute("SELECT steps FROM chains WHERE id = ?", (number,)).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a chain is missing")
+        return tuple(nodes.Step(Node(*node), why) for node, why in orjson.loads(row[0]))
+
+    def chain_number(self, chain: nodes.Chain) -> int:
+        steps = orjson.dumps(chain, default=tuple)
+        self.execute("INSERT OR IGNORE INTO chains VALUES (NULL, ?)", (steps,))
+        return int(self.execute("SELECT id FROM chains WHERE steps = ?", (steps,)).fetchone()[0])
+
+    def unrun(self) -> set[tuple[str, str]]:
+        """Tests that no run has found yet, by path and name. An empty name means the file."""
+        return set(self.execute("SELECT * FROM unrun"))
+
+    def set_unrun(self, unrun: set[tuple[str, str]]) -> None:
+        self.execute("DELETE FROM unrun")
+        self.executemany("INSERT INTO unrun VALUES (?, ?)", unrun)

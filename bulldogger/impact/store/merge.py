@@ -1,0 +1,137 @@
+"""Join the store of a CI shard into ours. The later baseline wins, and each test's later record."""
+
+import functools
+from collections.abc import Callable
+
+from bulldogger.host.unpatched import exists, make_folder, read_file, real
+from bulldogger.impact.nodes import Chain, Change
+from bulldogger.impact.select import new_tests
+from bulldogger.impact.select.affected import impact_of
+from bulldogger.impact.select.diff import Edit, Survey, how_changed
+from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.store import database, log
+from bulldogger.impact.store.database import Store, StoredTest, pack, unpack
+from bulldogger.project.output import write_atomically
+
+
+def merge_store(shard: Store, ours: Store, world: World) -> None:
+    is_later = shard.meta("last_run", 0) >= ours.meta("last_run", 0)
+    earlier, later = (ours, shard) if is_later else (shard, ours)
+    tests = {earlier: _brought_forward(earlier, later, world, ours), later: _own(later, ours)}
+    waiting = _unrun(shard, ours) | _unrun(ours, shard)
+    taken = [
+        test
+        for key, test in tests[shard].items()
+        if key not in tests[ours] or _freshness(test) > _freshness(tests[ours][key])
+    ]
+    ours.remove_tests(list(ours.tests().keys() - tests[ours].keys()))
+    ours.set_tests([*tests[ours].values(), *taken])
+    _copy_edges(shard, ours, {test.key for test in taken})
+    _copy_baseline(shard, ours, replace=is_later)
+    ours.set_unrun(waiting)
+
+
+def merge_history(shard: str, output: str) -> None:
+    lines = dict.fromkeys([*log.log_lines(output), *log.log_lines(shard)])
+    write_atomically(real.join(output, log.LOG), sorted(lines))  # Each starts with its time.
+    theirs, folder = (real.join(each, log.SELECTIONS) for each in (shard, output))
+    for name in real.listdir(theirs) if exists(theirs) else ():
+        if log.SELECTION_FILE.fullmatch(name):
+            make_folder(folder)
+            write_atomically(real.join(folder, name), [read_file(real.join(theirs, name))])
+
+
+def _freshness(test: StoredTest) -> tuple[float, bool]:
+    return test.ran_at, test.stale is None
+
+
+def _own(source: Store, ours: Store) -> dict[str, StoredTest]:
+    """The store's tests, with their chains numbered as in ours."""
+    renumbered = functools.cache(lambda number: ours.chain_number(source.chain(number)))
+    return {
+        key: test._replace(stale=test.stale and renumbered(test.stale))
+        for key, test in source.tests().items()
+    }
+
+
+def _brought_forward(
+    earlier: Store, later: Store, world: World, ours: Store
+) -> dict[str, StoredTest]:
+    """The earlier store's tests, marked stale where the two baselines differ for them."""
+    tests, survey = _own(earlier, ours), _between(earlier, later)
+    impact = impact_of(survey, earlier, world, tests)
+    number: Callable[[Chain], int] = functools.cache(ours.chain_number)
+    for key, test in tests.items():
+        chain = impact.everything or impact.chains.get(key, [None])[0]
+        if chain and test.stale is None:
+            tests[key] = test._replace(stale=number(chain))
+    for key in new_tests.removed_tests(survey, tests):
+        del tests[key]
+    return tests
+
+
+def _between(earlier: Store, later: Store) -> Survey:
+    sources, inputs = later.sources(), later.inputs()
+    files = earlier.meta("python_files")
+    return Survey(
+        edits=[
+            Edit(path, earlier.outline(path), later.outline(path))
+            for path, source in earlier.sources().items()
+            if path in sources and sources[path].digest != source.digest
+        ],
+        added=sorted(set(later.meta("python_files", ())).difference(files)) if files else [],
+        inputs=[
+            Change(node, how_changed(was.state, inputs[node].state))
+            for node, was in earlier.inputs().items()
+            if node in inputs and inputs[node].state != was.state
+        ],
+    )
+
+
+def _unrun(source: Store, other: Store) -> new_tests.Unrun:
+    """What the one has not run, unless the other has."""
+    done = set(other.meta("python_files", ())) - {path for path, _ in other.unrun()}
+    found = {(test.file, test.name) for test in other.tests().values()}
+    return {
+        entry
+        for entry in source.unrun()
+        if entry[1] == new_tests.UNLOADABLE or not (entry[0] in done or entry in found)
+    }
+
+
+def _copy_edges(shard: Store, ours: Store, keys: set[str]) -> None:
+    numbers = {number: ours.numbered(node) for number, node in shard.all_nodes().items()}
+
+    def renumbered(packed: bytes) -> list[int]:
+        return [numbers[number] for number in unpack(packed)]
+
+    for key, recorded, learned in shard.execute("SELECT * FROM needs"):
+        if key in keys:
+            ours.set_needs([(key, pack(renumbered(recorded)))])
+            ours.learn(key, renumbered(learned))
+    known = ours.serves()
+    ours.set_serves(
+        {
+            numbers[consumer]: {*known.get(numbers[consumer], ()), *(numbers[n] for n in needs)}
+            for consumer, needs in shard.serves().items()
+        }
+    )
+
+
+def _copy_baseline(shard: Store, ours: Store, *, replace: bool) -> None:
+    sources, inputs = ours.sources(), ours.inputs()
+    for path, source in shard.sources().items():
+        known = sources.get(path, source)
+        winner, version = (shard, source) if replace or path not in sources else (ours, known)
+        late = source.late or known.late
+        ours.set_source(path, database.Source(version.digest, None, late), winner.outline(path))
+    for node, state in shard.inputs().items():
+        if replace or node not in inputs:
+            ours.set_input(node, state._replace(stamp=None))
+    if replace:
+        ours.executemany("REPLACE INTO meta VALUES (?, ?)", shard.execute("SELECT * FROM meta"))
+    ours.executemany(
+        "INSERT INTO changes VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (kind, path, name) DO UPDATE SET at = max(at, excluded.at)",
+        shard.execute("SELECT * FROM changes"),
+    )

@@ -1,0 +1,127 @@
+"""Which tests ran what, and what changed: the facts by which suspects are ranked.
+
+Nodes go by their numbers in the store, since a large suite holds millions of them.
+"""
+
+import collections
+import contextlib
+import functools
+from collections.abc import Iterable, Iterator
+
+from bulldogger.base.errors import UserError
+from bulldogger.impact import nodes
+from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline.build import Function
+from bulldogger.impact.select.diff import Reader, Survey, take_survey
+from bulldogger.impact.select.name_index import Catalogue
+from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.store import database
+from bulldogger.impact.store.database import Store, StoredTest, unpack
+from bulldogger.project.layout import Project
+
+_IN_FILES = (nodes.FUNCTION, nodes.NAME, nodes.SOURCE, nodes.FILE)
+
+
+class Spectrum:
+    def __init__(self, opened: Store, world: World) -> None:
+        self._store = opened
+        self._world = world
+        self._catalogue = Catalogue(opened, world, Survey())
+        self._serves = opened.serves()
+        self._needs = dict(opened.needs())
+        self.nodes = opened.all_nodes()
+        self.tests = [test for test in opened.tests().values() if test.key in self._needs]
+
+    def ran_for(self, test: StoredTest) -> set[int]:
+        """What it ran and read, itself or through fixtures and caches."""
+        found = set(unpack(self._needs[test.key]))
+        waiting = list(found & self._serves.keys())
+        for consumer in waiting:
+            fresh = set(self._serves[consumer]) - found
+            found |= fresh
+            waiting += fresh & self._serves.keys()
+        return found
+
+    def carriers_of(self, node: Node) -> set[int] | None:
+        """A test that holds any of these relies on the node. None if every test does."""
+        found = {node}
+        waiting = [node]
+        for each in waiting:
+            users = self._users_of(each)
+            if users is None:
+                return None
+            waiting += users - found
+            found |= users
+        return {number for each in found if (number := self._store.number(each))}
+
+    def changed_since(self, moment: float) -> list[Node]:
+        query = "SELECT kind, path, name FROM changes WHERE at > ?"
+        return [Node(*row) for row in self._store.execute(query, (moment,))]
+
+    def unrecorded(self) -> list[Node]:
+        """What has changed in the project's files since the last run that was recorded."""
+        changed = self._changes_in(take_survey(self._store, self._world, Reader(self._world)))
+        return [node for node in changed if node.kind in _IN_FILES]
+
+    def uncommitted(self) -> list[Node]:
+        """What differs from git's HEAD."""
+        from bulldogger.impact.select.git_diff import add_changes_since  # Slow, and seldom needed.
+
+        survey = Survey()
+        try:
+            add_changes_since("HEAD", survey, self._store, self._world)
+        except UserError:
+            return []
+        return self._changes_in(survey)
+
+    def ran_once(self) -> set[int]:
+        """All that ran for imports, fixtures and caches."""
+        return {number for needs in self._serves.values() for number in needs}
+
+    def outline_of(self, function: Node) -> Function | None:
+        return self._catalogue.outline(function.path).functions.get(function.name)
+
+    def line_of(self, node: Node) -> int | None:
+        """Where it is defined; for a nested function, where the outermost one is."""
+        name = node.name.partition(".<locals>")[0]
+        statements = self._catalogue.outline(node.path).statements
+        return next((each.lines[0] for each in reversed(statements) if name in each.binds), None)
+
+    def _changes_in(self, survey: Survey) -> list[Node]:
+        from bulldogger.impact.select.changes import follow_changes  # Slow, and seldom needed.
+        from bulldogger.impact.select.propagate import Reach
+
+        reach = Reach(self._store, Catalogue(self._store, self._world, survey))
+        return [change.node for change in follow_changes(survey, reach)]
+
+    def _users_of(self, node: Node) -> set[Node] | None:
+        if node.kind in (nodes.PROCESS, nodes.PACKAGES, nodes.INTERPRETER):
+            return None
+        users = {self.nodes[each] for each in self._served.get(self._store.number(node) or 0, ())}
+        if node.kind == nodes.NAME:
+            users.update(self._catalogue.users_of(node))
+        elif node.kind == nodes.STATEMENT:
+            names = [name for each in self._catalogue.statements(node) for name in each.binds]
+            if not names:  # It runs for its effect.
+                return None
+            users.update(Node(nodes.NAME, node.path, name) for name in names)
+        return users
+
+    @functools.cached_property
+    def _served(self) -> dict[int, list[int]]:
+        return _inverted(self._serves.items())
+
+
+def _inverted(edges: Iterable[tuple[int, Iterable[int]]]) -> dict[int, list[int]]:
+    found = collections.defaultdict(list)
+    for source, targets in edges:
+        for target in targets:
+            found[target].append(source)
+    return found
+
+
+@contextlib.contextmanager
+def open_spectrum(project: Project, output: str) -> Iterator[Spectrum]:
+    """Raises `database.Unusable` when there is no recording to ask."""
+    with database.reading(output) as opened:
+        yield Spectrum(opened, World(project, output, {}))

@@ -1,0 +1,1 @@
+"""The project at hand: its files, its settings, the state of its code, and our output folder."""

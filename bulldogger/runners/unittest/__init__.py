@@ -1,0 +1,1 @@
+"""What all the runners that are built on unittest share."""

@@ -1,0 +1,1 @@
+"""Count the calls of chosen functions."""

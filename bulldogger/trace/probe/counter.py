@@ -1,0 +1,188 @@
+"""Count the calls of one probed function."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from dis import opmap
+from types import CodeType, FrameType
+from typing import Any
+
+from bulldogger.base.terminal import printable
+from bulldogger.model.documents import Json
+from bulldogger.model.entry import Entry
+from bulldogger.monitor.observers import Observer
+from bulldogger.project.layout import Project
+from bulldogger.trace.code import function_name
+from bulldogger.trace.secrets import (
+    Secrets,
+    is_labelled_secret,
+    label_of,
+    may_be_secret,
+    telling_name,
+)
+from bulldogger.trace.step.getters import is_getter, learn_from_getter
+from bulldogger.values.classes import class_name, full_class_name, name_of
+from bulldogger.values.render import Renderer
+from bulldogger.values.walk import is_secret
+
+
+@dataclass(frozen=True)
+class Tools:
+    project: Project
+    renderer: Renderer
+    secrets: Secrets
+    max_samples: int
+    on_counting: Callable[[], None]  # Called at the first call, and now and then after.
+
+
+class Bucket:
+    """The classes and first values of one parameter, or of the results.
+
+    Once the samples are taken, values of the `usual` class need not be added: they are the rest.
+    """
+
+    __slots__ = (
+        "_classes",
+        "_most",
+        "_name",
+        "_renderer",
+        "_samples",
+        "_secrecy",
+        "label",
+        "usual",
+    )
+
+    def __init__(self, name: str, renderer: Renderer, most: int, label: str | None = None) -> None:
+        self.usual: type | None = None
+        self.label = label
+        self._name = name
+        self._secrecy = renderer.redactor.names[name]
+        self._renderer = renderer
+        self._most = most
+        self._classes: defaultdict[str, int] = defaultdict(int)
+        self._samples: list[Entry] = []
+
+    def add(self, value: Any, label: Any = None) -> None:
+        cls = type(value)
+        redactor = self._renderer.redactor
+        self._classes[name_of(cls)] += 1
+        is_hidden = label is not None and is_labelled_secret(redactor, label, value)
+        if len(self._samples) < self._most:
+            entry = self._renderer.entry(self._name, value)
+            self._samples.append({"redacted": True, "reason": "name"} if is_hidden else entry)
+        elif self._secrecy:
+            if may_be_secret(self._secrecy, value):  # It may be in a sample under another name.
+                is_secret(redactor, self._name, value)
+        elif self.usual is None and "<locals>" not in full_class_name(cls):  # Those may die.
+            self.usual = cls
+
+    def document(self, total: int, secrets: Secrets) -> Json:
+        classes = Counter(self._classes)
+        if self.usual is not None:
+            classes[name_of(self.usual)] += total - classes.total()
+        return {
+            "classes": dict(classes),
+            "samples": [secrets.rescrubbed(sample) for sample in self._samples],
+        }
+
+
+class _CallSite:
+    __slots__ = ("calls", "code", "text")
+
+    def __init__(self, code: CodeType | None, text: str) -> None:
+        self.code = code
+        self.text = text
+        self.calls = 0
+
+
+class Tally(Observer):
+    """`x += 1` on an attribute is atomic under the GIL, so no thread's call is lost."""
+
+    def __init__(self, code: CodeType, parameters: list[tuple[str, str]], tools: Tools) -> None:
+        self._parameters = parameters
+        self._code = code
+        self._place = {"path": printable(tools.project.relative(code.co_filename))}
+        self._first_offset = code.co_code[::2].index(opmap["RESUME"]) * 2
+        self._tools = tools
+        self.reset()
+
+    def reset(self) -> None:
+        renderer, most = self._tools.renderer, self._tools.max_samples
+        names = [name for _, name in self._parameters]
+        self._buckets: list[tuple[str, Bucket]] = []
+        for name in names:
+            judged_by = telling_name(renderer.redactor, self._code.co_name, name, names)
+            self._buckets.append((name, Bucket(judged_by, renderer, most, label_of(name, names))))
+        self._results = Bucket(self._code.co_name, renderer, most)
+        self._running = 0  # The end of a call that began before the probe does not count.
+        self._returns = 0
+        self._raised: Counter[str] = Counter()
+        self._sites: dict[tuple[int, int], _CallSite] = {}
+        self._last_site = _CallSite(None, "")
+        self._last_offset = -1
+        self._learning = most
+
+    def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
+        caller = frame.f_back
+        site = self._last_site
+        if caller is None or caller.f_lasti != self._last_offset or caller.f_code is not site.code:
+            site = self._site_of(caller)
+        site.calls += 1
+        self._running += 1
+        for name, bucket in self._buckets:
+            if type(variables[name]) is not bucket.usual:
+                bucket.add(variables[name], bucket.label and variables[bucket.label])
+
+    def returned(self, frame: FrameType, value: Any) -> None:
+        if not self._running:
+            return
+        self._running -= 1
+        self._returns += 1
+        if type(value) is not self._results.usual:
+            if self._returns <= self._tools.max_samples:
+                self._tools.secrets.learn_frame(frame)
+                if is_getter(self._code):
+                    learn_from_getter(self._tools.renderer.redactor, frame, value)
+            self._results.add(value)
+
+    def unwound(self, frame: FrameType, error: BaseException) -> None:
+        # Dropping a generator is no failure, and some Pythons do not even resume it for that.
+        is_exit = type(error) is not GeneratorExit and frame.f_lasti >= self._first_offset
+        if is_exit and self._running:
+            self._running -= 1
+            self._raised[class_name(type(error))] += 1
+
+    def document(self) -> Json:
+        callers: Counter[str] = Counter()
+        for site in list(self._sites.values()):
+            callers[site.text] += site.calls
+        calls, secrets = callers.total(), self._tools.secrets
+        return {
+            **self._place,
+            "calls": calls,
+            "raised_exits": self._raised.total(),
+            "parameters": self._parameters,
+            "params": {name: bucket.document(calls, secrets) for name, bucket in self._buckets},
+            "returns": self._results.document(self._returns, secrets),
+            "raised": dict(self._raised),
+            "callers": dict(callers),
+        }
+
+    def _site_of(self, caller: FrameType | None) -> _CallSite:
+        code, offset = (caller.f_code, caller.f_lasti) if caller else (None, 0)
+        site = self._sites.get((id(code), offset))
+        if site is None:
+            self._tools.on_counting()
+            site = self._sites.setdefault((id(code), offset), _CallSite(code, self._spell(caller)))
+        if self._learning > 0:  # The last site stays unset, so that each sampled call comes here.
+            self._learning -= 1
+            self._tools.secrets.learn_stack(caller)
+        else:
+            self._last_site, self._last_offset = site, offset
+        return site
+
+    def _spell(self, caller: FrameType | None) -> str:
+        if caller is None:
+            return "<C code>"
+        path = printable(self._tools.project.relative(caller.f_code.co_filename))
+        return f"{path}:{caller.f_lineno} in {function_name(caller.f_code)}"

@@ -1,0 +1,136 @@
+"""A probe from its start to its file. Each other process leaves a part, which the first adds up."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import orjson
+
+from bulldogger.base.errors import UserError
+from bulldogger.base.terminal import printable
+from bulldogger.host import notices
+from bulldogger.host.unpatched import read_file, real
+from bulldogger.model.documents import Json
+from bulldogger.project.output import RunFolder, write_atomically
+from bulldogger.trace.listener import TraceListener
+from bulldogger.trace.probe import probe_file
+from bulldogger.trace.probe.counter import Tools
+from bulldogger.trace.probe.finder import Probe
+from bulldogger.trace.probe.targets import Target, resolve
+from bulldogger.trace.secrets import Secrets
+
+
+def _well_formed(texts: Sequence[str]) -> Iterator[Target]:
+    """The others are reported with the unknown ones, and must not stop these."""
+    for text in texts:
+        with contextlib.suppress(UserError):
+            yield Target.parse(text)
+
+
+class Probing:
+    """What `bulldogger.probe` gives. `path` is the probe file, once the block has ended."""
+
+    def __init__(self, listener: TraceListener, targets: Sequence[str]) -> None:
+        hub, renderer = listener.hub, listener.renderer
+        self.path: Path | None = None
+        self._listener = listener
+        self._texts = list(dict.fromkeys(targets))
+        secrets = Secrets(hub.project, renderer.redactor)
+        tools = Tools(hub.project, renderer, secrets, hub.settings.max_samples, self._promise_part)
+        self._probe = Probe(list(_well_formed(self._texts)), tools)
+        self._run: RunFolder | None = None
+        self._name = probe_file.RUN_PROBE
+        self._writes_file = False
+        self._has_started = False  # A supervisor only adds up.
+        self._part: str | None = None
+        self._problems: list[UserError] = []
+
+    def __enter__(self) -> Self:
+        hub = self._listener.hub
+        if hub.settings.forbidden:
+            return self
+        if self._run is not None:
+            raise UserError("usage", "A probe serves one block.", "Call `bulldogger.probe` again.")
+        for target in map(Target.parse, self._texts):
+            if (namespace := target.loaded_module()) is not None:
+                resolve(target, namespace)
+            else:
+                from bulldogger.trace.probe.lookup import check  # Slow to import.
+
+                check(target, hub.project)
+        self._run = hub.start_run()
+        number = self._run.next_number("probe") + bool(hub.settings.probe)
+        self._name, self._writes_file = f"probe-{number:03}.json", True
+        self._start()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        with notices.guard("write the probe file"):
+            self.close()
+        if self._problems and kind is None:
+            raise self._problems[0]
+
+    def open_for_run(self, run: RunFolder) -> Self:
+        self._run, self._writes_file = run, run.owned
+        if self._listener.hub.active:
+            self._start()
+        return self
+
+    def test_changed(self, test_id: Callable[[], str | None]) -> None:
+        pass
+
+    def forked(self) -> None:
+        self._writes_file, self._part = False, None
+        self._probe.reset()
+
+    def checkpoint(self) -> None:
+        if self._part is not None:
+            write_atomically(self._part, [orjson.dumps(self._probe.findings())])
+
+    def close(self) -> list[str]:
+        self._probe.stop()
+        self._listener.remove(self)
+        if self._run is None:
+            return []
+        hub = self._listener.hub
+        findings = self._probe.findings()
+        if not self._writes_file:
+            if findings["methods"] or findings["problems"]:
+                self._promise_part()
+                self.checkpoint()
+            return []
+        everyone = [*([findings] if self._has_started else []), *self._take_parts(self._run)]
+        document = probe_file.build(self._texts, everyone, hub.project, hub.settings)
+        layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        path = self._run.write(self._name, [orjson.dumps(document, option=layout)])
+        self.path, self._problems = Path(path), probe_file.problems_in(document)
+        notices.log("probe", path=printable(path), targets=self._texts)
+        return [
+            f"bulldogger probe: {path}",
+            *(f"bulldogger: {each} (unknown-target)" for each in self._problems),
+            *(
+                f"bulldogger: {each} (probe-incomplete)"
+                for each in probe_file.warnings_in(document)
+            ),
+        ]
+
+    def _start(self) -> None:
+        self._has_started = True
+        self._probe.start()
+        self._listener.add(self)
+
+    def _promise_part(self) -> None:
+        """An empty part tells of a process that counted calls, and died before saving them."""
+        if not self._writes_file and self._part is None and self._run is not None:
+            number = self._run.next_number("probe-part")
+            self._part = self._run.write(f".{self._name}.{number:06}", [])
+
+    def _take_parts(self, run: RunFolder) -> list[Json | None]:
+        names = sorted(real.listdir(run.path)) if run.exists() else []
+        parts = []
+        for path in (real.join(run.path, n) for n in names if n.startswith(f".{self._name}.")):
+            data = read_file(path)
+            parts.append(orjson.loads(data) if data else None)
+            real.unlink(path)
+        return parts

@@ -1,0 +1,1 @@
+"""Read a trace, and turn it into other forms."""

@@ -1,0 +1,1 @@
+"""Write every call to a trace."""

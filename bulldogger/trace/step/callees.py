@@ -1,0 +1,78 @@
+"""The project's calls that the followed call makes, under the ids that the recorder gives them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from types import FrameType
+from typing import Any
+
+from bulldogger.monitor.observers import Observer
+from bulldogger.project.layout import Project
+from bulldogger.trace.code import GENERATOR_FLAGS, is_function
+from bulldogger.trace.step.evaluation import describe_error
+from bulldogger.trace.step.steps import Callee, Step
+from bulldogger.values.render import Renderer
+
+_MOST_FOR_A_STEP = 10  # Past that, only a function's first call is listed.
+
+
+class Callees:
+    def __init__(self, project: Project, renderer: Renderer) -> None:
+        self.counts: Counter[str] = Counter()  # By `path:function`.
+        self.is_counting = False
+        self.caller: tuple[FrameType, Step] | None = None  # The followed call, and where it is.
+        self._project = project
+        self._renderer = renderer
+        self._running: dict[FrameType, Callee] = {}
+
+    def started(self, name: str, frame: FrameType) -> None:
+        if not self.is_counting:
+            return
+        self.counts[name] += 1
+        if self.caller is None:
+            return
+        caller, step = self.caller
+        if self._function_above(frame) is not caller:
+            return
+        if len(step.calls) >= _MOST_FOR_A_STEP and any(
+            each.id.startswith(f"{name}#") for each in step.calls
+        ):
+            step.calls_omitted += 1
+            return
+        is_generator = bool(frame.f_code.co_flags & GENERATOR_FLAGS)
+        callee = Callee(f"{name}#{self.counts[name]}", caller.f_lineno, is_generator)
+        step.calls.append(callee)
+        if not is_generator:  # Holding its frame would keep its variables alive.
+            self._running[frame] = callee
+
+    def returned(self, frame: FrameType, value: Any) -> None:
+        if callee := self._running.pop(frame, None):
+            callee.result = self._renderer.entry(frame.f_code.co_name, value)
+
+    def unwound(self, frame: FrameType, error: BaseException) -> None:
+        if callee := self._running.pop(frame, None):
+            callee.raised = describe_error(error, self._renderer)
+
+    def _function_above(self, start: FrameType) -> FrameType | None:
+        frame = start.f_back
+        while frame and not (
+            is_function(frame.f_code) and self._project.owns(frame.f_code.co_filename)
+        ):
+            frame = frame.f_back
+        return frame
+
+
+class Counted(Observer):
+    """Tells `Callees` of one function's calls."""
+
+    def __init__(self, name: str, callees: Callees) -> None:
+        self._name = name
+        self._callees = callees
+
+    def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
+        self._callees.started(self._name, frame)
+
+    def returned(self, frame: FrameType, value: Any) -> None:
+        self._callees.returned(frame, value)
+
+    def unwound(self, frame: FrameType, error: BaseException) -> None:
+        self._callees.unwound(frame, error)

@@ -1,0 +1,55 @@
+"""What a command asks of the child that reruns a test.
+
+A request can hold code to run, so no variable or file may be able to make one. It comes through
+a pipe on the child's stdin, and counts only with the token that its environment has too.
+"""
+
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from bulldogger.host.unpatched import read_all, real
+from bulldogger.project.output import RERUN_VARIABLE
+
+
+@dataclass(frozen=True)
+class Experiment:
+    code: str
+    line: int
+    visit: int
+
+
+@dataclass(frozen=True)
+class Target:
+    """One call."""
+
+    id: str  # `path:function#k`
+    test: str | None  # The test in which it is the k-th; None outside all tests.
+    route: Sequence[str]  # Its callers as `path:function:line`, innermost first.
+
+
+@dataclass(frozen=True)
+class Request:
+    token: str
+    report: str  # Where the child writes what it saw.
+    target: Target | None = None
+    experiment: Experiment | None = None
+
+
+def take_request() -> Request | None:
+    """Once only: the processes that this one starts inherit neither token nor request."""
+    token = real.environ.pop(RERUN_VARIABLE, None)
+    if not token or not stat.S_ISFIFO(real.fstat(0).st_mode):
+        return None
+    try:
+        sent = orjson.loads(read_all(0))
+    except orjson.JSONDecodeError:
+        return None
+    if type(sent) is not dict or sent.get("token") != token:
+        return None
+    target, experiment = sent["target"], sent["experiment"]
+    return Request(
+        token, sent["report"], target and Target(**target), experiment and Experiment(**experiment)
+    )

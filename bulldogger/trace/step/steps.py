@@ -1,0 +1,99 @@
+"""The steps of one call. Each loop keeps only a few passes, so memory stays bounded."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from bulldogger.model.entry import Entry
+
+_MOST_EARLY_PASSES = 5  # The first, and those that run a line which no kept one ran.
+
+
+@dataclass(slots=True)
+class Callee:
+    id: str
+    from_line: int
+    generator: bool
+    result: Entry | None = None
+    raised: str | None = None
+
+
+@dataclass(slots=True)
+class Step:
+    line: int
+    visit: int  # Of this line, from 1.
+    changed: dict[str, Entry | None] = field(default_factory=dict)  # None: it was deleted.
+    raised: str | None = None
+    calls: list[Callee] = field(default_factory=list)
+    calls_omitted: int = 0
+
+
+@dataclass(frozen=True)
+class Fold:
+    line: int  # Of the loop.
+    passes: int
+    passes_omitted: int  # In this gap.
+    next_pass: int
+
+
+@dataclass
+class _Loop:
+    first_line: int
+    last_line: int
+    passes: int = 0
+    kept: dict[int, list["Step | _Loop"]] = field(default_factory=dict)  # By the pass's number.
+    spare: int = 0  # The latest pass, if it is kept only for being that.
+    lines: set[int] = field(default_factory=set)  # All that have run.
+    has_news: bool = False  # The current pass has added to them.
+    current: list["Step | _Loop"] = field(default_factory=list)
+
+    def end_pass(self) -> None:
+        """One that only found the loop to be over is no pass, and stays in `current`."""
+        if len(self.current) > 1:
+            self.passes += 1
+            self.kept.pop(self.spare, None)
+            stays = self.has_news and len(self.kept) < _MOST_EARLY_PASSES
+            self.spare = 0 if stays else self.passes
+            self.kept[self.passes] = self.current
+            self.current, self.has_news = [], False
+
+
+class Steps:
+    def __init__(self, loops: Mapping[int, int]) -> None:
+        self._loops = loops
+        self._top: list[Step | _Loop] = []
+        self._open: list[_Loop] = []
+
+    def add(self, step: Step) -> None:
+        line, loops = step.line, self._open
+        while loops and not loops[-1].first_line <= line <= loops[-1].last_line:
+            loops.pop().end_pass()
+        if loops and loops[-1].first_line == line:
+            loops[-1].end_pass()
+        elif line in self._loops:
+            loop = _Loop(line, self._loops[line])
+            (loops[-1].current if loops else self._top).append(loop)
+            loops.append(loop)
+        (loops[-1].current if loops else self._top).append(step)
+        for loop in loops:
+            loop.has_news |= line not in loop.lines
+            loop.lines.add(line)
+
+    def finish(self) -> list[Step | Fold]:
+        while self._open:
+            self._open.pop().end_pass()
+        return list(_flattened(self._top))
+
+
+def _flattened(items: list[Step | _Loop]) -> Iterator[Step | Fold]:
+    for item in items:
+        if isinstance(item, Step):
+            yield item
+            continue
+        for before, number in pairwise((0, *item.kept)):
+            if omitted := number - before - 1:
+                yield Fold(item.first_line, item.passes, omitted, number)
+            yield from _flattened(item.kept[number])
+        for last in _flattened(item.current):
+            if not item.passes or (isinstance(last, Step) and (last.changed or last.raised)):
+                yield last
