@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from bulldogger.audit.rules import RULES, SEVERITIES, Rule, rule_named
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import Style
-from bulldogger.cli.child import run_child, takes_command
+from bulldogger.cli.child import takes_command
 from bulldogger.cli.reply import Reply, envelope, error_reply
 from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.project.layout import find_root
@@ -104,9 +104,11 @@ def _runtime(args: argparse.Namespace) -> Reply:
     settle_format(args)
     workspace = open_workspace()
     report_on = _runtime_reporter(args, workspace)
-    done = run_child(args, workspace, {"AUDIT": "1"})
+    from bulldogger.commands.run import run_command  # Slow, and `audit static` does without.
+
+    done = run_command(workspace, args.child, {"AUDIT": "1"}, keep_stdout=args.json)
     try:
-        reply = report_on(done.run.path)
+        reply = report_on(done.folder)
     except UserError as error:
         remedy = f"{error.remediation} Then `bulldogger audit report` reports on this run."
         reply = error_reply(UserError(error.code, error.message, remedy))

@@ -8,8 +8,9 @@ import sys
 
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import plain
-from bulldogger.cli.child import run_child, takes_command, unobserved
+from bulldogger.cli.child import takes_command
 from bulldogger.cli.reply import Reply
+from bulldogger.commands.run import run_command, unobserved
 from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.report import probes
 from bulldogger.trace.probe import lookup, probe_file
@@ -49,8 +50,8 @@ def _probe(args: argparse.Namespace) -> Reply:
     targets = [text.strip() for word in args.targets for text in word.split(",") if text.strip()]
     for target in targets or args.targets:
         _check(Target.parse(target), workspace)
-    done = run_child(args, workspace, {"PROBE": ",".join(targets)})
-    path = os.path.join(done.run.path, probe_file.RUN_PROBE)
+    done = run_command(workspace, args.child, {"PROBE": ",".join(targets)}, keep_stdout=args.json)
+    path = os.path.join(done.folder, probe_file.RUN_PROBE)
     if not os.path.exists(path) or not done.reached:
         data = {"exit_code": done.status, "path": None}
         return Reply("warning", data, None, [unobserved(workspace)], (), done.status)

@@ -7,8 +7,9 @@ from typing import Any
 
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import Style, count, plain
-from bulldogger.cli.child import run_child, takes_command, unobserved
+from bulldogger.cli.child import takes_command
 from bulldogger.cli.reply import Reply
+from bulldogger.commands.run import run_command, unobserved
 from bulldogger.commands.workspace import open_workspace
 from bulldogger.project.settings import overridden
 from bulldogger.report.traces import call_tree
@@ -83,8 +84,8 @@ def _record(args: argparse.Namespace) -> Reply:
     }
     overridden(workspace.settings, options)  # Refuses a malformed one.
     switches = {name.upper(): value for name, value in options.values() if value is not None}
-    done = run_child(args, workspace, {"RECORD": "1", **switches})
-    paths = traces_in(done.run.path)
+    done = run_command(workspace, args.child, {"RECORD": "1", **switches}, keep_stdout=args.json)
+    paths = traces_in(done.folder)
     data = {
         "exit_code": done.status,
         "path": next(map(plain, paths), None),

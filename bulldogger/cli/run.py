@@ -5,10 +5,10 @@ import os
 import sys
 
 from bulldogger.base.terminal import count, plain
-from bulldogger.cli.child import run_child, takes_command
+from bulldogger.cli.child import takes_command
 from bulldogger.cli.reply import Reply
+from bulldogger.commands.run import run_tests
 from bulldogger.commands.workspace import open_workspace
-from bulldogger.evidence.files import evidence_paths
 
 
 def add_run(parser: argparse.ArgumentParser) -> None:
@@ -30,36 +30,17 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace) -> Reply:
-    workspace = open_workspace()
-    switches = {"ENABLE": "1", "IMPACT": os.environ.get("BULLDOGGER_IMPACT") or "1"}
-    if args.select or args.base:
-        switches |= {"SELECT": "1"} | ({"SELECT_BASE": args.base} if args.base else {})
-    if args.audit:
-        switches["AUDIT"] = "1"
-    done = run_child(args, workspace, switches)
-    files = len(evidence_paths(done.run.path)) if done.run.exists() else 0
-    warnings = []
-    if workspace.settings.forbidden:
-        warnings.append("BULLDOGGER_DISABLE is set, so nothing was recorded")
-    elif not done.reached:
-        warnings.append(
-            "the command loaded no test runner that bulldogger hooks. Is bulldogger installed for "
-            "its Python? `bulldogger doctor` checks"
-        )
+    options = {"select": args.select, "base": args.base, "audit": args.audit}
+    ran = run_tests(open_workspace(), args.child, keep_stdout=args.json, **options)
+    done, files = ran.record, ran.evidence_files
     if files and not args.json:
         print(
             f"bulldogger: {count(files, 'evidence file')}; see `bulldogger show`", file=sys.stderr
         )
     data = {
         "exit_code": done.status,
-        "run_dir": plain(done.run.path) if done.run.exists() else None,
+        "run_dir": plain(done.folder) if os.path.isdir(done.folder) else None,
         "evidence_files": files,
     }
-    hints = ["bulldogger show"] if files else []
-    if args.audit or workspace.settings.audit:
-        from bulldogger.audit.runtime.journal import BLOCKED, saw_blocking
-
-        if saw_blocking(done.run.path):
-            warnings.append(BLOCKED)
-            hints.append("bulldogger audit report")
-    return Reply("ok", data, None, warnings, hints, done.status)
+    hints = ["bulldogger show"] * bool(files) + ["bulldogger audit report"] * ran.saw_blocking
+    return Reply("ok", data, None, ran.warnings, hints, done.status)

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from itertools import islice
 from types import CodeType, FrameType, ModuleType
 
-from bulldogger.evidence.sources import lines_of, statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.monitor.variables import variables_of
+from bulldogger.source.text import SourceText, statement_at, text_of
 from bulldogger.values.classes import class_attribute, field
 from bulldogger.values.columns import column_lists
 from bulldogger.values.walk import Walk
@@ -65,13 +65,13 @@ def learn_columns(walk: Walk, code: CodeType) -> None:
     for constant in code.co_consts:
         if type(constant) is str and " " in constant:
             redactor.learn_columns(constant)
-    for columns in _column_lists_in(code.co_filename):
+    for columns in _column_lists_in(text_of(code.co_filename)):
         redactor.generation += redactor.columns.learn(columns, is_in_use=False)
 
 
 @functools.lru_cache(maxsize=200)
-def _column_lists_in(file: str) -> list[list[str]]:
-    text = "\n".join(lines_of(file))
+def _column_lists_in(source: SourceText) -> list[list[str]]:
+    text = "".join(source.lines)
     lower = text.lower()
     has_sql = "create table" in lower or "insert into" in lower or "select " in lower
     return list(column_lists(text)) if has_sql else []

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.evidence.clues import name_of
-from bulldogger.evidence.sources import statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.variables import variables_of
+from bulldogger.source.text import statement_at
 from bulldogger.values.classes import field
 from bulldogger.values.difference import ABSENT, Difference, NoDifference, first_difference
 from bulldogger.values.known import SHORTEST

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from bulldogger.base.terminal import printable
 from bulldogger.base.version import VERSION
 from bulldogger.evidence.files import RERUN_VARIABLES, SCHEMA_VERSION
-from bulldogger.evidence.sources import statement_at
 from bulldogger.host import notices
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.model.documents import Json
@@ -19,6 +18,7 @@ from bulldogger.project.code_state import code_state
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
 from bulldogger.runners.events import Details, Subtest, Test
+from bulldogger.source.text import statement_at
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 
@@ -30,6 +30,10 @@ class Describer:
         self._renderer = renderer
         self._redactor = renderer.redactor
         self._variables = _rerun_variables(project)
+
+    def new_run(self) -> None:
+        """The code may have been edited since this process last ran the tests."""
+        vars(self).pop("_code_state", None)
 
     @functools.cached_property
     def _code_state(self) -> Json | None:

@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 from bulldogger.base.terminal import printable
 from bulldogger.evidence.effort import Effort
-from bulldogger.evidence.sources import line_at, statement_at
 from bulldogger.evidence.stack import Place
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.monitor.variables import variables_of
 from bulldogger.project.layout import Project
 from bulldogger.runners.events import Scene
+from bulldogger.source.text import line_at, statement_at
 from bulldogger.values.classes import layout_of
 from bulldogger.values.redact import REDACTED, Redactor
 from bulldogger.values.render import Renderer, rescrub_entry
@@ -67,7 +67,7 @@ class FrameReader:
         self.renderer = renderer
         self._redactor = renderer.redactor
         self._max_locals = max_locals
-        self._sources: dict[tuple[str, int, str | None], str] = {}
+        self._sources: dict[str, str] = {}  # Scrubbed, by the text as written.
         self._sources_generation = 0
 
     def read(self, place: Place, moment: Moment, effort: Effort) -> Frame:
@@ -121,12 +121,11 @@ class FrameReader:
         if self._sources_generation != self._redactor.generation or len(self._sources) > 2000:
             self._sources.clear()
             self._sources_generation = self._redactor.generation
-        key = (frame.file, frame.line, frame.source)
-        if key not in self._sources:
-            source = frame.source or statement_at(self._project.absolute(frame.file), frame.line)
+        source = frame.source or statement_at(self._project.absolute(frame.file), frame.line)
+        if source not in self._sources:
             text = printable(self._redactor.scrub_source(source, _LONGEST_SOURCE))
-            self._sources[key] = text + "…" * (len(source) > _LONGEST_SOURCE)
-        return self._sources[key] or None
+            self._sources[source] = text + "…" * (len(source) > _LONGEST_SOURCE)
+        return self._sources[source] or None
 
     def _render(self, variables: dict[Any, Any], moment: Moment, effort: Effort) -> Variables:
         entry, secrecy = self.renderer.entry, self._redactor.names

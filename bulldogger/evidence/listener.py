@@ -66,6 +66,7 @@ class EvidenceListener(Listener):
 
     def run_started(self, run: RunFolder) -> None:
         self._earlier.note_start()
+        self._describer.new_run()
         if self._hub.active:
             self._capturer.snapshots.watch()
         if self._pulse:

@@ -14,12 +14,12 @@ from types import CodeType, TracebackType
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
 from bulldogger.evidence.frames import Frame
-from bulldogger.evidence.sources import line_at
 from bulldogger.evidence.stack import Sieve
 from bulldogger.host import notices
 from bulldogger.host.unpatched import real
 from bulldogger.monitor import shared
 from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
+from bulldogger.source.text import line_at
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
 _EVENTS = ("RAISE", "RERAISE")

@@ -1,43 +1,49 @@
-"""Run a command as one run: its processes share a folder, and their deaths leave evidence."""
+"""Carry out a plan as one run: its processes share a folder, and their deaths leave evidence."""
 
 import os
 import signal
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from bulldogger.base.errors import UserError
-from bulldogger.evidence.deaths import WATCH_VARIABLE
-from bulldogger.execution.process import exit_status, supervise
-from bulldogger.execution.session import Session
+from bulldogger.execution.plan import Apart, Plan, RunRecord
+from bulldogger.execution.process import exit_status, run_unseen, supervise
 from bulldogger.host import notices
-from bulldogger.impact.record.journal import SPOOL_VARIABLE
-from bulldogger.project.layout import Project
-from bulldogger.project.output import RUN_VARIABLE, RunFolder
-from bulldogger.project.settings import PREFIX, load_settings
-from bulldogger.runners.hub import IN_TEST_VARIABLE
+from bulldogger.project.layout import ROOT_VARIABLE, Project
+from bulldogger.project.output import last_run
+from bulldogger.project.settings import PREFIX, VARIABLES, load_settings
+
+# A run apart must not seem to be inside the test, or to report to the CI job, that started us.
+_OF_THE_OUTER_RUN = ("PYTEST_CURRENT_TEST", "GITHUB_STEP_SUMMARY")
 
 
-@dataclass(frozen=True)
-class Supervised:
-    status: int  # As a shell would report it.
-    run: RunFolder
-    reached: bool  # Whether any process of the command joined the run.
+def execute(plan: Plan, project: Project) -> RunRecord:
+    """Our own process and its environment are left as they were."""
+    # Our variables that are no settings would tie the child to a run around this one.
+    environ = {k: v for k, v in os.environ.items() if k in VARIABLES or not k.startswith(PREFIX)}
+    environ |= {PREFIX + name: value for name, value in plan.switches.items()}
+    environ |= plan.variables
+    if plan.apart:
+        return _apart(plan, plan.apart, project, environ)
+    return _watched(plan, project, environ)
 
 
-def run_supervised(
-    project: Project, command: Sequence[str], switches: Mapping[str, str], *, keep_stdout: bool
-) -> Supervised:
-    """`switches` are settings for the child, by their names without the prefix."""
-    os.environ.update({PREFIX + name: value for name, value in switches.items()})
-    for inherited in (RUN_VARIABLE, IN_TEST_VARIABLE, WATCH_VARIABLE, SPOOL_VARIABLE):
-        os.environ.pop(inherited, None)  # Asked for by name, this is a run of its own.
-    environ = dict(os.environ)
+def _apart(plan: Plan, apart: Apart, project: Project, environ: dict[str, str]) -> RunRecord:
+    environ = {name: value for name, value in environ.items() if name not in _OF_THE_OUTER_RUN}
+    environ |= {PREFIX + "OUTPUT_DIR": apart.output, ROOT_VARIABLE: project.root}
+    returncode, timed_out = run_unseen(plan.words, plan.folder, environ, apart.stdin, apart.seconds)
+    folder = last_run(apart.output)
+    return RunRecord(exit_status(returncode), folder or apart.output, bool(folder), timed_out)
+
+
+def _watched(plan: Plan, project: Project, environ: dict[str, str]) -> RunRecord:
+    from bulldogger.execution.session import Session  # Slow to import, and `why` does without.
+
     # Never started, this session observes nothing. Its features only open and close the run.
-    session = Session(project, load_settings(project, environ)[0], environ)
+    session = Session(project, load_settings(project, environ)[0], dict(environ))
+    session.hub.children_environ = environ
     run = session.hub.start_run()
     session.hub.emit("workers_starting")
     try:
-        returncode = supervise(command, os.environ, keep_stdout=keep_stdout)
+        returncode = supervise(plan.words, plan.folder, environ, keep_stdout=plan.keep_stdout)
     except UserError:
         session.hub.finish_run(happened=False)
         raise
@@ -48,7 +54,7 @@ def run_supervised(
         reached = session.evidence.watch.has_company()
     finally:
         session.hub.finish_run()
-    return Supervised(exit_status(returncode), run, reached)
+    return RunRecord(exit_status(returncode), run.path, reached)
 
 
 def _ending(returncode: int) -> str:

@@ -136,7 +136,7 @@ class Settings:
 
     record_include: tuple[str, ...] = _setting((), _names)
     record_exclude: tuple[str, ...] = _setting((), _names)
-    record_depth: int | None = _setting(None, _count)
+    record_depth: int | None = _setting(None, _count_or_off)
     record_full: bool = _setting(False, _flag)
     max_trace_mb: int = _setting(1000, _count)
 
@@ -166,7 +166,7 @@ VARIABLES = tuple(PREFIX + name.upper() for name in _FIELDS)
 
 
 def load_settings(project: Project, environ: Mapping[str, str]) -> tuple[Settings, list[UserError]]:
-    """The settings, with the default in place of each malformed one, and what was malformed."""
+    """The settings, as if no malformed one had been given, and what was malformed."""
     values: dict[str, Any] = {}
     problems: list[UserError] = []
 

@@ -3,7 +3,7 @@
 import atexit
 import functools
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any
 
 from bulldogger.host import notices
@@ -44,6 +44,7 @@ class Hub:
         self.settings = settings
         self.output = output_folder(settings, project)
         self.launch_environ = environ
+        self.children_environ: MutableMapping[str, str] = real.environ  # What they will inherit.
         self.active = False
         self.nested = IN_TEST_VARIABLE in environ
         self.run: RunFolder | None = None
@@ -122,7 +123,7 @@ class Hub:
 
     def export(self, variables: Mapping[str, str]) -> None:
         """Put variables in the environment of this run's children, until the run ends."""
-        real.environ.update(variables)
+        self.children_environ.update(variables)
         self._exported += variables
 
     def finish_run(self, *, happened: bool = True) -> None:
@@ -135,7 +136,7 @@ class Hub:
         self.run = None
         atexit.unregister(self.finish_at_exit)
         while self._exported:
-            real.environ.pop(self._exported.pop(), None)
+            self.children_environ.pop(self._exported.pop(), None)
         with notices.guard("finish the run"):
             if run.owned and (happened or run.exists()):
                 run.finish(self.settings.keep_runs)
@@ -163,9 +164,9 @@ class Hub:
     def mark_children(self, *, nested: bool) -> None:
         """Say whether processes started from now on are started by a test."""
         if nested:
-            real.environ[IN_TEST_VARIABLE] = "1"
+            self.children_environ[IN_TEST_VARIABLE] = "1"
         else:
-            real.environ.pop(IN_TEST_VARIABLE, None)
+            self.children_environ.pop(IN_TEST_VARIABLE, None)
 
     def id_of(self, test: Test) -> TestId:
         """Made once for a test, and again only if a secret has been learnt that it may hold."""

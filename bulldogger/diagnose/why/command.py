@@ -1,36 +1,24 @@
-"""Check the command that an evidence file gives for its test, and run it in a child.
+"""Check the command that an evidence file gives for its test.
 
 An evidence file may have come from anywhere, so it is not trusted to name a program.
 """
 
-import contextlib
 import os
 import re
-import signal
-import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from bulldogger.base.errors import UserError
 from bulldogger.evidence.files import RERUN_VARIABLES, Stored
+from bulldogger.execution.plan import Plan
 from bulldogger.project.layout import Project
 from bulldogger.runners.registry import all_runners
 from bulldogger.source.parse import SourceError, read_source
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?(\.exe)?", re.IGNORECASE)
 _OPTION = re.compile(r"-P|-OO?|-W.+|-X(dev|utf8)")
-_SECONDS_TO_STOP = 3
 
 
-@dataclass(frozen=True)
-class Command:
-    args: Sequence[str]
-    folder: str
-    variables: Mapping[str, str]
-
-
-def command_of(failure: Stored, project: Project) -> Command:
+def plan_for(failure: Stored, project: Project) -> Plan:
     document = failure.document
     args, cwd, variables = (document.get(key) for key in ("rerun_args", "cwd", "rerun_env"))
     if args is None:
@@ -52,46 +40,7 @@ def command_of(failure: Stored, project: Project) -> Command:
     is_known = all(re.fullmatch(RERUN_VARIABLES.get(k, "(?!)"), v) for k, v in variables.items())
     if not is_known or not _starts_a_runner(args[1:], folder, project):
         raise _refusal("its command does not start a test runner that bulldogger knows")
-    return Command([sys.executable, *args[1:]], folder, variables)
-
-
-def run(command: Command, environ: Mapping[str, str], stdin: bytes, seconds: float) -> int | None:
-    """The child's `returncode`, or None if it was stopped at the time limit."""
-    child = subprocess.Popen(
-        command.args,
-        cwd=command.folder,
-        env={**environ, **command.variables},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,  # Runners print values, secrets among them.
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        child.communicate(stdin, seconds)
-        return child.returncode
-    except subprocess.TimeoutExpired:
-        if sys.platform != "win32":
-            child.send_signal(signal.SIGINT)  # It then closes its trace.
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(_SECONDS_TO_STOP)
-        _kill(child)
-        return None
-    except KeyboardInterrupt:
-        _kill(child)
-        raise
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-def _kill(child: "subprocess.Popen[bytes]") -> None:
-    """With all that it started."""
-    if sys.platform == "win32":
-        child.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+    return Plan([sys.executable, *args[1:]], variables=variables, folder=folder)
 
 
 def _is_this_python(path: str) -> bool:

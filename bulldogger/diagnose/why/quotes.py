@@ -4,9 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 
 from bulldogger.base.terminal import printable
-from bulldogger.evidence.sources import line_at
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
+from bulldogger.source.text import line_at
 from bulldogger.values.redact import Redactor
 
 _LONGEST = 300

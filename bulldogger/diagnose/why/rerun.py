@@ -4,26 +4,26 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import orjson
 
 from bulldogger.base.errors import UserError
 from bulldogger.diagnose.runs import load_run
-from bulldogger.diagnose.why.command import command_of, run
+from bulldogger.diagnose.why.command import plan_for
 from bulldogger.evidence.files import Stored
+from bulldogger.execution.execute import execute
+from bulldogger.execution.plan import Apart
 from bulldogger.model.documents import Json
-from bulldogger.project.layout import ROOT_VARIABLE, Project
-from bulldogger.project.output import RERUN_VARIABLE, last_run
-from bulldogger.project.settings import PREFIX, VARIABLES
+from bulldogger.project.layout import Project
+from bulldogger.project.output import RERUN_VARIABLE
 from bulldogger.trace.read.trace_file import traces_in
 from bulldogger.trace.step.request import Experiment, Request, Target
 
 Outcome = Literal["reproduced", "different", "passed", "skipped", "timed_out", "died"]
 
 # They override pyproject.toml too: an id counts all of the project's calls.
-_OF_THE_OUTER_RUN = ("PYTEST_CURRENT_TEST", "GITHUB_STEP_SUMMARY")
 _SETTINGS = {
     "RECORD": "on",
     **dict.fromkeys(("RECORD_INCLUDE", "RECORD_EXCLUDE"), ","),
@@ -50,36 +50,22 @@ def rerun(
     experiment: Experiment | None = None,
 ) -> Iterator[Rerun]:
     """Its traces last as long as the block."""
-    command = command_of(failure, project)
+    plan = plan_for(failure, project)
     with tempfile.TemporaryDirectory(prefix="bulldogger-", ignore_cleanup_errors=True) as scratch:
         request = Request(os.urandom(16).hex(), os.path.join(scratch, "report"), target, experiment)
-        environ = _environment(project, scratch, request.token)
-        status = run(command, environ, orjson.dumps(request), seconds)
+        seed = os.environ.get("PYTHONHASHSEED", "")  # Each rerun must make the same calls.
+        fixed = {"PYTHONHASHSEED": seed if seed.isdecimal() else "0", RERUN_VARIABLE: request.token}
+        apart = Apart(scratch, seconds, orjson.dumps(request))
+        variables = {**fixed, **plan.variables}
+        done = execute(replace(plan, switches=_SETTINGS, variables=variables, apart=apart), project)
+        status, folder = None if done.timed_out else done.status, done.folder
         report: Json = {}
         with contextlib.suppress(FileNotFoundError), open(request.report, "rb") as file:
             report = orjson.loads(file.read())
-        folder = last_run(scratch) or scratch
         again = _failure_again(failure.document, load_run(folder).stored)
         outcome = _outcome(failure.document, again, report, status)
         sources = report.get("sources", {})
         yield Rerun(outcome, again, traces_in(folder), sources, report.get("followed"))
-
-
-def _environment(project: Project, output: str, token: str) -> dict[str, str]:
-    """The user's own, less what would tie the child to a run around this command."""
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _OF_THE_OUTER_RUN and (name in VARIABLES or not name.startswith(PREFIX))
-    }
-    seed = inherited.get("PYTHONHASHSEED", "")
-    return {
-        **inherited,
-        **{PREFIX + name: value for name, value in (_SETTINGS | {"OUTPUT_DIR": output}).items()},
-        ROOT_VARIABLE: project.root,
-        RERUN_VARIABLE: token,
-        "PYTHONHASHSEED": seed if seed.isdecimal() else "0",
-    }
 
 
 def _failure_again(original: Json, stored: Sequence[Stored]) -> Json | None:
