@@ -50,12 +50,17 @@ def boot() -> None:
             from bulldogger.impact.record.startup import start_recording
 
             start_recording(Launch.folder, Launch.environ)
-    if _any_set(_START_AT_ONCE) and not _is_our_command():
+    is_tests = may_run_tests() and "BULLDOGGER_IN_TEST" not in Launch.environ
+    # A test command may call `sys.exit` before it loads a runner. pytest tells us of that itself.
+    is_urgent = _any_set(_START_AT_ONCE) or (
+        is_tests and "pytest" not in " ".join(sys.orig_argv[1:3])
+    )
+    if is_urgent and not _is_our_command():
         _activate()
     else:
         for_each_runner(_activate_with, _Reporting())
-    is_of_a_run = "BULLDOGGER_RUN" in Launch.environ or may_run_tests()
-    if is_of_a_run and "BULLDOGGER_IN_TEST" not in Launch.environ and not _is_our_command():
+    is_of_a_run = "BULLDOGGER_RUN" in Launch.environ and "BULLDOGGER_IN_TEST" not in Launch.environ
+    if (is_tests or is_of_a_run) and not _is_our_command():
         atexit.register(_at_exit)
 
 

@@ -233,6 +233,8 @@ class Capturer:
                 if effort.is_new(frame.f_code):
                     clues.learn_from_globals(walk, frame)
                     clues.learn_columns(walk, frame.f_code)
+                    if reader is self.reader:  # Another thread's frame needs more care to read.
+                        clues.learn_from_assignments(walk, place)
             reader.search(frame, effort)
         walk.go_on()
 

@@ -4,6 +4,7 @@ A result has no name, so it goes by its function's, as a field or an item goes b
 """
 
 import ast
+import contextlib
 import functools
 import re
 from collections.abc import Sequence
@@ -15,12 +16,17 @@ from bulldogger.monitor.variables import variables_of
 from bulldogger.source.text import SourceText, statement_at, text_of
 from bulldogger.values.classes import class_attribute, field
 from bulldogger.values.columns import column_lists
+from bulldogger.values.names import may_be_key
 from bulldogger.values.walk import Walk
 
 # pytest explains an assertion in lines such as `where 'abc' = <Client>.password`.
 _EXPLAINED = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (?:.*\.)?(\w+)(?:\(.*\))?$"""
 _EXPLAINED_CALL = r"""(?m)(?:where|and) +b?(['"])(.{1,2000}?)\1 = (\w+)\("""
+_QUERIES = re.compile(r"select|query|values|execute|entities|column|pluck")
 _MOST_GLOBALS = 30
+_MOST_LINES = 200
+_MOST_CELLS = 500
+_PARSING = 200  # Steps.
 
 
 def learn_from_message(walk: Walk, message: str) -> None:
@@ -44,6 +50,43 @@ def learn_from_assertion(walk: Walk, method: Place, caller: Place) -> None:
     code, variables = method.frame.f_code, variables_of(method.frame)
     for node, parameter in zip(call.args, code.co_varnames[1 : code.co_argcount], strict=False):
         walk.is_secret(name_of(node), variables.get(parameter))
+        _learn_from_expression(walk, node, variables.get(parameter))
+
+
+def learn_from_assignments(walk: Walk, place: Place) -> None:
+    """As in `rows = User.objects.values_list("name", "password")`, whose result has no names."""
+    code = place.frame.f_code
+    texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
+    if not any(walk.redactor.names[name] for name in (*code.co_names, *texts)):
+        return
+    source, variables = text_of(code.co_filename), variables_of(place.frame)
+    for number in range(max(code.co_firstlineno, place.line - _MOST_LINES), place.line + 1):
+        assigned = re.match(r"\s*(\w+) *=[^=]", source.line(number))
+        if assigned and type(variables.get(assigned[1])) in (str, list, tuple):
+            walk.meter.spend(_PARSING)
+            with contextlib.suppress(SyntaxError, ValueError):
+                statement = ast.parse(source.statement(number))
+                _learn_from_expression(walk, statement, variables[assigned[1]])
+
+
+def _learn_from_expression(walk: Walk, expression: ast.AST, value: object) -> None:
+    """If the expression asks for a secret's column, what looks like a key in its value is one."""
+    calls = [node for node in ast.walk(expression) if isinstance(node, ast.Call)]
+    asked = [
+        node.attr if isinstance(node, ast.Attribute) else node.value
+        for call in calls
+        if _QUERIES.search(name_of(call))
+        for node in call.args
+        if isinstance(node, ast.Attribute | ast.Constant)
+    ]
+    names = walk.redactor.names
+    if any(type(each) is str and (names.is_certain(each) or "*" in each) for each in asked):
+        found = [value]
+        for each in islice(found, _MOST_CELLS):
+            if type(each) is list or type(each) is tuple:
+                found += each[:_MOST_CELLS]
+            elif type(each) is str and may_be_key(each):
+                walk.remember(each)
 
 
 def learn_from_globals(walk: Walk, frame: FrameType) -> None:

@@ -82,6 +82,8 @@ class EvidenceListener(Listener):
         if self._watchdog:
             self._watchdog.watch(test)
         self._begin_pulse(test)
+        if self._hub.start_run().exists():
+            self._hub.id_of(test)  # Its parameters may name a secret that is in an earlier file.
 
     def exiting(self, status: int | None) -> None:
         if self._pulse:

@@ -57,11 +57,12 @@ class _Finder:
         if not is_for_us:
             our_imports.asked_by_host.add(name)
         is_ours = name.startswith("bulldogger.")
-        if not (is_ours or name in _waiting or name in our_imports.hidden):
+        copy = None if is_for_us or path is not None else isolation.our_copy(name)
+        if not (is_ours or name in _waiting or copy):
             return None
         spec = (is_for_us and isolation.find_ours(name)) or _ask_others(name, path, target)
         if spec is not None and hasattr(spec.loader, "exec_module"):
-            is_copy = path is None and not is_for_us and isolation.is_hidden_copy(spec)
+            is_copy = getattr(copy and copy.__spec__, "origin", ...) == spec.origin
             if is_ours or is_copy or name in _waiting:
                 loader = _OurLoader if is_ours else _HandOver if is_copy else _Loader
                 spec.loader = loader(spec)  # type: ignore[assignment]
@@ -110,8 +111,8 @@ class _OurLoader(_Loader):
 
 
 class _HandOver(_Loader):
-    def create_module(self, spec: "ModuleSpec") -> "ModuleType":
-        return our_imports.hidden[spec.name]
+    def create_module(self, spec: "ModuleSpec") -> "ModuleType | None":
+        return isolation.our_copy(spec.name)
 
     def _run(self, module: "ModuleType") -> None:
         isolation.hand_over(self._spec.name)

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _DEPENDENCIES = ("orjson", "platformdirs", "wrapt")
+# orjson keeps the classes of these for good. `patch.dict(sys.modules)` can make the host import one
+# a second time, and its own use of orjson would then fail on the new classes.
+_BOUND_BY_ORJSON = ("dataclasses", "enum", "json", "uuid")
 _PACKAGES = sys.stdlib_module_names.union(_DEPENDENCIES)
 _STANDARD_FOLDER = os.path.dirname(os.__file__)
 _OUR_SITE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
@@ -78,6 +81,7 @@ class _OurImports:
 
 
 our_imports = _OurImports()
+_handed: "dict[str, dict[str, ModuleType]]" = {}  # Each of those, with its submodules.
 
 
 def find_ours(name: str) -> "ModuleSpec | None":
@@ -89,16 +93,19 @@ def find_ours(name: str) -> "ModuleSpec | None":
     return spec or _PATH_FINDER.find_spec(name, sorted(folders, key=_rank))
 
 
-def is_hidden_copy(spec: "ModuleSpec") -> bool:
-    """Whether the host is about to load a top-level module that we have loaded already."""
-    ours = getattr(our_imports.hidden.get(spec.name), "__spec__", None)
-    return ours is not None and ours.origin == spec.origin
+def our_copy(name: str) -> "ModuleType | None":
+    """The module that the host would be handed, if it asked for that very file."""
+    if name in _handed and "orjson" in our_imports.hidden:
+        return _handed[name][name]
+    return our_imports.hidden.get(name)
 
 
 def hand_over(name: str) -> None:
     """Show a hidden package, and import for the host what loading it would have."""
     hidden = our_imports.hidden
     shown = {each: hidden.pop(each) for each in list(hidden) if _top(each) == name}
+    if name in _BOUND_BY_ORJSON:
+        shown = _handed.setdefault(name, shown)
     sys.modules.update(shown)
     for value in [value for module in shown.values() for value in vars(module).values()]:
         if type(value) is _MODULE or callable(value):

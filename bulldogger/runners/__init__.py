@@ -2,23 +2,28 @@
 
 import sys
 
-_RUNNER_WORDS = ("test", "nose", "behave", "trial")
-
 
 def may_run_tests() -> bool:
     """By the command line, for a process that ends before any runner has started."""
-    words = [word for word in sys.orig_argv[1:] if not word.startswith(("-W", "-X"))]
-    if "-c" in words[:3]:
-        return False
-    names = [
-        word.replace("\\", "/").rpartition("/")[2].lower() for word in words if word[:2] != "--"
+    words = [word.replace("\\", "/").rpartition("/")[2].lower() for word in sys.orig_argv[1:]]
+    # What is run: the first word that is no option, and any module that this runs in turn.
+    programs = [word for word in words if not word.startswith("-")][:1]
+    programs += [
+        word[2:] or after
+        for word, after in zip(words, [*words[1:], ""], strict=True)
+        if word[:2] == "-m"
     ]
-    return any(name in _RUNNER_WORDS or _is_runner(name) for name in names[:4])
+    is_subcommand = "test" in words[1:] and any(
+        word.endswith((".py", "django", "django-admin")) for word in words[: words.index("test")]
+    )
+    return "-c" not in words[:1] and (is_subcommand or any(map(_is_runner, programs)))
 
 
 def _is_runner(name: str) -> bool:
     """`pytest`, `unittest`, `runtests.py` or `test_shop.py`, but not `latest.py`."""
-    stem = name.removeprefix("-m").removesuffix(".exe").removesuffix(".py")
-    return stem.startswith(("test_", "nose")) or stem.endswith(
-        ("pytest", "unittest", "doctest", "tests", "_test", ".trial", "stestr")
+    stem = name.removesuffix(".exe").removesuffix(".py")
+    return (
+        stem in ("test", "behave")
+        or stem.startswith(("test_", "nose"))
+        or stem.endswith(("pytest", "unittest", "doctest", "tests", "_test", "trial", "stestr"))
     )

@@ -36,6 +36,8 @@ class Parameters:
 
     suffix: str = ""
     values: Sequence[Mapping[str, Any]] = ()  # By name. Each mapping was given together.
+    # How the runner spells the suffix elsewhere, as in the name of pytest's `tmp_path`.
+    respelled: str = ""
     are_known: bool = True  # If not, any of the suffix may be a secret.
 
 
@@ -79,9 +81,11 @@ class Failure:
     is_outside_tests: bool = False  # It ended the command itself.
 
 
-def failure_outside_tests(error: BaseException, framework: str | None = None) -> Failure:
+def failure_outside_tests(
+    error: BaseException, framework: str | None = None, trace: TracebackType | None = None
+) -> Failure:
     test = Test(framework, "(outside any test)", Details)
-    return Failure(test, "setup", error, is_outside_tests=True)
+    return Failure(test, "setup", error, trace, is_outside_tests=True)
 
 
 class UnexpectedSuccess(Exception):

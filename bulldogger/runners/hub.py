@@ -15,6 +15,7 @@ from bulldogger.model.test_id import TestId
 from bulldogger.project.layout import Project
 from bulldogger.project.output import RunFolder, output_folder
 from bulldogger.project.settings import Settings
+from bulldogger.runners import may_run_tests
 from bulldogger.runners.events import (
     Attachments,
     Failure,
@@ -64,6 +65,7 @@ class Hub:
         # The exception for which the runner has called `sys.exit`, if there was one.
         self.last_words: Attachments | None = None
         self.has_run_tests = False
+        self._has_begun = False
         self.has_told_end = False  # The exception that ends the process has its evidence.
 
     def listen(self, listener: Listener) -> None:
@@ -112,6 +114,7 @@ class Hub:
     def start_run(self) -> RunFolder:
         """Join the parent's run or begin one, unless that has been done."""
         if self.run is None:
+            self._has_begun = True
             self.run = RunFolder.inherited(self.launch_environ) or RunFolder.begin(self.output)
             if self.run.owned:
                 self.export(self.run.variables(self.project))
@@ -150,15 +153,16 @@ class Hub:
         error = uncaught_exception()
         is_news = self.active and not (self.nested or self.has_told_end)
         if error is not None and is_news:
-            self.has_told_end = True
             is_interrupt = type(error) is KeyboardInterrupt
             self.exit_code = _INTERRUPTED if is_interrupt else 1
             last_words = None if is_interrupt else self.capture(failure_outside_tests(error))
             self.start_run()
         if last_words is not None and (lines := self.report(last_words)):
             notices.say(lines)
-        if self.exit_code:
+        is_unseen = is_news and self.exit_code is None and not self._has_begun and may_run_tests()
+        if self.exit_code or is_unseen:  # As after `raise SystemExit`: the last run must not stand.
             self.start_run()
+        self.has_told_end = True
         self.finish_run()
 
     def mark_children(self, *, nested: bool) -> None:

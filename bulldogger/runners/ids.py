@@ -27,6 +27,8 @@ def identify(test: Test, project: Project, redactor: Redactor) -> TestId:
             walk.search(*values.values())
         walk.go_on(_SEARCH)
         suffix = printable(redactor.scrub_name(parameters.suffix, _LONGEST_SUFFIX))
+        if REDACTED in suffix:
+            redactor.remember(parameters.respelled)
     module_file, name = _locate(function + suffix)
     file = module_file or test.file or test.details().file
     path = printable(project.relative(file)) if file else ""

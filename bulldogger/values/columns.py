@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bulldogger.values.names import Names, Secrecy
-from bulldogger.values.pairs import pattern
+from bulldogger.values.pairs import Span, pattern
 
 _LONGEST_STATEMENT = 10_000
 _VERBS = ("select", "insert", "update", "create")
@@ -14,6 +14,8 @@ _COLUMN_LIST = (
     r"\(((?:[^()]|\([^()]{0,200}\)){1,4000})\)"
 )
 _PLACEHOLDER = r"""(?i)(\w{1,100})["`\]]?\s*(?:=|like)\s*(?:\?|%s|\$\d+)|\?|%s|\$\d+"""
+_INSERT = r"(?i)\binto\s+[^\s(]{1,200}\s*\(([^()]{1,4000})\)\s*values\s*"
+_SQL_TOKEN = r"\\?'((?:[^'\\]|''|\\(?!'))*)(?:\\?'|$)|[(),;]|\w+"
 _CONSTRAINTS = ("primary", "foreign", "unique", "check", "constraint")
 
 
@@ -52,6 +54,21 @@ def columns_in(sql: str) -> Iterator[list[str]]:
     """The names for each kind of row that a statement reads or writes, or takes as parameters."""
     yield from column_lists(sql[:_LONGEST_STATEMENT])
     yield pattern(_PLACEHOLDER).findall(sql[:_LONGEST_STATEMENT])
+
+
+def inserted_secrets(text: str, names: Names) -> Iterator[Span]:
+    """In `INSERT INTO users (name, password) VALUES ('ann', 'hunter22'), (...)`."""
+    for insert in pattern(_INSERT).finditer(text):
+        columns = [names[name] >= Secrecy.WHEN_TEXT for name in re.findall(r"\w+", insert[1])]
+        position = depth = 0
+        for token in pattern(_SQL_TOKEN).finditer(text, insert.end()) if any(columns) else ():
+            depth += (token[0] == "(") - (token[0] == ")")
+            if token[0] == "," and depth < 2:
+                position = position + 1 if depth else 0
+            elif token[1] and position < len(columns) and columns[position]:
+                yield token.span(1)
+            elif depth <= 0 and token[0] != ")":
+                break
 
 
 def column_lists(text: str) -> Iterator[list[str]]:

@@ -148,6 +148,11 @@ def is_dotted_name(text: str) -> bool:
     )
 
 
+def is_plain_words(text: str) -> bool:
+    """As a field's name or an error's code is: `too_short_error`."""
+    return re.fullmatch(r"[a-z]+(?:_[a-z]+)+", text[:200]) is not None
+
+
 def is_secrets_name(text: str) -> bool:
     """`password` or `Token`. Tests use these as values too, but nobody's secret is in them."""
     word = text.strip().lower().replace("_", "")

@@ -34,7 +34,7 @@ _PROSE = r"[a-z]+ [a-z]+"
 _HEADERS = frozenset(("authorization", "cookie"))
 _NO_VALUE = (
     r"(?s)None|True|False|null|true|false|\[REDACTED.*|\*+|%s|\?|\$?\{[\w.]*\}?|\.\.\.|…"
-    r"|\[?\w*Error\w*\(.*"  # A validator's error for that field.
+    r"|\[?\w*Error\w*\(.*|\[\{\\?"  # A validator's error for that field.
 )
 # What is typed at a prompt is not echoed, so the next line, or the next label, follows at once.
 _AFTER_PROMPT = r"\\[nr]|[A-Z][a-z]+(?: [a-z]+){0,4}(?::|!)(?:\s|\\n|['\"]|$)"

@@ -7,7 +7,7 @@ from bulldogger.host.unpatched import real
 from bulldogger.values.columns import Columns, columns_in, is_statement
 from bulldogger.values.known import LONGEST, KnownSecrets, is_everyday
 from bulldogger.values.literals import literals_in
-from bulldogger.values.names import Names, Secrecy, is_secrets_name, looks_random
+from bulldogger.values.names import Names, Secrecy, is_plain_words, is_secrets_name, looks_random
 from bulldogger.values.pairs import Span
 from bulldogger.values.shapes import has_hint, secret_spans
 
@@ -66,8 +66,8 @@ class Redactor:
             self._add(text, lasts=len(text) > _LONGEST_COMMON_WORD or not text.strip().isalpha())
 
     def remember_in_test(self, secret: str) -> None:
-        """For what is likely a secret. An everyday word is hidden in this test only."""
-        if is_everyday(secret):
+        """For what is likely a secret. If it is plain words, it is hidden in this test only."""
+        if is_everyday(secret) or is_plain_words(secret):
             self._add(secret, lasts=False)
         else:
             self.remember(secret)

@@ -1,11 +1,12 @@
 """Which of a value's contents are secrets. These rules look one level deep, and never further."""
 
 import enum
+import re
 from typing import Any
 
 from bulldogger.values.classes import CODE_TYPES, Discretion, fields_of, layout_of
 from bulldogger.values.contents import Contents
-from bulldogger.values.names import is_complaint, may_be_key, only_describes
+from bulldogger.values.names import is_complaint, is_plain_words, may_be_key, only_describes
 from bulldogger.values.redact import Redactor, as_text
 
 _MOST_COMPLAINTS = 20
@@ -36,7 +37,11 @@ def suspicion_of(redactor: Redactor, name: str, value: Any) -> Suspicion:
 def label_suspicion(redactor: Redactor, label: Any, value: Any) -> Suspicion:
     """For a value that is named by another, as in `("X-Api-Key", value)`."""
     name = as_text(label, 101)
-    if not name or not redactor.names[name] or not name.replace("-", "_").isidentifier():
+    if not name or not redactor.names[name]:
+        return Suspicion.NONE
+    # `db.password` and `user[password]` are labels; `/password/reset` and prose are not.
+    last = re.fullmatch(r"(?:\w[\w.:/\[-]*[.:/\[])?([\w-]+)\]?", name)
+    if last is None or not redactor.names[last[1]]:
         return Suspicion.NONE
     return Suspicion.NONE if as_text(value, 2) == "--" else suspicion_of(redactor, name, value)
 
@@ -77,6 +82,9 @@ def _hidden_items(redactor: Redactor, contents: Contents) -> dict[int, Suspicion
             redactor.remember(value.partition(":")[2], certain=False)
         elif (is_option or contents.total == 2) and label_suspicion(redactor, before, value):
             hidden[position] = Suspicion.ALL if is_option else Suspicion.UNUSUAL
+            if not is_option and is_plain_words(words := as_text(value, 200) or ""):
+                hidden[position] = Suspicion.RANDOM  # Such a pair may just be two fields' names.
+                redactor.remember_in_test(words)
     for position, is_in_use in redactor.columns.secret_among(contents.total):
         text = as_text(values[position], 200) if position < len(values) else None
         if text and ((is_in_use and contents.opening == "(") or may_be_key(text)):
@@ -105,7 +113,9 @@ def _complains(value: Any) -> bool:
     """Validators file their errors by field: `{"password": ["This field is required."]}`."""
     cls = type(value)
     if cls is list or cls is tuple:
-        texts = [as_text(each, 300) or "" for each in value[:_MOST_COMPLAINTS]]
+        errors = value[:_MOST_COMPLAINTS]
+        messages = [each.get("message") if type(each) is dict else each for each in errors]
+        texts = [as_text(each, 300) or "" for each in messages]
         return 0 < len(value) <= _MOST_COMPLAINTS and all(map(is_complaint, texts))
     if issubclass(cls, str):
         return is_complaint(as_text(value, 300) or "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bulldogger.values.columns import inserted_secrets
 from bulldogger.values.names import Names, Secrecy, looks_random
 from bulldogger.values.pairs import Span, pair_spans, pattern
 
@@ -59,6 +60,7 @@ def secret_spans(text: str, names: Names) -> Iterator[Span]:
         yield from (span for span in _spans(_SCHEME_AND_TOKEN, text) if not _is_word(text, span))
     if has_hint(lower, names):
         yield from pair_spans(text, names)
+        yield from inserted_secrets(text, names) if "values" in lower else ()
         for shape in _VALIDATED if "input" in lower else ():
             found = pattern(shape).finditer(text)
             yield from (each.span(2) for each in found if names[each[1]] >= Secrecy.WHEN_TEXT)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from bulldogger.host.notices import pass_on_signal
 from bulldogger.values.atoms import uuid_text
 from bulldogger.values.classes import CODE_TYPES, Discretion, layout_of
+from bulldogger.values.columns import is_statement
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.meter import OPENING, Meter
@@ -30,6 +31,7 @@ MAX_ITEMS = 10  # Of a container, as many as are shown. The search comes back fo
 QUICK_SEARCH = 8_000  # Steps.
 
 _ONE_VALUE = 100_000  # Steps, for a value that is read on its own.
+_LEARNING = 100  # Steps, for a text and all its spellings, before its length.
 _MORE_ITEMS = 32  # Each return to a container takes this many times as much of it.
 _MOST_ITEMS = 1_000_000
 # `session.bind.url.password` is three objects into a library. Beyond lie the library's own works.
@@ -96,14 +98,16 @@ class Walk:
     def remember(self, secret: Any, suspicion: Suspicion = Suspicion.UNUSUAL) -> None:
         """Hide the text of this value from now on, wherever it appears."""
         text = _text_of(secret)
-        if text is None:
+        if self.meter.is_spent:
+            self._gave_up = True
+        elif text is None:
             self._queue(secret, min(suspicion, Suspicion.UNUSUAL), 0)
         elif (
             suspicion is Suspicion.ALL
             or looks_random(text)
             or (suspicion is Suspicion.UNUSUAL and not is_dotted_name(text))
         ):
-            self.meter.spend(OPENING + len(text))
+            self.meter.spend(_LEARNING + len(text))
             self.redactor.remember(text, certain=suspicion is Suspicion.ALL)
             self.redactor.scrub(text, 1000)  # Learns the token in "Bearer <token>".
 
@@ -177,6 +181,9 @@ class Walk:
 
     def _visit(self, visit: _Visit) -> None:
         value, suspicion, library_objects, limit, done = visit
+        if type(value) is str or type(value) is bytes or type(value) is bytearray:
+            self._read_text(_text_of(value) or "", suspicion)
+            return
         if id(type(value)) not in _PLAIN_CONTAINERS:
             layout = layout_of(type(value))
             if layout.discretion is Discretion.ALL:
@@ -220,33 +227,26 @@ class Walk:
             cls = type(value)
             if id(cls) in _NUMBERS or cls is Verbatim:
                 continue
-            if cls is str or cls is bytes or cls is bytearray:
-                if suspicion:
-                    self._learn_suspect(value, suspicion, is_object)
-                elif cls is str and len(value) > 15:
-                    self._learn_shapes(value)
-            elif not suspicion:
+            is_text = cls is str or cls is bytes or cls is bytearray
+            if not suspicion:
+                if not is_text or (cls is str and len(value) > 15 and _has_parts(value)):
+                    self._queue(value, suspicion, library_objects)
+            elif is_text and suspicion is Suspicion.ALL:
                 self._queue(value, suspicion, library_objects)
             elif id(value) not in self._holders:  # The way back from a secret to its owner.
                 is_part = not is_object or (id(cls) in _PLAIN_CONTAINERS and not library_objects)
                 most = Suspicion.UNUSUAL if is_part or cls is Contents else Suspicion.RANDOM
                 self._queue(value, min(suspicion, most), library_objects)
 
-    def _learn_suspect(self, value: Any, suspicion: Suspicion, is_field: bool) -> None:
-        text = _text_of(value) or ""
-        self.meter.left -= OPENING + len(text)
-        if suspicion is Suspicion.ALL or (looks_random(text) and "</" not in text):
-            self.redactor.remember(text)
-        elif suspicion is Suspicion.UNUSUAL and not is_field and not {".", "/"} & set(text[:200]):
-            self.redactor.remember(text, certain=False)
-
-    def _learn_shapes(self, text: str) -> None:
-        start = text[:30]
-        if "://" in start:
-            self.meter.left -= OPENING
+    def _read_text(self, text: str, suspicion: Suspicion) -> None:
+        self.meter.spend(_LEARNING + len(text))
+        if not suspicion:
             self.redactor.scrub(text, 300)
-        elif " " in start:
             self.redactor.learn_columns(text)
+        elif suspicion is Suspicion.ALL or (looks_random(text) and "</" not in text):
+            self.redactor.remember(text)
+        elif suspicion is Suspicion.UNUSUAL and not {".", "/"} & set(text[:200]):
+            self.redactor.remember(text, certain=False)
 
     def _queue(self, value: Any, suspicion: Suspicion, library_objects: int) -> None:
         met = self._met.get(id(value))
@@ -279,6 +279,11 @@ def screened(redactor: Redactor, value: Any) -> Opened | None:
     found = walk.open(value)
     walk.go_on()
     return None if isinstance(found, str) else found
+
+
+def _has_parts(text: str) -> bool:
+    """Whether it may be a URL or SQL, which name their own secrets."""
+    return "://" in text[:30] or (" " in text[:30] and is_statement(text))
 
 
 def _are_numbers(values: Sequence[Any]) -> bool:

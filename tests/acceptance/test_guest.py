@@ -161,3 +161,13 @@ def test_hypothesis_keeps_its_outcomes_and_its_explanation(project):
     finished = project.pytest("-W", "error", IMPACT=1)
     assert "1 failed, 1 xfailed" in finished.out, finished.text
     assert values(only(project)) == {"number": "5"}
+
+
+def test_the_projects_orjson_knows_a_module_that_was_imported_twice(project):
+    body = """
+        with mock.patch.dict(sys.modules): import uuid
+        import uuid, orjson
+        orjson.dumps(uuid.uuid4())
+    """
+    project.write("test_it.py", suite(it=body))
+    assert project.unittest().code == 0

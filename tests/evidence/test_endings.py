@@ -75,6 +75,20 @@ CASES = {
         "ZeroDivisionError",
         "conftest.py",
     ),
+    "early exit": (
+        {"conftest.py": "raise SystemExit('no')"},
+        PYTEST,
+        1,
+        "SystemExit",
+        "conftest.py",
+    ),
+    "settings exit": (
+        {**DJANGO, "settings.py": "import sys; sys.exit('DATABASE_URL is not set')"},
+        ("manage.py", "test"),
+        1,
+        "SystemExit",
+        "settings.py",
+    ),
     "option": ({}, (*PYTEST, "--no-such"), 4, "UsageError", None),
     "path": ({}, (*PYTEST, "no_such.py"), 4, "UsageError", None),
     "plugin": ({}, (*PYTEST, "-p", "no_such"), 4, "UsageError", None),
@@ -132,6 +146,33 @@ def test_a_killed_run_does_not_leave_the_green_one_before_it_standing(project):
     data = project.cli("show", "--json").data
     assert (data["finished"], data["exit_code"]) == (False, None)
     assert "was killed" in project.cli("show").out
+
+
+@pytest.mark.parametrize(
+    "program, status",
+    [
+        ("raise SystemExit('no database')", 1),
+        ("import sys\ntry: sys.exit(2)\nexcept SystemExit: pass", 0),
+    ],
+)
+def test_a_status_that_we_did_not_see_is_neither_green_nor_red(project, program, status):
+    project.write("test_it.py", GREEN)
+    project.write("runtests.py", program)
+    start(project, "run", "-m", "unittest")
+    assert project.python("runtests.py").code == status
+    assert project.cli("show", "--json").data["exit_code"] is None
+    assert "exit status was not seen" in project.cli("show").out
+
+
+@pytest.mark.parametrize(
+    "command", [(*PYTEST, "--fixtures"), (*PYTEST, "--help"), ("-m", "unittest", "--help")]
+)
+def test_a_command_that_only_lists_things_is_no_run(project, command):
+    project.write("test_it.py", GREEN.replace("pass", "self.fail()"))
+    project.unittest()
+    assert project.python(*command).code == 0
+    data = project.cli("show", "--json").data
+    assert (data["exit_code"], len(data["groups"])) == (1, 1)
 
 
 def test_a_child_that_a_green_command_expects_to_crash_is_no_failure(project):

@@ -71,9 +71,27 @@ def test_sqlalchemy_error():
     with sa.create_engine("sqlite://").connect() as connection:
         connection.execute(table.insert().values(name="ann", password=make("error")))
 
+def test_scalar():
+    users = sa.table("users", sa.column("password"))
+    with sa.create_engine("sqlite://", creator=lambda: database("scalar")).connect() as connection:
+        got = connection.scalar(sa.select(users.c.password))
+    assert got == ""
+def test_quoted_sql():
+    raise ValueError(f"INSERT INTO t (n, password) VALUES (f(1, 2), 'a'), (2, '{make('sql')}')")
+
+@pytest.mark.parametrize("key,given", [("db.password", make("dotted") + "-and-a-lot-more")])
+def test_t(key, given): assert False
+@pytest.mark.parametrize("password", [make("path") + "-and-a-lot-more"])
+def test_temporary(password, tmp_path): assert False
+
 def test_far_down_a_list():
     users = [{"password": make("list") if number == 2000 else None} for number in range(3000)]
     raise ValueError("bad " + users[2000]["password"])
+
+def test_before_a_green_one_names_it():
+    raise ValueError(make("passing"))
+@pytest.mark.parametrize("password", [make("passing")])
+def test_green_that_names_it(password): pass
 
 def test_that_names_it():
     password = make("later")
@@ -108,12 +126,13 @@ def leaks(project):
 
 
 @pytest.mark.parametrize("options", [(), ("-p", "xdist.plugin", "-n2")], ids=["alone", "xdist"])
-def test_none_reaches_a_file_or_the_store(project, options):
+@pytest.mark.parametrize("impact", [0, 1])
+def test_none_reaches_a_file_or_the_store(project, options, impact):
     project.write("making.py", MAKE)
     project.write("test_it.py", UNDER_PYTEST)
-    assert_no_fault(project.pytest(*options, IMPACT=1))
+    assert_no_fault(project.pytest(*options, IMPACT=impact))
     found = by_name(documents(project))
-    assert len(found) == 15 and leaks(project) == []
+    assert len(found) == 20 and leaks(project) == []
     assert "'ann'" in found["test_bare_row"]["frames"][0]["locals"]["row"]["value"]
     assert "test_labelled[password-[REDACTED]]" in found
 

@@ -127,6 +127,7 @@ def test_well_known_prefixes(prefix):
         "{'password': ['This field is required.', 'Too short.']}",
         "{'password': [ErrorDetail(string='This field is required.', code='required')]}",
         "next_token=Token('NUM', '12')",
+        "{'password': [{'message': 'This field is required.', 'code': 'required'}]}",
     ],
 )
 def test_text_that_only_looks_like_it(text):
@@ -278,6 +279,8 @@ class Tag:
         ("access_token", Token("a", "b"), None),
         ("tag", Tag(), "Tag(_abi='linux_x86_64')"),
         ("errors", {"password": ["Too short."]}, "{'password': ['Too short.']}"),
+        ("routes", [("/reset/password", "view")], "[('/reset/password', 'view')]"),
+        ("pairs", [("spring.db.password", "x")], "[('spring.db.password', [REDACTED])]"),
         ("form", {"password": ["Correct horse staple."]}, "{'password': [REDACTED]}"),
     ],
 )

@@ -114,6 +114,18 @@ def test_a_large_value_costs_no_long_search_while_nothing_could_be_a_key(rows):
     assert body["capture_mode"] == "capture_frames" and steps < 10 * walk.QUICK_SEARCH
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda number: f"INSERT INTO t{number} (a, password) VALUES " + "(?, ?), " * 1200,
+        lambda number: {"credentials": [f"{number}-{each}-Zq7" for each in range(50)]},
+    ],
+)
+def test_text_is_charged_to_the_meter_too(make):
+    body, steps = capture(fail_with, [make(number) for number in range(3000)], "at step1234")
+    assert body["capture_error"] == effort.UNSEARCHED and steps < effort.STEPS / 2
+
+
 def test_the_way_back_from_a_secret_to_its_owner_is_no_secret():
     account = Node()
     account.order = "9f86d081884c7d659a2f"

@@ -1,6 +1,7 @@
 """Name, locate and rerun a pytest item."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -106,7 +107,11 @@ def fixtures_of(item: Any) -> dict[str, Any]:
 def _parameters(node: Any) -> Parameters:
     name = getattr(node, "originalname", None)  # Only a function has one.
     if suffix := _suffix(node.nodeid):
-        return Parameters(suffix, [getattr(getattr(node, "callspec", None), "params", {})])
+        return Parameters(
+            suffix,
+            [getattr(getattr(node, "callspec", None), "params", {})],
+            re.sub(r"\W", "_", node.name)[:30][len(name or "") :],
+        )
     function = name and getattr(vars(node.parent).get("_obj"), name, None)
     return generated_parameters(node.nodeid, function, node.cls) if function else Parameters()
 

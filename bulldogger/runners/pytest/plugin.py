@@ -18,6 +18,7 @@ from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.host.unpatched import real
 from bulldogger.project.settings import VARIABLES
+from bulldogger.runners.ending import exit_code_of
 from bulldogger.runners.events import (
     Attachments,
     Details,
@@ -56,6 +57,7 @@ class Plugin:
         self.config = config
         self._began_run = hub.run is None
         self._session: Any = None
+        self._meant_to_run = False  # Unlike `--fixtures` and `--setup-only`.
         self._pid = real.getpid()
         self._reported: set[str] = set()
         self._has_marked = False
@@ -77,7 +79,7 @@ class Plugin:
     def pytest_cmdline_parse(self) -> Wrapped:
         try:
             return (yield)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._end_with(error)
             raise
 
@@ -85,7 +87,7 @@ class Plugin:
     def pytest_cmdline_main(self) -> Wrapped:
         try:
             status = yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._end_with(error)
             raise
         self._end(int(status or 0))
@@ -98,6 +100,10 @@ class Plugin:
             _hook_test_cases()
             if self.hub.active and not self.config.option.collectonly:
                 self.hub.start_run()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> None:
+        self._meant_to_run = not vars(self.config.option).get("setuponly")
 
     def pytest_internalerror(self, excinfo: Any) -> None:
         self._report_outside(excinfo.value)
@@ -301,11 +307,13 @@ class Plugin:
             self.hub.start_run()
         self.hub.exit_code = None if self._is_worker else status
         if self._began_run:
-            is_dry = vars(self.config.option).get("setuponly") and not status
-            self.hub.finish_run(happened=not is_dry)
+            self.hub.finish_run(happened=self._meant_to_run or bool(status))
 
-    def _end_with(self, error: Exception) -> None:
+    def _end_with(self, error: BaseException) -> None:
         """An exception is ending pytest itself."""
+        self.hub.has_told_end = True
+        if isinstance(error, SystemExit) and not exit_code_of(error.code):
+            return self._end(0)
         is_conftest = type(error).__name__ == "ConftestImportFailure"
         with notices.guard("write evidence"):
             if is_conftest:
@@ -313,8 +321,8 @@ class Plugin:
             else:
                 self._report_outside(error)
         is_usage = is_conftest or isinstance(error, pytest.UsageError)
-        self.hub.has_told_end = True
-        self._end(pytest.ExitCode.USAGE_ERROR.value if is_usage else 1)
+        status = exit_code_of(error.code) if isinstance(error, SystemExit) else 1
+        return self._end(pytest.ExitCode.USAGE_ERROR.value if is_usage else status)
 
     def _report_outside(self, error: BaseException) -> None:
         if self.hub.active and (lines := self.hub.fail(failure_outside_tests(error, "pytest"))):
