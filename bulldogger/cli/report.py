@@ -1,16 +1,11 @@
 """`bulldogger report`"""
 
 import argparse
-import os
 
-from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import plain
 from bulldogger.cli.reply import Reply
+from bulldogger.commands.report import write_report
 from bulldogger.commands.workspace import open_workspace
-from bulldogger.diagnose.dossier import gather
-from bulldogger.host.unpatched import read_file
-from bulldogger.project.output import prepare_output, write_atomically
-from bulldogger.report import html
 
 
 def add_report(parser: argparse.ArgumentParser) -> None:
@@ -20,16 +15,7 @@ def add_report(parser: argparse.ArgumentParser) -> None:
 
 
 def _report(args: argparse.Namespace) -> Reply:
-    workspace = open_workspace()
-    path = os.path.abspath(args.out or os.path.join(workspace.output, "report.html"))
-    if os.path.lexists(path) and not _is_report(path):
-        raise UserError("not_ours", f"{path} exists, and is no report.", "Give --out another name.")
-    dossier = gather(workspace.project, workspace.settings, workspace.output)
-    if args.out:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-    else:
-        prepare_output(workspace.output)
-    write_atomically(path, [html.page(dossier, os.path.basename(workspace.project.root))])
+    path, dossier = write_report(open_workspace(), args.out)
     run, audit = dossier.run, dossier.audit
     data = {
         "path": plain(path),
@@ -40,9 +26,3 @@ def _report(args: argparse.Namespace) -> Reply:
     if dossier.is_empty:
         warnings.append("no run, audit or selection has left anything here to report")
     return Reply("ok", data, lambda style: plain(path), warnings)
-
-
-def _is_report(path: str) -> bool:
-    """An empty file, as `mktemp` makes, may be filled too."""
-    start = read_file(path, 1000) if os.path.isfile(path) else None
-    return start is not None and (not start or html.MARK in start[:1000])

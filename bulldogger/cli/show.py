@@ -6,16 +6,16 @@ import os
 import shlex
 from typing import Any
 
-from bulldogger.base.terminal import Style, plain
+from bulldogger.base.terminal import plain
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.cli.show_calls import call_files, show_calls
-from bulldogger.commands.workspace import Workspace, open_workspace
-from bulldogger.diagnose.ranking.causes import Diagnosis, diagnose
-from bulldogger.diagnose.runs import Run, damaged_error, find_failure, load_last_run, load_run
+from bulldogger.commands.show import ShownRun, names_a_run, show_run
+from bulldogger.commands.workspace import open_workspace
+from bulldogger.diagnose.ranking.causes import Diagnosis
+from bulldogger.diagnose.runs import Run, find_failure
 from bulldogger.evidence.files import Stored, index_entry
 from bulldogger.report import failures
 
-_MOST_DAMAGED = 10
 _MOST_CALL_FILES = 4
 
 
@@ -35,42 +35,25 @@ def add_show(parser: argparse.ArgumentParser) -> None:
 
 def _show(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
-    output = workspace.output
-    if args.failure is None:
-        return _run_reply(load_last_run(output), workspace, by_number=True)
-    folder = os.path.realpath(args.failure)
-    if os.path.isdir(folder) and os.path.basename(folder).startswith("run-"):
-        return _run_reply(load_run(folder), workspace, by_number=False)
-    return show_calls(args.failure) or _failure_reply(find_failure(args.failure, output))
+    if args.failure is None or names_a_run(args.failure):
+        return _run_reply(show_run(workspace, args.failure), by_number=args.failure is None)
+    return show_calls(args.failure) or _failure_reply(find_failure(args.failure, workspace.output))
 
 
 def _failure_reply(failure: Stored) -> Reply:
-    def text(style: Style) -> str:
-        try:
-            return failures.detail(failure, style)
-        except (KeyError, TypeError, AttributeError):
-            raise damaged_error(failure.path, "a field is missing or of the wrong type") from None
-
-    text(Style(colour=False))
+    text = functools.partial(failures.detail, failure)
     return Reply("ok", {"path": plain(failure.path), **failure.document}, text)
 
 
-def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Reply:
-    if run is None:
+def _run_reply(shown: ShownRun | None, *, by_number: bool) -> Reply:
+    if shown is None:
         return Reply(
             "empty",
             _data(Run("", True, (), ()), Diagnosis(())),
             lambda style: "No run has left evidence here.",
             hints=["bulldogger run -- python -m pytest", "bulldogger doctor"],
         )
-    warnings = [f"{each.path} is damaged: {each.reason}" for each in run.damaged[:_MOST_DAMAGED]]
-    if len(run.damaged) > _MOST_DAMAGED:
-        warnings.append(f"{len(run.damaged) - _MOST_DAMAGED} more files are damaged")
-    if not run.finished:
-        warnings.append("this run is still going, or was killed: later tests are missing")
-    if run.is_superseded:
-        warnings.append("a later run is still going, or was killed: this is the one before it")
-    diagnosis = diagnose(run, workspace.project, workspace.output)
+    run, diagnosis = shown.run, shown.diagnosis
     first = next(iter([*(group.failures[0] for group in diagnosis.groups[:1]), *run.stored]), None)
     hints = [f"bulldogger show {first.number}"] if first and by_number else []
     if first and hints and diagnosis.groups and first.document.get("rerun_args"):
@@ -79,7 +62,7 @@ def _run_reply(run: Run | None, workspace: Workspace, *, by_number: bool) -> Rep
         hints.append(f"bulldogger show {shlex.quote(path)}")
     kind: Kind = "list" if run.stored else "empty"
     text = functools.partial(failures.summary, run, diagnosis)
-    return Reply(kind, _data(run, diagnosis), text, warnings, hints)
+    return Reply(kind, _data(run, diagnosis), text, shown.warnings, hints)
 
 
 def _data(run: Run, diagnosis: Diagnosis) -> dict[str, Any]:

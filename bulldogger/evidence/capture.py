@@ -14,9 +14,9 @@ from bulldogger.evidence.comparison import Comparison, compare, find_operands
 from bulldogger.evidence.effort import Effort
 from bulldogger.evidence.fallback import missed
 from bulldogger.evidence.frames import (
-    Frame,
     FrameReader,
     Moment,
+    ShownFrame,
     moment_of,
     moments,
     search_variables,
@@ -42,7 +42,7 @@ _MESSAGE_FACTOR = 5
 
 @dataclass(frozen=True)
 class Stack:
-    frames: Sequence[Frame]
+    frames: Sequence[ShownFrame]
     positions: Sequence[int]  # Of each frame among those worth showing.
     total: int
     evicted: bool = False
@@ -208,8 +208,8 @@ class Capturer:
         reader: FrameReader,
         effort: Effort,
         moment: Callable[[Place], Moment],
-        earlier: dict[Key, Frame] | None = None,
-    ) -> dict[int, Frame]:
+        earlier: dict[Key, ShownFrame] | None = None,
+    ) -> dict[int, ShownFrame]:
         """The frames that fit the limit, by position."""
         frames = {}
         for position in self.sieve.kept(shown, test_code):
@@ -241,7 +241,7 @@ class Capturer:
     def _frames_json(self, stack: Stack) -> Json:
         frames = list(stack.frames)
         if self._is_degraded or any(frame.variables is None for frame in frames):
-            frames[1:] = [Frame(f.file, f.line, f.label, None, f.source) for f in frames[1:]]
+            frames[1:] = [ShownFrame(f.file, f.line, f.label, None, f.source) for f in frames[1:]]
         listed = [self.reader.as_json(frame, index) for index, frame in enumerate(frames)]
         found: Json = {"frames": listed}
         if stack.total > len(listed):
@@ -349,7 +349,7 @@ def _syntax_error_scene(error: BaseException) -> Scene | None:
     return Scene(file, line, "<module>", text.strip() if type(text) is str else "")
 
 
-def _with_scene(stack: Stack, scene: Frame, *, inner: bool) -> Stack:
+def _with_scene(stack: Stack, scene: ShownFrame, *, inner: bool) -> Stack:
     if inner:
         frames, positions = [scene, *stack.frames], [0, *(p + 1 for p in stack.positions)]
     else:

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 from bulldogger.base.terminal import printable
 from bulldogger.base.version import VERSION
-from bulldogger.evidence.files import RERUN_VARIABLES, SCHEMA_VERSION
+from bulldogger.evidence.files import RERUN_VARIABLES
 from bulldogger.host import notices
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, real, timestamp
 from bulldogger.model.documents import Json
+from bulldogger.model.evidence import SCHEMA_VERSION
 from bulldogger.model.test_id import TestId, function_of
 from bulldogger.project.code_state import code_state
 from bulldogger.project.layout import Project

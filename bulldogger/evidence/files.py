@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import orjson
 
 from bulldogger.base.terminal import printable
 from bulldogger.host.unpatched import read_file, real
-from bulldogger.model.documents import Json
+from bulldogger.model.documents import Json, Unreadable, read_document
+from bulldogger.model.evidence import SCHEMA_VERSION, Evidence
 from bulldogger.project.output import INDEX, RunFolder, write_atomically
 
-SCHEMA_VERSION = 1
 # The variables that `rerun_env` may hold, each with the shape of its value.
 RERUN_VARIABLES = {
     "PYTHONPATH": r"(?s).+",
@@ -24,7 +24,6 @@ RERUN_VARIABLES = {
 _FILE_NAME = re.compile(r"(\d{3,})-.*\.json", re.DOTALL)
 _LAYOUT = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
 _LONGEST_STEM = 100
-_LARGEST_FILE = 200_000_000
 _SECTIONS = ("failures", "hangs", "flaky", "retried")
 
 
@@ -69,13 +68,12 @@ def evidence_paths(folder: str) -> list[tuple[int, str]]:
 
 def read_evidence(path: str, number: int = 0) -> Stored | Damaged:
     try:
-        document = orjson.loads(read_file(path, _LARGEST_FILE).removeprefix(b"\xef\xbb\xbf"))
-    except OSError as error:
-        return Damaged(number, path, error.strerror or "cannot be read")
-    except orjson.JSONDecodeError as error:
-        return Damaged(number, path, f"not valid JSON (line {error.lineno})")
-    problem = _problem_with(document)
-    return Damaged(number, path, problem) if problem else Stored(number, path, document)
+        document = read_document(path, Evidence, "an evidence file", SCHEMA_VERSION)
+    except Unreadable as reason:
+        return Damaged(number, path, str(reason))
+    if document["kind"] == "failure" and document["exception"] is None:
+        return Damaged(number, path, "its `exception` is malformed")
+    return Stored(number, path, cast(Json, document))
 
 
 def write_index(run: RunFolder) -> None:
@@ -118,23 +116,3 @@ def index_entry(stored: Stored) -> Json:
         "exception": exception and {"class": exception["class"], "message": exception["message"]},
         "fingerprint": stored.document["fingerprint"],
     }
-
-
-def _problem_with(document: Any) -> str | None:
-    """Checks what every reader relies on."""
-    match document:
-        case {"schema_version": int(version)} if version > SCHEMA_VERSION:
-            return f"written by a newer bulldogger (schema version {version})"
-        case {
-            "kind": "failure" | "hang",
-            "fingerprint": str(),
-            "test": {"id": str() | None},
-            "exception": {"class": str(), "message": str()} | None,
-            "frames": list(frames),
-        } if all(map(_is_frame, frames)):
-            return None
-    return "not an evidence file"
-
-
-def _is_frame(frame: Any) -> bool:
-    return type(frame) is dict and frame.keys() >= {"path", "line", "label", "source", "app"}

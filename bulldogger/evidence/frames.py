@@ -28,7 +28,7 @@ _IMMUTABLE = (str, bytes, int, float, tuple, frozenset, *_DEFINITIONS)
 
 
 @dataclass(frozen=True, slots=True)
-class Variables:
+class ShownVariables:
     self: str | None
     locals: dict[str, Entry]
     omitted: int
@@ -36,16 +36,16 @@ class Variables:
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class ShownFrame:
     """All text, so that it can wait in a snapshot."""
 
     file: str
     line: int
     label: str
-    variables: Variables | None
+    variables: ShownVariables | None
     source: str | None = None  # Read from the file, unless given.
 
-    def rescrubbed(self, redactor: Redactor) -> "Frame":
+    def rescrubbed(self, redactor: Redactor) -> "ShownFrame":
         old = self.variables
         if old is None:
             return self
@@ -70,7 +70,7 @@ class FrameReader:
         self._sources: dict[str, str] = {}  # Scrubbed, by the text as written.
         self._sources_generation = 0
 
-    def read(self, place: Place, moment: Moment, effort: Effort) -> Frame:
+    def read(self, place: Place, moment: Moment, effort: Effort) -> ShownFrame:
         code = place.frame.f_code
         variables = self._variables_of(place.frame)
         if not variables and _was_cleared(code, place.offset):
@@ -78,17 +78,17 @@ class FrameReader:
         if code.co_name == "<module>":
             variables = _without_definitions(variables)
         rendered = self._render(variables, moment, effort)
-        return Frame(code.co_filename, place.line, code.co_qualname, rendered)
+        return ShownFrame(code.co_filename, place.line, code.co_qualname, rendered)
 
-    def locate(self, place: Place) -> Frame:
+    def locate(self, place: Place) -> ShownFrame:
         code = place.frame.f_code
-        return Frame(code.co_filename, place.line, code.co_qualname, None)
+        return ShownFrame(code.co_filename, place.line, code.co_qualname, None)
 
-    def read_scene(self, scene: Scene, effort: Effort) -> Frame:
+    def read_scene(self, scene: Scene, effort: Effort) -> ShownFrame:
         variables = _without_definitions(scene.variables)
         search_variables(variables, effort)
         rendered = self._render(variables, "raise", effort)
-        return Frame(scene.file, scene.line, scene.label, rendered, scene.source)
+        return ShownFrame(scene.file, scene.line, scene.label, rendered, scene.source)
 
     def search(self, frame: FrameType, effort: Effort) -> None:
         if effort.is_new(frame) and not effort.walk.meter.is_spent:
@@ -96,7 +96,7 @@ class FrameReader:
             is_module = frame.f_code.co_name == "<module>"
             search_variables(_without_definitions(variables) if is_module else variables, effort)
 
-    def as_json(self, frame: Frame, index: int) -> dict[str, Any]:
+    def as_json(self, frame: ShownFrame, index: int) -> dict[str, Any]:
         found: dict[str, Any] = {
             "index": index,
             "path": printable(self._project.relative(frame.file)),
@@ -117,7 +117,7 @@ class FrameReader:
             found["locals_omitted"] = variables.omitted
         return found
 
-    def _source_of(self, frame: Frame) -> str | None:
+    def _source_of(self, frame: ShownFrame) -> str | None:
         if self._sources_generation != self._redactor.generation or len(self._sources) > 2000:
             self._sources.clear()
             self._sources_generation = self._redactor.generation
@@ -127,7 +127,7 @@ class FrameReader:
             self._sources[source] = text + "…" * (len(source) > _LONGEST_SOURCE)
         return self._sources[source] or None
 
-    def _render(self, variables: dict[Any, Any], moment: Moment, effort: Effort) -> Variables:
+    def _render(self, variables: dict[Any, Any], moment: Moment, effort: Effort) -> ShownVariables:
         entry, secrecy = self.renderer.entry, self._redactor.names
         seen, walk = effort.rendered, effort.walk
         entries: dict[str, Entry] = {}
@@ -149,7 +149,7 @@ class FrameReader:
                 entries[name] = known[0]
         own = entries.pop("self", None)
         shown_self = None if own is None else own.get("value", REDACTED)
-        return Variables(shown_self, entries, omitted, moment)
+        return ShownVariables(shown_self, entries, omitted, moment)
 
 
 _NOISE = frozenset(("__class__", "__tracebackhide__"))

@@ -19,7 +19,7 @@ _FRAME_AND_AWAITED = {
 }
 
 
-class Watchdog:
+class HangTimer:
     def __init__(self, seconds: float, on_hang: Callable[[Test, int], None]) -> None:
         self._seconds = seconds
         self._on_hang = on_hang

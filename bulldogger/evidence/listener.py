@@ -56,7 +56,7 @@ class EvidenceListener(Listener):
         self._describer = Describer(hub.project, hub.settings, renderer)
         self._earlier = EarlierFiles(renderer.redactor)
         seconds = hub.settings.hang_seconds
-        self._watchdog = hangs.Watchdog(seconds, self._write_hang) if seconds else None
+        self._hang_timer = hangs.HangTimer(seconds, self._write_hang) if seconds else None
         self.watch = Watch(hub)
         self._pulse = deaths.Pulse(self.watch.folder) if self.watch.folder else None
         self._background: list[Json] = []
@@ -79,8 +79,8 @@ class EvidenceListener(Listener):
         self._capturer.snapshots.new_test()
         self._background.clear()
         self._background_omitted = 0
-        if self._watchdog:
-            self._watchdog.watch(test)
+        if self._hang_timer:
+            self._hang_timer.watch(test)
         self._begin_pulse(test)
         if self._hub.start_run().exists():
             self._hub.id_of(test)  # Its parameters may name a secret that is in an earlier file.
@@ -99,8 +99,8 @@ class EvidenceListener(Listener):
             self._pulse.end()
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
-        if self._watchdog:
-            self._watchdog.release()
+        if self._hang_timer:
+            self._hang_timer.release()
         if self._pulse:
             self._pulse.end()
 
@@ -156,8 +156,8 @@ class EvidenceListener(Listener):
 
     def run_finished(self, run: RunFolder) -> None:
         self._capturer.snapshots.unwatch()
-        if self._watchdog:
-            self._watchdog.close()
+        if self._hang_timer:
+            self._hang_timer.close()
         with notices.guard("hide secrets in earlier files"):
             self._earlier.catch_up(run, is_last=True)
         with notices.guard("clean up"):

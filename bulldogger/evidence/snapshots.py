@@ -13,7 +13,7 @@ from types import CodeType, TracebackType
 
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
-from bulldogger.evidence.frames import Frame
+from bulldogger.evidence.frames import ShownFrame
 from bulldogger.evidence.stack import Sieve
 from bulldogger.host import notices
 from bulldogger.host.unpatched import real
@@ -32,7 +32,7 @@ Trail = tuple[Key, ...]  # The traceback, innermost first.
 
 @dataclass(frozen=True, slots=True)
 class Values:
-    frames: dict[Key, Frame]  # Innermost first.
+    frames: dict[Key, ShownFrame]  # Innermost first.
     comparison: Comparison | None
     generation: int  # The redactor's, when they were rendered.
 

@@ -15,7 +15,7 @@ Attachments = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Rerun:
+class RerunCommand:
     args: Sequence[str]
     cwd: str
     # Runs the whole test function, for when `args` would spell out a secret parameter.
@@ -27,7 +27,7 @@ class Details:
     file: str | None = None
     line: int | None = None
     code: CodeType | None = None  # Of the test function, under any decorators.
-    rerun: Rerun | None = None
+    rerun: RerunCommand | None = None
 
 
 @dataclass(frozen=True, slots=True)

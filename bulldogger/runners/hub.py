@@ -1,9 +1,10 @@
 """Pass runners' events on to the features, and keep track of the run and the running test."""
 
 import atexit
+import contextlib
 import functools
 import sys
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 from bulldogger.host import notices
@@ -183,6 +184,19 @@ class Hub:
     def should_run(self, test: Test) -> bool:
         return all(self.emit("should_run", test))
 
+    @contextlib.contextmanager
+    def hosting(self, runner_name: str) -> Iterator[None]:
+        """Around the run of a runner that has the process to itself."""
+        self.host = runner_name
+        with notices.guard("start the run"):
+            self.start_run()
+            self.mark_children(nested=True)
+        try:
+            yield
+        finally:
+            self.host = None
+            self.mark_children(nested=False)
+
     def start_test(self, test: Test) -> None:
         self.start_run()
         self._running[real.get_ident()] = test
@@ -221,3 +235,23 @@ class Hub:
 
     def fail(self, failure: Failure) -> str:
         return self.report(self.capture(failure))
+
+
+class Attempt:
+    """`with Attempt(hub, describe) as attempt:` around one test. Set `outcome` once it is known."""
+
+    def __init__(self, hub: Hub, describe: Callable[[], Test]) -> None:
+        self._hub = hub
+        self._describe = describe
+        self.test: Test | None = None  # It stays None if we could not describe it.
+        self.outcome: Outcome = "interrupted"
+
+    def __enter__(self) -> "Attempt":
+        with notices.guard("start a test"):
+            self.test = self._describe()
+            self._hub.start_test(self.test)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.test is not None:
+            self._hub.finish_test(self.test, self.outcome)

@@ -131,3 +131,11 @@ def test_disable_beats_start(deep):
     deep.write("test_it.py", "import bulldogger; bulldogger.start()" + DEEP)
     assert deep.unittest(DISABLE="on").code == 1
     assert not deep.output.exists()
+
+
+def test_a_malformed_variable_leaves_the_configured_value_standing(project):
+    project.write("pyproject.toml", "[tool.bulldogger]\nmax_frames = 3")
+    project.write("test_it.py", "def test_it(): assert False")
+    finished = project.pytest(MAX_FRAMES="many")
+    assert only(project)["limits"]["max_frames"] == 3
+    assert "It is ignored" in finished.err and "default" not in finished.err

@@ -157,7 +157,11 @@ def test_only_a_known_runner_is_started(red, forged):
     document = find_failure("test_word", str(red.output)).document
     red.write("forged.json", json.dumps(document | forged))
     done = red.cli("why", "forged.json", "--json")
-    assert done.code == 2 and done.data["code"] in ("cannot_rerun", "other_environment")
+    assert done.code == 2 and done.data["code"] in (
+        "cannot_rerun",
+        "other_environment",
+        "damaged_evidence",
+    )
     assert not (red.root / "ran").exists()
 
 

@@ -20,13 +20,10 @@ _OPTION = re.compile(r"-P|-OO?|-W.+|-X(dev|utf8)")
 
 def plan_for(failure: Stored, project: Project) -> Plan:
     document = failure.document
-    args, cwd, variables = (document.get(key) for key in ("rerun_args", "cwd", "rerun_env"))
+    args, cwd, variables = document["rerun_args"], document["cwd"], document.get("rerun_env", {})
     if args is None:
         raise _refusal("its runner is unknown, so its evidence has no command")
-    variables = variables or {}
-    if not (type(args) is list and args and type(variables) is dict) or not all(
-        type(word) is str and "\0" not in word for word in (*args, cwd, *variables.values())
-    ):
+    if not args or cwd is None or any("\0" in word for word in (*args, cwd, *variables.values())):
         raise _refusal("its evidence has no valid `rerun_args` and `cwd`")
     if not _is_this_python(args[0]):
         raise UserError(
@@ -34,7 +31,7 @@ def plan_for(failure: Stored, project: Project) -> Plan:
             f"This test ran under {args[0]}, and bulldogger reruns only with {sys.executable}.",
             "Use the bulldogger that is installed beside the tests, or run them again here.",
         )
-    folder = os.path.normpath(os.path.join(project.root, str(cwd)))
+    folder = os.path.normpath(os.path.join(project.root, cwd))
     if not os.path.isdir(folder) or os.path.isabs(project.relative(folder)):
         raise _refusal(f"its folder, {cwd}, is not in this project")
     is_known = all(re.fullmatch(RERUN_VARIABLES.get(k, "(?!)"), v) for k, v in variables.items())

@@ -8,8 +8,8 @@ from typing import Any
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.model.runner import Runner
-from bulldogger.runners.events import Details, Failure, Outcome, Phase, Rerun, Scene, Test
-from bulldogger.runners.hub import Hub
+from bulldogger.runners.events import Details, Failure, Phase, RerunCommand, Scene, Test
+from bulldogger.runners.hub import Attempt, Hub
 from bulldogger.runners.rerun_parts import given_options, interpreter, path_from
 from bulldogger.values.exceptions import arguments_of
 
@@ -21,7 +21,6 @@ class UndefinedStep(Exception):
 class BehaveAdapter:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._test: Test | None = None
         self._step_depth = 0  # Above 1 inside `context.execute_steps`.
         self._hook: str | None = None
 
@@ -29,32 +28,17 @@ class BehaveAdapter:
         hub = self._hub
         if not hub.available or hub.host is not None or runner.config.dry_run:
             return wrapped(*args, **kwargs)
-        hub.host = "behave"
-        with notices.guard("start the run"):
-            hub.start_run()
-            hub.mark_children(nested=True)
-        try:
+        with hub.hosting("behave"):
             return wrapped(*args, **kwargs)
-        finally:
-            hub.host = None
-            hub.mark_children(nested=False)
 
     def on_scenario(self, wrapped: Any, scenario: Any, args: Args, kwargs: Kwargs) -> Any:
         if self._hub.host != "behave" or not self._hub.available:
             return wrapped(*args, **kwargs)
-        with notices.guard("start a scenario"):
-            self._test = self._describe(scenario)
-            self._hub.start_test(self._test)
-        outcome: Outcome = "interrupted"
-        try:
+        with Attempt(self._hub, lambda: self._describe(scenario)) as attempt:
             failed = wrapped(*args, **kwargs)
             is_skipped = scenario.status.name == "skipped"
-            outcome = "failed" if failed else "skipped" if is_skipped else "passed"
+            attempt.outcome = "failed" if failed else "skipped" if is_skipped else "passed"
             return failed
-        finally:
-            if self._test is not None:
-                self._hub.finish_test(self._test, outcome)
-                self._test = None
 
     def on_step(self, wrapped: Any, step: Any, args: Args, kwargs: Kwargs) -> Any:
         self._step_depth += 1
@@ -88,18 +72,18 @@ class BehaveAdapter:
         if self._hook is not None and self._hub.host == "behave":
             with notices.guard("write evidence"):
                 start = self._hub.project.start
-                whole_run = Details(rerun=Rerun(_command(), start))
-                test = self._test or Test("behave", self._hook, lambda: whole_run)
+                whole_run = Details(rerun=RerunCommand(_command(), start))
+                test = self._hub.test or Test("behave", self._hook, lambda: whole_run)
                 phase: Phase = "setup" if self._hook.startswith("before") else "teardown"
                 self._say(self._hub.fail(Failure(test, phase, args[0])))
         return wrapped(*args, **kwargs)
 
     def _report(self, step: Any, error: BaseException) -> str:
-        if self._test is None:
+        if (test := self._hub.test) is None:
             return ""
         file = self._hub.project.absolute(step.filename)
         scene = Scene(file, step.line, "<step>", f"{step.keyword} {step.name}")
-        failure = Failure(self._test, "call", error, scene=scene)
+        failure = Failure(test, "call", error, scene=scene)
         if self._step_depth > 1:  # The outer step gets only text, and may be expecting it.
             self._hub.hold(failure)
             return ""
@@ -111,7 +95,9 @@ class BehaveAdapter:
         project = self._hub.project
         file = project.absolute(scenario.filename)
         place = f"{path_from(project.start, file)}:{scenario.line}"
-        details = Details(file, scenario.line, rerun=Rerun([*_command(), place], project.start))
+        details = Details(
+            file, scenario.line, rerun=RerunCommand([*_command(), place], project.start)
+        )
         return Test("behave", f"{project.relative(file)}::{scenario.name}", lambda: details)
 
     @staticmethod

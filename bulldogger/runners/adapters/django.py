@@ -11,11 +11,11 @@ from bulldogger.host.unpatched import real
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import given_options, path_from
-from bulldogger.runners.unittest.cases import Dialect, Target, import_root
+from bulldogger.runners.unittest.cases import CaseName, Dialect, import_root
 from bulldogger.runners.unittest.driver import adapter_of
 
 
-def _arguments(target: Target, folder: str) -> list[str]:
+def _arguments(target: CaseName, folder: str) -> list[str]:
     script = real.normpath(real.join(folder, sys.argv[0]))
     is_own_script = script.endswith(".py") and real.basename(script) != "__main__.py"
     start = [path_from(folder, script)] if is_own_script else ["-m", "django"]

@@ -10,8 +10,8 @@ from typing import Any
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, argument, wrap
 from bulldogger.model.runner import Runner
-from bulldogger.runners.events import Details, Failure, Outcome, Rerun, Scene, Test
-from bulldogger.runners.hub import Hub
+from bulldogger.runners.events import Details, Failure, RerunCommand, Scene, Test
+from bulldogger.runners.hub import Attempt, Hub
 from bulldogger.runners.rerun_parts import interpreter, path_from
 from bulldogger.runners.unittest.driver import adapter_of
 
@@ -35,25 +35,22 @@ class DoctestAdapter:
         return self._describe(case.id(), case._dt_test, case._dt_optionflags)
 
     def on_run(self, wrapped: Any, runner: Any, args: Args, kwargs: Kwargs) -> Any:
-        hub = self._hub
-        test = None
+        hub, doctest = self._hub, argument(args, kwargs, 0, "test")
         with notices.guard("start a doctest"):
             self._adopt(type(runner))
-            doctest = argument(args, kwargs, 0, "test")
-            if hub.available and hub.host is None and doctest.examples:
-                hub.mark_children(nested=True)
-                hub.start_test(test := self._describe(doctest.name, doctest, runner.optionflags))
-                self._own = doctest
-        if test is None:
+        if not (hub.available and hub.host is None and getattr(doctest, "examples", None)):
             return wrapped(*args, **kwargs)
-        outcome: Outcome = "interrupted"
+        self._own = doctest
+        hub.mark_children(nested=True)
         try:
-            results = wrapped(*args, **kwargs)
-            outcome = "failed" if results.failed else "passed"
-            return results
+            with Attempt(
+                hub, lambda: self._describe(doctest.name, doctest, runner.optionflags)
+            ) as attempt:
+                results = wrapped(*args, **kwargs)
+                attempt.outcome = "failed" if results.failed else "passed"
+                return results
         finally:
             self._own = None
-            hub.finish_test(test, outcome)
             hub.mark_children(nested=False)
 
     def _adopt(self, runner_class: type) -> None:
@@ -100,7 +97,7 @@ class DoctestAdapter:
             options = [f"-o{option}" for option, flag in named if flags & flag]
             args = ["-m", "doctest", *options, path_from(project.start, file)]
         line = None if doctest.lineno is None else doctest.lineno + 1
-        return Details(file, line, rerun=Rerun([*interpreter(), *args], project.start))
+        return Details(file, line, rerun=RerunCommand([*interpreter(), *args], project.start))
 
 
 def _failure(test: Test, doctest: Any, example: Any, result: Any) -> Failure:

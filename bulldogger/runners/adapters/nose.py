@@ -11,8 +11,8 @@ from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import path_from
 from bulldogger.runners.unittest.cases import (
+    CaseName,
     Dialect,
-    Target,
     describe_case,
     details_of,
     function_at,
@@ -20,7 +20,7 @@ from bulldogger.runners.unittest.cases import (
 from bulldogger.runners.unittest.driver import adapter_of
 
 
-def _arguments(target: Target, folder: str) -> list[str]:
+def _arguments(target: CaseName, folder: str) -> list[str]:
     module = path_from(folder, target.file) if target.file else target.module
     return ["-m", "nose", ":".join(filter(None, [module, ".".join(target.names)]))]
 
@@ -41,7 +41,7 @@ def _describe(case: Any, dialect: Dialect, folder: str) -> Test:
     else:
         return describe_case(case, dialect, folder)
 
-    target = Target(module or "", tuple(name.split(".")) if name else (), file)
+    target = CaseName(module or "", tuple(name.split(".")) if name else (), file)
     return Test(
         "pynose",
         test_id,

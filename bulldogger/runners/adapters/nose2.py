@@ -11,8 +11,8 @@ from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import given_options, path_from
 from bulldogger.runners.unittest.cases import (
+    CaseName,
     Dialect,
-    Target,
     describe_case,
     details_of,
     function_at,
@@ -23,7 +23,7 @@ from bulldogger.runners.unittest.cases import (
 from bulldogger.runners.unittest.driver import adapter_of
 
 
-def _arguments(target: Target, folder: str) -> list[str]:
+def _arguments(target: CaseName, folder: str) -> list[str]:
     options = given_options(sys.argv, "-c", "--config", "--plugin")
     if target.file and (top := import_root(target)) != folder:
         options += ["-s", path_from(folder, top)]

@@ -5,11 +5,11 @@ from types import ModuleType
 from bulldogger.host.patching import wrap
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.unittest.cases import Dialect, Target, import_root, unittest_arguments
+from bulldogger.runners.unittest.cases import CaseName, Dialect, import_root, unittest_arguments
 from bulldogger.runners.unittest.driver import adapter_of
 
 
-def _arguments(target: Target, folder: str) -> list[str]:
+def _arguments(target: CaseName, folder: str) -> list[str]:
     if target.file and import_root(target) != folder:  # --no-discover imports from here only.
         return unittest_arguments(target, folder)
     return ["-m", "stestr", "run", "--no-discover", target.dotted]

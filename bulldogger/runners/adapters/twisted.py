@@ -12,8 +12,8 @@ from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import our_note
 from bulldogger.runners.rerun_parts import path_from
 from bulldogger.runners.unittest.cases import (
+    CaseName,
     Dialect,
-    Target,
     describe_case,
     details_of,
     import_root,
@@ -22,7 +22,7 @@ from bulldogger.runners.unittest.cases import (
 from bulldogger.runners.unittest.driver import adapter_of
 
 
-def _arguments(target: Target, folder: str) -> list[str]:
+def _arguments(target: CaseName, folder: str) -> list[str]:
     if target.file and import_root(target) != folder and target.file.startswith(folder):
         return ["-m", "twisted.trial", path_from(folder, target.file)]  # It takes no FILE:NAME.
     return ["-m", "twisted.trial", target.dotted]

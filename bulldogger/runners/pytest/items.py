@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, read_file, real
-from bulldogger.runners.events import Details, Parameters, Rerun, Test
+from bulldogger.runners.events import Details, Parameters, RerunCommand, Test
 from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.rerun_parts import code_of, interpreter, path_from
 
@@ -64,7 +64,7 @@ class Invocation:
         start = [*interpreter(), *["-P"] * is_script, "-m", "pytest"]
         return cls([*start, *options], str(given.dir), str(rootdir))
 
-    def rerun(self, node_id: str, suffix: str, file: str | None = None) -> Rerun:
+    def rerun(self, node_id: str, suffix: str, file: str | None = None) -> RerunCommand:
         """`file` is for a test outside the rootdir, whose id does not lead to it."""
         # Node ids start from the rootdir, which need not be the working folder.
         path, separator, names = node_id.partition("::")
@@ -74,7 +74,7 @@ class Invocation:
         if suffix[:1] not in ("", "["):  # A generated name, of which no part can be run.
             function = function.rpartition("::")[0]
         broad = [*self.args, (target + function).removesuffix("::")]
-        return Rerun([*self.args, target + names], self.cwd, broad)
+        return RerunCommand([*self.args, target + names], self.cwd, broad)
 
 
 def describe_node(node: Any, invocation: Invocation) -> Test:

@@ -25,14 +25,14 @@ from bulldogger.runners.events import (
     Failure,
     Outcome,
     ProcessDied,
-    Rerun,
+    RerunCommand,
     Subtest,
     Test,
     UnexpectedSuccess,
     UnseenFailure,
     failure_outside_tests,
 )
-from bulldogger.runners.hub import Hub
+from bulldogger.runners.hub import Attempt, Hub
 from bulldogger.runners.pytest.items import Invocation, describe_id, describe_node, fixtures_of
 from bulldogger.runners.unittest.cases import phase_of, subtest_of
 
@@ -138,24 +138,17 @@ class Plugin:
     def pytest_runtest_protocol(self, item: Any) -> Wrapped:
         if not self.hub.available:
             return (yield)
-        test = None
-        with notices.guard("start a test"):
-            if not self._has_marked:  # Not sooner: xdist's controller starts workers until the end.
-                self._has_marked = True
-                self.hub.mark_children(nested=True)
-            if vars(self.config.option).get("forked") or "forked" in item.keywords:
-                self.hub.emit("workers_starting")
-            self.hub.start_test(test := describe_node(item, self.invocation))
+        if not self._has_marked:  # Not sooner: xdist's controller starts workers until the end.
+            self._has_marked = True
+            self.hub.mark_children(nested=True)
+        if vars(self.config.option).get("forked") or "forked" in item.keywords:
+            self.hub.emit("workers_starting")
         self._outcome = "passed"
-        try:
-            return (yield)
-        except BaseException:
-            self._outcome = "interrupted"
-            raise
-        finally:
+        with Attempt(self.hub, lambda: describe_node(item, self.invocation)) as attempt:
+            result = yield
             self._early.clear()
-            if test is not None:
-                self.hub.finish_test(test, self._outcome)
+            attempt.outcome = self._outcome
+            return result
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
@@ -331,7 +324,9 @@ class Plugin:
     def _report_conftest(self, failure: Any) -> None:
         if self.hub.active:
             invocation = Invocation.of(self.config)
-            details = Details(str(failure.path), rerun=Rerun(invocation.args, invocation.cwd))
+            details = Details(
+                str(failure.path), rerun=RerunCommand(invocation.args, invocation.cwd)
+            )
             test = Test("pytest", self.hub.project.relative(str(failure.path)), lambda: details)
             notices.say(self.hub.fail(Failure(test, "collect", _under_conftest_failure(failure))))
 

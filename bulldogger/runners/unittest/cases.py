@@ -9,7 +9,7 @@ from types import TracebackType
 from typing import Any
 
 from bulldogger.host.unpatched import real
-from bulldogger.runners.events import Details, Parameters, Phase, Rerun, Subtest, Test
+from bulldogger.runners.events import Details, Parameters, Phase, RerunCommand, Subtest, Test
 from bulldogger.runners.generated import generated_parameters, is_numbered
 from bulldogger.runners.rerun_parts import code_of, interpreter, path_from
 
@@ -23,7 +23,7 @@ _FIXTURE_ID = r"(setUpClass|tearDownClass|setUpModule|tearDownModule) \((.+)\)"
 
 
 @dataclass(frozen=True)
-class Target:
+class CaseName:
     """What to run again: a module, one of its classes, or one of that class's methods."""
 
     module: str
@@ -40,12 +40,12 @@ class Dialect:
     """A runner built on unittest: its name, and its arguments for a target, given the folder."""
 
     framework: str
-    arguments: Callable[[Target, str], list[str]]
+    arguments: Callable[[CaseName, str], list[str]]
     # In place of `describe_case`, for a runner that has kinds of test of its own.
     describe: Callable[[Any, "Dialect", str], Test] | None = None
 
 
-def unittest_arguments(target: Target, folder: str) -> list[str]:
+def unittest_arguments(target: CaseName, folder: str) -> list[str]:
     if target.file is None:
         return ["-m", "unittest", target.dotted]
     if target.module == "__main__":
@@ -68,7 +68,7 @@ def unittest_arguments(target: Target, folder: str) -> list[str]:
     return ["-m", "unittest", "discover", *options]
 
 
-def import_root(target: Target) -> str:
+def import_root(target: CaseName) -> str:
     """The folder from which the target's module has its name."""
     path = target.file or ""
     is_package = real.basename(path) == "__init__.py"
@@ -114,27 +114,27 @@ def phase_of(test: Test, trace: TracebackType | None) -> Phase:
     return "call"
 
 
-def details_of(target: Target, function: Any, dialect: Dialect, folder: str) -> Details:
+def details_of(target: CaseName, function: Any, dialect: Dialect, folder: str) -> Details:
     code = code_of(function)
     # A name with values in it is made by a decorator, and only its class can be run without it.
     is_own_name = code is not None and target.names[-1:] == (code.co_name,)
     names = target.names if is_own_name else target.names[:-1]
-    broad = Target(target.module, () if any(map(is_numbered, names)) else names, target.file)
+    broad = CaseName(target.module, () if any(map(is_numbered, names)) else names, target.file)
     args, broad_args = ([*interpreter(), *dialect.arguments(t, folder)] for t in (target, broad))
     return Details(
         file=code.co_filename if code else target.file,
         line=code.co_firstlineno if code else None,
         code=code,
-        rerun=Rerun(args, folder, broad_args),
+        rerun=RerunCommand(args, folder, broad_args),
     )
 
 
-def target_in(module: str, *names: str, folder: str) -> Target:
+def target_in(module: str, *names: str, folder: str) -> CaseName:
     file = getattr(sys.modules.get(module), "__file__", None)
-    return Target(module, names, real.normpath(real.join(folder, file)) if file else None)
+    return CaseName(module, names, real.normpath(real.join(folder, file)) if file else None)
 
 
-def target_named(name: str, folder: str) -> Target:
+def target_named(name: str, folder: str) -> CaseName:
     """The target with this dotted name, whose module is the longest loaded part of it."""
     parts = name.split(".")
     for size in range(len(parts), 0, -1):
@@ -143,7 +143,7 @@ def target_named(name: str, folder: str) -> Target:
     return unimportable(name, folder)
 
 
-def function_at(target: Target) -> Any:
+def function_at(target: CaseName) -> Any:
     found: Any = sys.modules.get(target.module)
     for name in target.names:
         found = getattr(found, name.partition(":")[0], None)
@@ -197,9 +197,9 @@ def _fixture_details(fixture: str, owner: str, dialect: Dialect, folder: str) ->
     return details_of(target, getattr(function_at(target), fixture, None), dialect, folder)
 
 
-def unimportable(module: str, folder: str) -> Target:
+def unimportable(module: str, folder: str) -> CaseName:
     """A module that failed to import is not in `sys.modules`, so look for its file."""
     stems = (real.join(folder, entry, *module.split(".")) for entry in sys.path)
     files = (file for stem in stems for file in (stem + ".py", real.join(stem, "__init__.py")))
     found = next((file for file in files if real.access(file, 0)), None)
-    return Target(module, (), found and real.normpath(found))
+    return CaseName(module, (), found and real.normpath(found))

@@ -18,7 +18,7 @@ from bulldogger.host.patching import Args, Kwargs, Wrapper, argument, wrap
 from bulldogger.host.stack import unseen
 from bulldogger.host.unpatched import real
 from bulldogger.runners.events import Attachments, Failure, Outcome, Test, UnexpectedSuccess
-from bulldogger.runners.hub import Hub
+from bulldogger.runners.hub import Attempt, Hub
 from bulldogger.runners.notes import attach_note, detach_note, our_note
 from bulldogger.runners.unittest.cases import UNITTEST, Dialect, describe_case, phase_of, subtest_of
 from bulldogger.values.exceptions import arguments_of
@@ -43,8 +43,7 @@ class UnittestAdapter:
         self._adopted: weakref.WeakSet[type] = weakref.WeakSet()
         self._results: dict[int, Any] = {}  # The outermost result, by thread.
         self._reporting: set[int] = set()
-        self._failed: set[int] = set()
-        self._skipped: set[int] = set()
+        self._outcomes: dict[int, Outcome] = {}  # Of the running case so far, by thread.
         self._import_failures: dict[str, Attachments] = {}
 
     def describe(self, case: Any) -> Test:
@@ -117,22 +116,15 @@ class UnittestAdapter:
         if thread not in self._results:
             with self._driving(argument(args, kwargs, 0, "result")):
                 return self.on_case_run(wrapped, case, args, kwargs)
-        test = None
-        with notices.guard("start a test"):
-            self.hub.start_test(test := self.describe(case))
         self._cases[thread] = case
-        self._failed.discard(thread)
-        self._skipped.discard(thread)
-        outcome: Outcome = "interrupted"
+        self._outcomes[thread] = "passed"
         try:
-            returned = wrapped(*args, **kwargs)
-            outcome = "skipped" if thread in self._skipped else "passed"
-            outcome = "failed" if thread in self._failed else outcome
-            return returned
+            with Attempt(self.hub, lambda: self.describe(case)) as attempt:
+                returned = wrapped(*args, **kwargs)
+                attempt.outcome = self._outcomes[thread]
+                return returned
         finally:
             del self._cases[thread]
-            if test is not None:
-                self.hub.finish_test(test, outcome)
 
     def on_failed_import(self, wrapped: Any, _: None, args: Args, kwargs: Kwargs) -> Any:
         """The exception is live only here, yet the loader may still find the name elsewhere."""
@@ -156,7 +148,7 @@ class UnittestAdapter:
 
     def report(self, case: Any, error: BaseException, trace: TracebackType | None) -> str:
         """Write the evidence for a failure, and return the lines to print with it."""
-        self._failed.add(real.get_ident())
+        self._outcomes[real.get_ident()] = "failed"
         test = self.describe(case)
         attachments = self._import_failures.pop(test.id or "", None) or self.hub.take_held()
         if attachments is not None:
@@ -207,8 +199,9 @@ class UnittestAdapter:
     def _read_report(self, method: str, args: Args, kwargs: Kwargs) -> BaseException | None:
         case = argument(args, kwargs, 0, "test")
         if method == "addSkip":
-            if self.is_running(case):  # Not one of its subtests.
-                self._skipped.add(real.get_ident())
+            thread = real.get_ident()
+            if self.is_running(case) and self._outcomes[thread] == "passed":  # Not a subtest.
+                self._outcomes[thread] = "skipped"
             return None
         if method == "addUnexpectedSuccess":
             # With no exception to carry a note, the lines go straight to stderr.

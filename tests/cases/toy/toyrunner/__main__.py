@@ -1,0 +1,5 @@
+import sys
+
+import toyrunner
+
+sys.exit(toyrunner.main())
