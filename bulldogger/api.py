@@ -15,8 +15,8 @@ from bulldogger.runners.events import Details, Failure, Test
 from bulldogger.session import current_session
 
 if TYPE_CHECKING:
-    from bulldogger.trace.probe.session import Probing
-    from bulldogger.trace.record.session import Recording
+    from bulldogger.trace.probe.session import ProbeSession
+    from bulldogger.trace.record.session import RecordSession
 
 
 def _session() -> Session:
@@ -59,16 +59,16 @@ def record_failure(
     return None
 
 
-def probe(*targets: str) -> "Probing":
+def probe(*targets: str) -> "ProbeSession":
     """Count the calls of these functions, each `module:qualified.name`, during a `with` block.
 
     `path` is then the probe file. A target that cannot be probed raises `UserError`.
     """
-    from bulldogger.trace.probe.session import Probing
+    from bulldogger.trace.probe.session import ProbeSession
 
     if not targets or not all(isinstance(target, str) for target in targets):
         raise TypeError('probe needs targets as strings, such as "shop.billing:Invoice.amount"')
-    return Probing(_session().trace_listener(), targets)
+    return ProbeSession(_session().trace_listener(), targets)
 
 
 def record(
@@ -78,12 +78,12 @@ def record(
     max_depth: int | None = None,
     max_mb: int | None = None,
     full: bool | None = None,
-) -> "Recording":
+) -> "RecordSession":
     """Write each call of the project's functions to the trace at `path`, during a `with` block.
 
     An argument that is None follows its setting.
     """
-    from bulldogger.trace.record.session import Recording
+    from bulldogger.trace.record.session import RecordSession
 
     session = _session()
     options = {
@@ -93,7 +93,7 @@ def record(
         "max_mb": ("max_trace_mb", max_mb),
         "full": ("record_full", full),
     }
-    return Recording(session.trace_listener(), overridden(session.settings, options))
+    return RecordSession(session.trace_listener(), overridden(session.settings, options))
 
 
 def probe_compare(before: str | PathLike[str], after: str | PathLike[str]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.report import probes
 from bulldogger.trace.probe import lookup, probe_file
 from bulldogger.trace.probe.compare import compare
-from bulldogger.trace.probe.targets import Target
+from bulldogger.trace.probe.targets import ProbeTarget
 
 DIFFERENT = 1
 
@@ -49,7 +49,7 @@ def _probe(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
     targets = [text.strip() for word in args.targets for text in word.split(",") if text.strip()]
     for target in targets or args.targets:
-        _check(Target.parse(target), workspace)
+        _check(ProbeTarget.parse(target), workspace)
     done = run_command(workspace, args.child, {"PROBE": ",".join(targets)}, keep_stdout=args.json)
     path = os.path.join(done.folder, probe_file.RUN_PROBE)
     if not os.path.exists(path) or not done.reached:
@@ -73,7 +73,7 @@ def _probe(args: argparse.Namespace) -> Reply:
     )
 
 
-def _check(target: Target, workspace: Workspace) -> None:
+def _check(target: ProbeTarget, workspace: Workspace) -> None:
     """Refuse before the run what can be. The command's Python may have modules that ours lacks."""
     try:
         lookup.check(target, workspace.project)

@@ -15,7 +15,7 @@ from bulldogger.project.settings import overridden
 from bulldogger.report.traces import call_tree
 from bulldogger.trace.read.export import FORMATS, export
 from bulldogger.trace.read.trace_file import NOTHING_RECORDED, TraceFile, traces_in
-from bulldogger.trace.read.tree import Node, fold
+from bulldogger.trace.read.tree import TreeNode, fold
 
 
 def add_record(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,7 @@ def show_trace(path: str) -> Reply:
     return Reply("ok", data, lambda style: call_tree(tree, style), trace.warnings, hints)
 
 
-def _as_data(node: Node) -> dict[str, Any]:
+def _as_data(node: TreeNode) -> dict[str, Any]:
     return {
         "title": node.title,
         "call": node.call,

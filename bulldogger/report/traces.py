@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bulldogger.base.terminal import Style, count, one_line
 from bulldogger.model.documents import Json
-from bulldogger.trace.read.tree import Node, Tree
+from bulldogger.trace.read.tree import CallTree, TreeNode
 from bulldogger.values.redact import REDACTED
 
 _MOST_LINES = 120
@@ -14,7 +14,7 @@ _ARGUMENTS_WIDTH = 100
 _VALUE_WIDTH = 60
 
 
-def call_tree(tree: Tree, style: Style) -> str:
+def call_tree(tree: CallTree, style: Style) -> str:
     """As many levels as fit; what lies deeper is counted."""
     levels = _levels_that_fit(tree)
     lines = [line for top in tree.tops for line in _lines(top, 0, levels, style)]
@@ -24,7 +24,7 @@ def call_tree(tree: Tree, style: Style) -> str:
     return "\n".join([style.bold(f"{count(tree.calls, 'call')}, {tree.raised} raised"), *lines])
 
 
-def _levels_that_fit(tree: Tree) -> int:
+def _levels_that_fit(tree: CallTree) -> int:
     lines: Counter[int] = Counter()
     for top in tree.tops:
         for level, node in top.walk():
@@ -38,7 +38,7 @@ def _levels_that_fit(tree: Tree) -> int:
     return len(lines)
 
 
-def _lines(node: Node, level: int, levels: int, style: Style) -> Iterator[str]:
+def _lines(node: TreeNode, level: int, levels: int, style: Style) -> Iterator[str]:
     indent = "  " * level
     if node.call is None:
         yield style.cyan(one_line(node.title or "outside any test", 200))

@@ -72,13 +72,13 @@ class TraceListener(Listener):
         if settings.forbidden:
             return
         if settings.probe:
-            from bulldogger.trace.probe.session import Probing
+            from bulldogger.trace.probe.session import ProbeSession
 
-            self._switch_on(lambda: Probing(self, settings.probe).open_for_run(run))
+            self._switch_on(lambda: ProbeSession(self, settings.probe).open_for_run(run))
         if settings.record:
-            from bulldogger.trace.record.session import Recording
+            from bulldogger.trace.record.session import RecordSession
 
-            self._switch_on(lambda: Recording(self, settings).open_for_run(run))
+            self._switch_on(lambda: RecordSession(self, settings).open_for_run(run))
         if self._open:
             self._wrap_exit()
         if self._switched_on and not run.owned:

@@ -53,7 +53,7 @@ def is_labelled_secret(redactor: Redactor, label: Any, value: Any) -> bool:
     return type(label) is str and bool(redactor.names[label]) and is_secret(redactor, label, value)
 
 
-class Secrets:
+class CallSecrets:
     def __init__(self, project: Project, redactor: Redactor) -> None:
         self._project = project
         self._redactor = redactor

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bulldogger.trace.entries import Entries
-from bulldogger.trace.outline import Outliner
+from bulldogger.trace.record.encode import EntryEncoder
+from bulldogger.trace.record.outline import Outliner
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 
@@ -29,7 +29,7 @@ class Point:
 @given(SMALL | st.floats() | st.integers() | st.text(), st.sampled_from([5, 200]))
 def test_a_scalar(value, limit):
     renderer = Renderer(Redactor(), limit)
-    encode = Entries(renderer, in_full=False).encoder("x")
+    encode = EntryEncoder(renderer, in_full=False).encoder("x")
     assert json.loads(encode(value)) == json.loads(encode(value)) == renderer.entry("x", value)
 
 

@@ -18,12 +18,12 @@ _ASKS_FOR_TEXT = re.compile(r"repr|\bstr\(|format|\bf[\"']|%")
 
 
 @dataclass(slots=True, eq=False)
-class Call:
+class TracedCall:
     start: Json  # Its `call` event.
-    parent: "Call | None"
+    parent: "TracedCall | None"
     seq: int
     end: Json | None = None  # Its `return` event.
-    children: list["Call"] = field(default_factory=list)
+    children: list["TracedCall"] = field(default_factory=list)
     beneath: int = 0  # Calls at any depth.
 
     @property
@@ -42,9 +42,9 @@ class Call:
     def arguments(self) -> dict[str, str]:
         return {name: entry.get("value", "") for name, entry in self.start["args"].items()}
 
-    def lineage(self) -> Iterator["Call"]:
+    def lineage(self) -> Iterator["TracedCall"]:
         """Itself, and then the calls above it."""
-        call: Call | None = self
+        call: TracedCall | None = self
         while call is not None:
             yield call
             call = call.parent
@@ -52,16 +52,16 @@ class Call:
 
 @dataclass(frozen=True)
 class History:
-    calls: Sequence[Call]  # In order, up to the failure.
-    failing: Call | None  # Where the failure was raised, or where the test got to.
+    calls: Sequence[TracedCall]  # In order, up to the failure.
+    failing: TracedCall | None  # Where the failure was raised, or where the test got to.
     moment: int  # The `seq` of that.
-    caught: Sequence[tuple[Call, Json]]  # Other exceptions, and where they were raised.
+    caught: Sequence[tuple[TracedCall, Json]]  # Other exceptions, and where they were raised.
     at_import: frozenset[Node]  # The functions that ran outside the test.
     is_cut: bool = False  # The trace stopped at its size limit.
     is_closed: bool = True
 
     @functools.cached_property
-    def by_function(self) -> dict[Node, list[Call]]:
+    def by_function(self) -> dict[Node, list[TracedCall]]:
         found = collections.defaultdict(list)
         for call in self.calls:
             found[call.function].append(call)
@@ -81,13 +81,13 @@ def read_history(traces: Sequence[str], test_id: str | None, failure: Json | Non
 
 
 def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> History:
-    by_seq: dict[int, Call] = {}
-    raises: list[tuple[Call, Json]] = []
+    by_seq: dict[int, TracedCall] = {}
+    raises: list[tuple[TracedCall, Json]] = []
     is_cut = False
     for event, _ in trace.events():
         kind = event["event"]
         if kind == "call":
-            by_seq[event["seq"]] = Call(event, by_seq.get(event["parent"]), event["seq"])
+            by_seq[event["seq"]] = TracedCall(event, by_seq.get(event["parent"]), event["seq"])
         elif kind == "truncated":
             is_cut = True
         elif (call := by_seq.get(event["call"])) is None:
@@ -130,8 +130,8 @@ def _ends_in_newline(path: str) -> bool:
 
 
 def _point_of_failure(
-    calls: Sequence[Call], raises: Sequence[tuple[Call, Json]], failure: Json | None
-) -> tuple[Call | None, int]:
+    calls: Sequence[TracedCall], raises: Sequence[tuple[TracedCall, Json]], failure: Json | None
+) -> tuple[TracedCall | None, int]:
     if failure is None:  # It passed; or it hung or died, somewhere.
         stopped = [each for each in raises if each[1]["exception"]["class"] == "KeyboardInterrupt"]
         if stopped:
@@ -142,7 +142,7 @@ def _point_of_failure(
     places = [(frame["path"], frame["line"]) for frame in failure["frames"] if frame["app"]]
     failing_lines = {line for _, line in places}
 
-    def likeness(found: tuple[Call, Json]) -> tuple[int, ...]:
+    def likeness(found: tuple[TracedCall, Json]) -> tuple[int, ...]:
         call, event = found
         lines = len({each.start.get("from_line") for each in call.lineage()} & failing_lines)
         return lines, event["exception"]["message"] == exception["message"], event["seq"]
@@ -159,7 +159,9 @@ def _point_of_failure(
     return call, min(_explaining(calls, call, event, failure), default=event["seq"])
 
 
-def _explaining(calls: Sequence[Call], failing: Call, raised: Json, failure: Json) -> Iterator[int]:
+def _explaining(
+    calls: Sequence[TracedCall], failing: TracedCall, raised: Json, failure: Json
+) -> Iterator[int]:
     """Before it raises, a runner calls `__repr__` to word its message. That is not the test."""
     statement = next((each["source"] or "" for each in failure["frames"] if each["app"]), "")
     if raised["exception"]["class"] != "AssertionError" or _ASKS_FOR_TEXT.search(statement):

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from bulldogger.diagnose.why.calls import Call, History
-from bulldogger.diagnose.why.origin import Origin
+from bulldogger.diagnose.why.calls import History, TracedCall
+from bulldogger.diagnose.why.origin import ValueOrigin
 from bulldogger.impact.nodes import Node
 
 _MOST_CALLS = 24
@@ -15,12 +15,12 @@ _ALIKE = 2  # Calls of one function beneath one call, as context.
 
 
 def telling_calls(
-    functions: Sequence[Node], history: History, origin: Origin | None
-) -> dict[Node, Call]:
+    functions: Sequence[Node], history: History, origin: ValueOrigin | None
+) -> dict[Node, TracedCall]:
     """Of each function, the call on the way to the wrong value or the failure, or else its last."""
     names = {(each.path, each.name) for each in functions}
     found = {}
-    calls: list[Call] = list(history.calls)
+    calls: list[TracedCall] = list(history.calls)
     if history.failing is not None:
         calls += reversed(list(history.failing.lineage()))
     if origin is not None:
@@ -32,7 +32,9 @@ def telling_calls(
     return {call.function: call for call in found.values()}
 
 
-def excerpt(history: History, origin: Origin | None, suspected: Sequence[Call]) -> list[Call]:
+def excerpt(
+    history: History, origin: ValueOrigin | None, suspected: Sequence[TracedCall]
+) -> list[TracedCall]:
     """In the order in which they began."""
     tops = [call for call in history.calls if call.parent is None]
     spine = list(history.failing.lineage()) if history.failing else tops[-1:]
@@ -50,7 +52,7 @@ def excerpt(history: History, origin: Origin | None, suspected: Sequence[Call]) 
     return sorted(chosen, key=lambda call: [each.seq for each in call.lineage()][::-1])
 
 
-def _context(holders: list[Call], tops: list[Call]) -> Iterator[Call]:
+def _context(holders: list[TracedCall], tops: list[TracedCall]) -> Iterator[TracedCall]:
     """The last calls that these made, then the last that those made, and so on."""
     for holder in holders:
         last = _last_of(holder.children)
@@ -59,8 +61,8 @@ def _context(holders: list[Call], tops: list[Call]) -> Iterator[Call]:
     yield from _last_of(tops)
 
 
-def _last_of(calls: Sequence[Call]) -> list[Call]:
-    found: list[Call] = []
+def _last_of(calls: Sequence[TracedCall]) -> list[TracedCall]:
+    found: list[TracedCall] = []
     for call in reversed(calls):
         if sum(each.start["method"] == call.start["method"] for each in found) < _ALIKE:
             found.append(call)

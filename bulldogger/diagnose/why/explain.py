@@ -11,9 +11,9 @@ from bulldogger.diagnose.ranking.facts import Facts, with_facts
 from bulldogger.diagnose.ranking.suspects import Suspect, rank
 from bulldogger.diagnose.runs import load_run
 from bulldogger.diagnose.why.answers import Answer, digests_of
-from bulldogger.diagnose.why.calls import Call, History, read_history
+from bulldogger.diagnose.why.calls import History, TracedCall, read_history
 from bulldogger.diagnose.why.excerpt import excerpt, telling_calls
-from bulldogger.diagnose.why.origin import Origin, find_origin
+from bulldogger.diagnose.why.origin import ValueOrigin, find_origin
 from bulldogger.diagnose.why.quotes import Quotes
 from bulldogger.diagnose.why.refine import refine
 from bulldogger.diagnose.why.rerun import Rerun, rerun
@@ -77,7 +77,7 @@ def _suspects(
     failure: Stored,
     again: Rerun,
     history: History,
-    origin: Origin | None,
+    origin: ValueOrigin | None,
     project: Project,
     output: str,
 ) -> list[Suspect]:
@@ -95,7 +95,9 @@ def _suspects(
     return with_facts(project, output, [*run.section("failures"), failure], work)
 
 
-def _suspect(suspect: Suspect, suspected: Mapping[Node, Call], shown: Sequence[Call]) -> Json:
+def _suspect(
+    suspect: Suspect, suspected: Mapping[Node, TracedCall], shown: Sequence[TracedCall]
+) -> Json:
     call = suspected.get(suspect.node)
     return {
         **asdict(suspect),
@@ -104,7 +106,7 @@ def _suspect(suspect: Suspect, suspected: Mapping[Node, Call], shown: Sequence[C
     }
 
 
-def _origin(origin: Origin, quotes: Quotes) -> Json:
+def _origin(origin: ValueOrigin, quotes: Quotes) -> Json:
     call, maker = origin.call, origin.maker
     line = call.start.get("from_line") if origin.argument else call.end and call.end["line"]
     return {
@@ -118,9 +120,9 @@ def _origin(origin: Origin, quotes: Quotes) -> Json:
     }
 
 
-def _calls(shown: Sequence[Call], history: History, quotes: Quotes) -> list[Json]:
+def _calls(shown: Sequence[TracedCall], history: History, quotes: Quotes) -> list[Json]:
     """`depth` counts the listed calls above one. What is not listed is counted."""
-    listed: dict[Call, Json] = {}
+    listed: dict[TracedCall, Json] = {}
     for call in shown:
         above = list(call.lineage())[1:]
         skipped = list(itertools.takewhile(lambda each: each not in listed, above))
@@ -136,7 +138,7 @@ def _calls(shown: Sequence[Call], history: History, quotes: Quotes) -> list[Json
     return list(listed.values())
 
 
-def _call(call: Call, quotes: Quotes, *, is_safe: bool) -> Json:
+def _call(call: TracedCall, quotes: Quotes, *, is_safe: bool) -> Json:
     """A trace that was never closed has not been passed over for secrets."""
     start, end = call.start, call.end or {}
     found = {
@@ -156,7 +158,7 @@ def _call(call: Call, quotes: Quotes, *, is_safe: bool) -> Json:
     return found
 
 
-def _target(call: Call) -> Target:
+def _target(call: TracedCall) -> Target:
     route = []
     for each in itertools.islice(call.lineage(), _LONGEST_ROUTE):
         if each.parent is None or "from_line" not in each.start:

@@ -17,7 +17,7 @@ from bulldogger.trace.step.request import Experiment, Target
 
 
 @dataclass(frozen=True)
-class Printed:
+class PrintedCall:
     """A call, and the answer that named it."""
 
     answer: Answer
@@ -34,7 +34,7 @@ class Printed:
         return "Run `bulldogger why` on this failure again, and take an id from that."
 
 
-def find_call(wanted: str, answers: Iterable[Answer]) -> Printed:
+def find_call(wanted: str, answers: Iterable[Answer]) -> PrintedCall:
     """By its whole id, or an end of it such as `total#2`. The newest answer that has it counts."""
     wanted = wanted.strip().replace("\\", "/").removeprefix("./")
     known: list[str] = []
@@ -45,7 +45,7 @@ def find_call(wanted: str, answers: Iterable[Answer]) -> Printed:
         found = found or [each for each in ids if each.endswith(forms[2:])]
         found = found or [each for each in ids if f":{each}".rpartition("#")[0].endswith(forms[1:])]
         if len(found) == 1:
-            return Printed(answer, found[0])
+            return PrintedCall(answer, found[0])
         if found:
             choices = ", ".join(found[:4])
             raise UserError("ambiguous_call", f"{wanted!r} may be {choices}.", "Give the whole id.")
@@ -75,7 +75,11 @@ def check_code(code: str) -> None:
 
 
 def follow(
-    printed: Printed, project: Project, output: str, seconds: float, experiment: Experiment | None
+    printed: PrintedCall,
+    project: Project,
+    output: str,
+    seconds: float,
+    experiment: Experiment | None,
 ) -> Json:
     answer = printed.answer
     now = digests_of(answer.digests, project)
@@ -133,7 +137,7 @@ def _experiment(experiment: Experiment, followed: Json) -> Json:
     }
 
 
-def _checked(again: Rerun, printed: Printed, target: Target) -> Json:
+def _checked(again: Rerun, printed: PrintedCall, target: Target) -> Json:
     match again.followed:
         case {"status": "followed"} if again.followed:
             return again.followed

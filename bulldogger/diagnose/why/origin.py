@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from bulldogger.diagnose.ranking.suspects import is_test_code
-from bulldogger.diagnose.why.calls import Call, History
+from bulldogger.diagnose.why.calls import History, TracedCall
 from bulldogger.model.documents import Json
 
 _COMMON = re.compile(r"None|True|False|-?\d\.0|b?'.?'|set\(\)|.{0,2}")
@@ -24,17 +24,17 @@ _MOST_CLUES = 8
 
 
 @dataclass(frozen=True)
-class Origin:
+class ValueOrigin:
     value: str
-    call: Call  # The first that had it.
+    call: TracedCall  # The first that had it.
     argument: str | None = None  # Its name, if the value came in and was not returned.
     is_telling: bool = True
 
     @property
-    def maker(self) -> Call:
+    def maker(self) -> TracedCall:
         return self.call.parent if self.argument and self.call.parent else self.call
 
-    def feeders(self) -> list[Call]:
+    def feeders(self) -> list[TracedCall]:
         """The calls whose results the maker got, or was passed, before the value appeared."""
         maker, moment = self.maker, self.call.seq if self.argument else self.call.ended
         passed = set(maker.arguments.values())
@@ -44,7 +44,7 @@ class Origin:
         return [call for call in found if call.result not in ("", "None")]
 
 
-def find_origin(history: History, failure: Json) -> Origin | None:
+def find_origin(history: History, failure: Json) -> ValueOrigin | None:
     """None where the test's own code made every value that may be the wrong one."""
     frame = next((each for each in failure["frames"] if each["app"]), None)
     if frame is None:
@@ -124,7 +124,7 @@ def _searcher(clue: str) -> Callable[[str], object]:
     return re.compile(before + re.escape(clue) + after).search
 
 
-def _first_appearance(clue: str, history: History) -> Origin | None:
+def _first_appearance(clue: str, history: History) -> ValueOrigin | None:
     holds = _searcher(clue)
     first, moment = None, history.moment
     for call in history.calls:
@@ -132,19 +132,19 @@ def _first_appearance(clue: str, history: History) -> Origin | None:
             break
         for name, entry in call.start["args"].items():
             if clue in entry.get("value", "") and holds(entry["value"]):
-                return Origin(clue, call, name)
+                return ValueOrigin(clue, call, name)
         if call.ended < moment and clue in call.result and holds(call.result):
-            first, moment = Origin(clue, call), call.ended
+            first, moment = ValueOrigin(clue, call), call.ended
     return first
 
 
-def _traced_back(clue: str, call: Call | None, moment: int) -> Origin | None:
+def _traced_back(clue: str, call: TracedCall | None, moment: int) -> ValueOrigin | None:
     """Each step goes to the last call that returned the value, or to the caller that passed it."""
     found = None
     while call is not None:
         earlier = (child for child in reversed(call.children) if child.ended < moment)
         if giver := next((each for each in earlier if _gives(each, clue)), None):
-            found = Origin(clue, giver, is_telling=False)
+            found = ValueOrigin(clue, giver, is_telling=False)
             call, moment = giver, giver.ended
             if not _passes_on(giver):
                 break
@@ -155,11 +155,11 @@ def _traced_back(clue: str, call: Call | None, moment: int) -> Origin | None:
     return found
 
 
-def _gives(call: Call, clue: str) -> bool:
+def _gives(call: TracedCall, clue: str) -> bool:
     return call.result == clue and not call.start["method"].endswith("__init__")
 
 
-def _passes_on(call: Call) -> bool:
+def _passes_on(call: TracedCall) -> bool:
     """Whether its last call gave it the result that it returns."""
     last = call.children[-1] if call.children else None
     return last is not None and last.result == call.result

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bulldogger.diagnose.ranking.suspects import Suspect, best_first, is_test_code
-from bulldogger.diagnose.why.calls import Call, History
-from bulldogger.diagnose.why.origin import Origin
+from bulldogger.diagnose.why.calls import History, TracedCall
+from bulldogger.diagnose.why.origin import ValueOrigin
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 
@@ -23,7 +23,9 @@ _AGE_POWER = -0.5  # Of how many functions ran between it and the failure.
 _LEAST_CALLS_FOR_ONE_ANSWER = 3
 
 
-def refine(ranked: Sequence[Suspect], history: History, origin: Origin | None) -> list[Suspect]:
+def refine(
+    ranked: Sequence[Suspect], history: History, origin: ValueOrigin | None
+) -> list[Suspect]:
     calls = history.by_function
     latest_first = sorted(calls, key=lambda node: -max(call.ended for call in calls[node]))
     ages = {node: age for age, node in enumerate(latest_first)}
@@ -57,14 +59,14 @@ def refine(ranked: Sequence[Suspect], history: History, origin: Origin | None) -
     return best_first(map(weighed, ranked))
 
 
-def _one_answer(calls: Sequence[Call]) -> Iterator[tuple[float, str]]:
+def _one_answer(calls: Sequence[TracedCall]) -> Iterator[tuple[float, str]]:
     answer = calls[0].result
     is_test = answer in ("True", "False") and len(calls) >= _LEAST_CALLS_FOR_ONE_ANSWER
     if is_test and all(call.result == answer for call in calls):
         yield _ONE_ANSWER, f"returned {answer} in all its {len(calls)} calls"
 
 
-def _weight_of(origin: Origin) -> float:
+def _weight_of(origin: ValueOrigin) -> float:
     if len(origin.value) > 24 or " " in origin.value:
         return _MADE_WHOLE
     if origin.value == "None":

@@ -14,7 +14,7 @@ from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import function_name
 from bulldogger.trace.secrets import (
-    Secrets,
+    CallSecrets,
     is_labelled_secret,
     label_of,
     may_be_secret,
@@ -27,15 +27,15 @@ from bulldogger.values.walk import is_secret
 
 
 @dataclass(frozen=True)
-class Tools:
+class ProbeContext:
     project: Project
     renderer: Renderer
-    secrets: Secrets
+    secrets: CallSecrets
     max_samples: int
     on_counting: Callable[[], None]  # Called at the first call, and now and then after.
 
 
-class Bucket:
+class _ValueCounter:
     """The classes and first values of one parameter, or of the results.
 
     Once the samples are taken, values of the `usual` class need not be added: they are the rest.
@@ -76,7 +76,7 @@ class Bucket:
         elif self.usual is None and "<locals>" not in full_class_name(cls):  # Those may die.
             self.usual = cls
 
-    def document(self, total: int, secrets: Secrets) -> Json:
+    def document(self, total: int, secrets: CallSecrets) -> Json:
         classes = Counter(self._classes)
         if self.usual is not None:
             classes[name_of(self.usual)] += total - classes.total()
@@ -95,25 +95,29 @@ class _CallSite:
         self.calls = 0
 
 
-class Tally(Observer):
+class CallCounter(Observer):
     """`x += 1` on an attribute is atomic under the GIL, so no thread's call is lost."""
 
-    def __init__(self, code: CodeType, parameters: list[tuple[str, str]], tools: Tools) -> None:
+    def __init__(
+        self, code: CodeType, parameters: list[tuple[str, str]], context: ProbeContext
+    ) -> None:
         self._parameters = parameters
         self._code = code
-        self._place = {"path": printable(tools.project.relative(code.co_filename))}
+        self._place = {"path": printable(context.project.relative(code.co_filename))}
         self._first_offset = code.co_code[::2].index(opmap["RESUME"]) * 2
-        self._tools = tools
+        self._context = context
         self.reset()
 
     def reset(self) -> None:
-        renderer, most = self._tools.renderer, self._tools.max_samples
+        renderer, most = self._context.renderer, self._context.max_samples
         names = [name for _, name in self._parameters]
-        self._buckets: list[tuple[str, Bucket]] = []
+        self._buckets: list[tuple[str, _ValueCounter]] = []
         for name in names:
             judged_by = telling_name(renderer.redactor, self._code.co_name, name, names)
-            self._buckets.append((name, Bucket(judged_by, renderer, most, label_of(name, names))))
-        self._results = Bucket(self._code.co_name, renderer, most)
+            self._buckets.append(
+                (name, _ValueCounter(judged_by, renderer, most, label_of(name, names)))
+            )
+        self._results = _ValueCounter(self._code.co_name, renderer, most)
         self._running = 0  # The end of a call that began before the probe does not count.
         self._returns = 0
         self._raised: Counter[str] = Counter()
@@ -139,10 +143,10 @@ class Tally(Observer):
         self._running -= 1
         self._returns += 1
         if type(value) is not self._results.usual:
-            if self._returns <= self._tools.max_samples:
-                self._tools.secrets.learn_frame(frame)
+            if self._returns <= self._context.max_samples:
+                self._context.secrets.learn_frame(frame)
                 if is_getter(self._code):
-                    learn_from_getter(self._tools.renderer.redactor, frame, value)
+                    learn_from_getter(self._context.renderer.redactor, frame, value)
             self._results.add(value)
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
@@ -156,7 +160,7 @@ class Tally(Observer):
         callers: Counter[str] = Counter()
         for site in list(self._sites.values()):
             callers[site.text] += site.calls
-        calls, secrets = callers.total(), self._tools.secrets
+        calls, secrets = callers.total(), self._context.secrets
         return {
             **self._place,
             "calls": calls,
@@ -172,11 +176,11 @@ class Tally(Observer):
         code, offset = (caller.f_code, caller.f_lasti) if caller else (None, 0)
         site = self._sites.get((id(code), offset))
         if site is None:
-            self._tools.on_counting()
+            self._context.on_counting()
             site = self._sites.setdefault((id(code), offset), _CallSite(code, self._spell(caller)))
         if self._learning > 0:  # The last site stays unset, so that each sampled call comes here.
             self._learning -= 1
-            self._tools.secrets.learn_stack(caller)
+            self._context.secrets.learn_stack(caller)
         else:
             self._last_site, self._last_offset = site, offset
         return site
@@ -184,5 +188,5 @@ class Tally(Observer):
     def _spell(self, caller: FrameType | None) -> str:
         if caller is None:
             return "<C code>"
-        path = printable(self._tools.project.relative(caller.f_code.co_filename))
+        path = printable(self._context.project.relative(caller.f_code.co_filename))
         return f"{path}:{caller.f_lineno} in {function_name(caller.f_code)}"

@@ -10,19 +10,19 @@ from bulldogger.model.documents import Json
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.trace.code import is_function, parameters_of
-from bulldogger.trace.probe.counter import Tally, Tools
-from bulldogger.trace.probe.targets import Found, Namespace, Target, resolve
+from bulldogger.trace.probe.counter import CallCounter, ProbeContext
+from bulldogger.trace.probe.targets import Namespace, ProbeTarget, Resolved, resolve
 
 
-class _Quarry:
+class _Search:
     """One target, and what is known of it so far."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: ProbeTarget) -> None:
         self.target = target
-        self.found: Found | None = None
+        self.found: Resolved | None = None
         self.problem: UserError | None = None
         # By the code's id: several if its module is loaded more than once.
-        self.tallies: dict[int, Tally] = {}
+        self.counters: dict[int, CallCounter] = {}
 
     def look_in(self, namespace: Namespace | None) -> None:
         if namespace is not None:
@@ -59,66 +59,66 @@ class _AtReturn(Observer):
         self._act(frame)
 
 
-class Probe:
-    def __init__(self, targets: Sequence[Target], tools: Tools) -> None:
-        self._quarries = [_Quarry(target) for target in targets]
-        self._tools = tools
+class TargetFinder:
+    def __init__(self, targets: Sequence[ProbeTarget], context: ProbeContext) -> None:
+        self._searches = [_Search(target) for target in targets]
+        self._context = context
         self._watcher = Watcher(self._choose)
 
     def start(self) -> None:
-        for quarry in self._quarries:
-            quarry.look_in(quarry.target.loaded_module())
+        for search in self._searches:
+            search.look_in(search.target.loaded_module())
         calls.watch(self._watcher)
 
     def stop(self) -> None:
         calls.unwatch(self._watcher)
 
     def reset(self) -> None:
-        for quarry in self._quarries:
-            for tally in quarry.tallies.values():
-                tally.reset()
+        for search in self._searches:
+            for counter in search.counters.values():
+                counter.reset()
 
     def findings(self) -> Json:
         """This process's share of the probe file."""
-        self._tools.secrets.learn_process()
+        self._context.secrets.learn_process()
         methods: dict[str, list[Json]] = {}
         problems = {}
-        for quarry in self._quarries:
-            if quarry.found is None:
-                quarry.look_in(quarry.target.loaded_module())
-            tallies = list(quarry.tallies.values())
-            if not tallies and quarry.found is not None:
-                tallies = [self._tally(quarry.found.code, quarry.found)]
-            if tallies:
-                methods[quarry.target.text] = [tally.document() for tally in tallies]
-            elif quarry.problem is not None:
-                problems[quarry.target.text] = quarry.problem.args
+        for search in self._searches:
+            if search.found is None:
+                search.look_in(search.target.loaded_module())
+            counters = list(search.counters.values())
+            if not counters and search.found is not None:
+                counters = [self._counter(search.found.code, search.found)]
+            if counters:
+                methods[search.target.text] = [counter.document() for counter in counters]
+            elif search.problem is not None:
+                problems[search.target.text] = search.problem.args
         return {"methods": methods, "problems": problems}
 
     def _choose(self, frame: FrameType) -> Observer | None:
         code = frame.f_code
         if code.co_name == "<module>":
-            is_wanted = any(each.target.is_module(frame.f_globals) for each in self._quarries)
+            is_wanted = any(each.target.is_module(frame.f_globals) for each in self._searches)
             return _AtReturn(self._module_ran) if is_wanted else None
-        tallies = []
-        for quarry in self._quarries:
-            if quarry.runs_in(frame) and is_function(code):
-                tally = quarry.tallies.get(id(code)) or self._tally(code, quarry.found)
-                tallies.append(quarry.tallies.setdefault(id(code), tally))
-        return together(tallies)
+        counters = []
+        for search in self._searches:
+            if search.runs_in(frame) and is_function(code):
+                counter = search.counters.get(id(code)) or self._counter(code, search.found)
+                counters.append(search.counters.setdefault(id(code), counter))
+        return together(counters)
 
     def _module_ran(self, frame: FrameType) -> None:
         """Only now can a name be seen to stand for a function that has run under another."""
-        for quarry in self._quarries:
-            if quarry.target.is_module(frame.f_globals):
-                quarry.look_in(frame.f_globals)
-                if quarry.found and id(quarry.found.code) not in quarry.tallies:
-                    calls.reconsider(self._watcher, quarry.found.code)
+        for search in self._searches:
+            if search.target.is_module(frame.f_globals):
+                search.look_in(frame.f_globals)
+                if search.found and id(search.found.code) not in search.counters:
+                    calls.reconsider(self._watcher, search.found.code)
 
-    def _tally(self, code: CodeType, found: Found | None) -> Tally:
+    def _counter(self, code: CodeType, found: Resolved | None) -> CallCounter:
         function = found.function if found and found.code is code else None
         parameters = parameters_of(code, function or _function_of(code))
-        return Tally(code, parameters, self._tools)
+        return CallCounter(code, parameters, self._context)
 
 
 def _function_of(code: CodeType) -> FunctionType | None:

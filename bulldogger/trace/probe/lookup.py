@@ -19,7 +19,7 @@ from bulldogger.source.modules import ModuleMap
 from bulldogger.source.parse import SourceError, read_source
 from bulldogger.trace.code import is_function
 from bulldogger.trace.probe import targets
-from bulldogger.trace.probe.targets import Target
+from bulldogger.trace.probe.targets import ProbeTarget
 
 UNKNOWN_MODULE = "unknown_module"
 
@@ -27,7 +27,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _ACTS_ON_IMPORT = ("antigravity", "this", "idlelib")
 
 
-def check(target: Target, project: Project) -> None:
+def check(target: ProbeTarget, project: Project) -> None:
     """Raise `UserError` if the target is surely wrong. What a module imports stays in doubt."""
     if target.module == "__main__":
         return
@@ -64,7 +64,7 @@ def _is_standard(module: str, origin: str) -> bool:
     return is_shipped and top in sys.stdlib_module_names and top not in _ACTS_ON_IMPORT
 
 
-def _check_project(target: Target, project: Project) -> None:
+def _check_project(target: ProbeTarget, project: Project) -> None:
     """A runner puts folders on `sys.path` that are not there yet."""
     paths = python_files(project)
     modules = ModuleMap(paths, os.path.basename(project.root))
@@ -88,7 +88,7 @@ def _neighbours(module: str) -> Sequence[str]:
     return [each.name for each in iter_modules(folders, f"{package}.")] if folders else []
 
 
-def _check_source(target: Target, path: str) -> None:
+def _check_source(target: ProbeTarget, path: str) -> None:
     try:
         module = _compiled(read_source(path))
     except (SourceError, SyntaxError, ValueError):

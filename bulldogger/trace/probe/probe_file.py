@@ -13,7 +13,7 @@ from bulldogger.base.version import VERSION
 from bulldogger.model.documents import Json
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
-from bulldogger.trace.probe.targets import Target
+from bulldogger.trace.probe.targets import ProbeTarget
 
 SCHEMA_VERSION = 1
 RUN_PROBE = "probe-001.json"  # The switch's own. Blocks of the API then count from 2.
@@ -27,10 +27,10 @@ def build(
     known = [each for each in findings if each is not None]
     methods, unresolved = {}, {}
     for target in targets:
-        tallies = [tally for each in known for tally in each["methods"].get(target, ())]
-        problem = None if tallies else _problem_with(target, known, project)
+        counters = [counter for each in known for counter in each["methods"].get(target, ())]
+        problem = None if counters else _problem_with(target, known, project)
         if problem is None:
-            methods[target] = _summed(tallies, settings.max_samples)
+            methods[target] = _summed(counters, settings.max_samples)
         else:
             unresolved[target] = dict(zip(("code", "message", "remediation"), problem, strict=True))
     document = {
@@ -101,27 +101,27 @@ def _problem_with(target: str, findings: Iterable[Json], project: Project) -> Se
     from bulldogger.trace.probe.lookup import check  # Slow to import, and seldom needed.
 
     try:
-        check(Target.parse(target), project)
+        check(ProbeTarget.parse(target), project)
     except UserError as problem:
         return problem.args
     return None
 
 
-def _summed(tallies: Sequence[Json], max_samples: int) -> Json:
-    called = sorted(tallies, key=lambda tally: not tally["calls"])
+def _summed(counters: Sequence[Json], max_samples: int) -> Json:
+    called = sorted(counters, key=lambda counter: not counter["calls"])
     first = called[0] if called else {"imported": False, "parameters": [], "params": {}}
-    names = dict.fromkeys(name for tally in called for name in tally["params"])
+    names = dict.fromkeys(name for counter in called for name in counter["params"])
     return {
         **first,
-        "calls": sum(tally["calls"] for tally in tallies),
-        "raised_exits": sum(tally["raised_exits"] for tally in tallies),
+        "calls": sum(counter["calls"] for counter in counters),
+        "raised_exits": sum(counter["raised_exits"] for counter in counters),
         "params": {
-            name: _bucket([t["params"][name] for t in tallies if name in t["params"]], max_samples)
+            name: _bucket([t["params"][name] for t in counters if name in t["params"]], max_samples)
             for name in names
         },
-        "returns": _bucket([tally["returns"] for tally in tallies], max_samples),
-        "raised": _counts(tally["raised"] for tally in tallies),
-        "callers": _counts(tally["callers"] for tally in tallies),
+        "returns": _bucket([counter["returns"] for counter in counters], max_samples),
+        "raised": _counts(counter["raised"] for counter in counters),
+        "callers": _counts(counter["callers"] for counter in counters),
     }
 
 

@@ -15,20 +15,20 @@ from bulldogger.model.documents import Json
 from bulldogger.project.output import RunFolder, write_atomically
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.probe import probe_file
-from bulldogger.trace.probe.counter import Tools
-from bulldogger.trace.probe.finder import Probe
-from bulldogger.trace.probe.targets import Target, resolve
-from bulldogger.trace.secrets import Secrets
+from bulldogger.trace.probe.counter import ProbeContext
+from bulldogger.trace.probe.finder import TargetFinder
+from bulldogger.trace.probe.targets import ProbeTarget, resolve
+from bulldogger.trace.secrets import CallSecrets
 
 
-def _well_formed(texts: Sequence[str]) -> Iterator[Target]:
+def _well_formed(texts: Sequence[str]) -> Iterator[ProbeTarget]:
     """The others are reported with the unknown ones, and must not stop these."""
     for text in texts:
         with contextlib.suppress(UserError):
-            yield Target.parse(text)
+            yield ProbeTarget.parse(text)
 
 
-class Probing:
+class ProbeSession:
     """What `bulldogger.probe` gives. `path` is the probe file, once the block has ended."""
 
     def __init__(self, listener: TraceListener, targets: Sequence[str]) -> None:
@@ -36,9 +36,11 @@ class Probing:
         self.path: Path | None = None
         self._listener = listener
         self._texts = list(dict.fromkeys(targets))
-        secrets = Secrets(hub.project, renderer.redactor)
-        tools = Tools(hub.project, renderer, secrets, hub.settings.max_samples, self._promise_part)
-        self._probe = Probe(list(_well_formed(self._texts)), tools)
+        secrets = CallSecrets(hub.project, renderer.redactor)
+        context = ProbeContext(
+            hub.project, renderer, secrets, hub.settings.max_samples, self._promise_part
+        )
+        self._finder = TargetFinder(list(_well_formed(self._texts)), context)
         self._run: RunFolder | None = None
         self._name = probe_file.RUN_PROBE
         self._writes_file = False
@@ -52,7 +54,7 @@ class Probing:
             return self
         if self._run is not None:
             raise UserError("usage", "A probe serves one block.", "Call `bulldogger.probe` again.")
-        for target in map(Target.parse, self._texts):
+        for target in map(ProbeTarget.parse, self._texts):
             if (namespace := target.loaded_module()) is not None:
                 resolve(target, namespace)
             else:
@@ -82,19 +84,19 @@ class Probing:
 
     def forked(self) -> None:
         self._writes_file, self._part = False, None
-        self._probe.reset()
+        self._finder.reset()
 
     def checkpoint(self) -> None:
         if self._part is not None:
-            write_atomically(self._part, [orjson.dumps(self._probe.findings())])
+            write_atomically(self._part, [orjson.dumps(self._finder.findings())])
 
     def close(self) -> list[str]:
-        self._probe.stop()
+        self._finder.stop()
         self._listener.remove(self)
         if self._run is None:
             return []
         hub = self._listener.hub
-        findings = self._probe.findings()
+        findings = self._finder.findings()
         if not self._writes_file:
             if findings["methods"] or findings["problems"]:
                 self._promise_part()
@@ -117,7 +119,7 @@ class Probing:
 
     def _start(self) -> None:
         self._has_started = True
-        self._probe.start()
+        self._finder.start()
         self._listener.add(self)
 
     def _promise_part(self) -> None:

@@ -34,13 +34,13 @@ Namespace = Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
-class Target:
+class ProbeTarget:
     text: str
     module: str
     name: str
 
     @classmethod
-    def parse(cls, text: str) -> "Target":
+    def parse(cls, text: str) -> "ProbeTarget":
         module, colon, name = (part.strip() for part in text.partition(":"))
         words = [*module.split("."), *name.replace(".<locals>.", ".").split(".")]
         is_dotted = all(word.replace("-", "_").isidentifier() for word in words)
@@ -71,12 +71,12 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Found:
+class Resolved:
     code: CodeType
     function: FunctionType | None  # None for a nested function, which may not exist yet.
 
 
-def resolve(target: Target, namespace: Namespace) -> Found:
+def resolve(target: ProbeTarget, namespace: Namespace) -> Resolved:
     """The target in its module's globals, under any decorators."""
     path, _, nested = target.name.partition(".<locals>.")
     parts = path.split(".")
@@ -92,14 +92,14 @@ def resolve(target: Target, namespace: Namespace) -> Found:
     if function is None:
         raise _not_a_function(target, value)
     if not nested:
-        return Found(function.__code__, function)
+        return Resolved(function.__code__, function)
     outer = function.__code__.co_qualname
     inner = {
         path + code.co_qualname.removeprefix(outer): code for code in codes_in(function.__code__)
     }
     if target.name not in inner:
         raise unknown(target, inner)
-    return Found(inner[target.name], None)
+    return Resolved(inner[target.name], None)
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -109,13 +109,13 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def unknown(target: Target, names: Iterable[str]) -> UserError:
+def unknown(target: ProbeTarget, names: Iterable[str]) -> UserError:
     spelled = [f"{target.module}:{name}" for name in nearest(target.name, names)]
     remedy = did_you_mean(spelled) or _EXAMPLE
     return UserError("unknown_target", f"{target.module} has no function {target.name!r}.", remedy)
 
 
-def written_in_c(target: Target) -> UserError:
+def written_in_c(target: ProbeTarget) -> UserError:
     return UserError(
         "c_function",
         f"{target.text} is a C function, and Python gives no arguments or results for those.",
@@ -123,7 +123,7 @@ def written_in_c(target: Target) -> UserError:
     )
 
 
-def is_a_class(target: Target, methods: Iterable[str]) -> UserError:
+def is_a_class(target: ProbeTarget, methods: Iterable[str]) -> UserError:
     spelled = [f"{target.module}:{target.name}.{name}" for name in methods]
     remedy = f"Name one of its methods: {', '.join(spelled[:5])}." if spelled else _EXAMPLE
     return UserError("unknown_target", f"{target.text} is a class, not a function.", remedy)
@@ -231,7 +231,7 @@ def _is_c_function(value: Any) -> bool:
     return layout_of(type(value)).name in _C_FUNCTIONS
 
 
-def _not_a_function(target: Target, value: Any) -> UserError:
+def _not_a_function(target: ProbeTarget, value: Any) -> UserError:
     if issubclass(type(value), type):
         methods = _methods(value)
         is_builtin = not methods and "__new__" in namespace_of(value)

@@ -153,12 +153,12 @@ class _Timeline:
             if (end := self._open.pop(event.get("call", 0), None)) is not None:
                 yield end | {"ts": self._now, "args": _outcome(event)}
             return
-        lane = (event.get("thread", 1), event.get("task"))
-        if lane not in self._tracks:
-            self._tracks[lane] = len(self._tracks) + 1
-            label = f"thread {lane[0]}" + (f", task {lane[1]}" if lane[1] else "")
-            yield self.name("thread_name", self._tracks[lane], label)
-        item = {"ts": self._now, "pid": self._pid, "tid": self._tracks[lane], "cat": kind}
+        stack = (event.get("thread", 1), event.get("task"))
+        if stack not in self._tracks:
+            self._tracks[stack] = len(self._tracks) + 1
+            label = f"thread {stack[0]}" + (f", task {stack[1]}" if stack[1] else "")
+            yield self.name("thread_name", self._tracks[stack], label)
+        item = {"ts": self._now, "pid": self._pid, "tid": self._tracks[stack], "cat": kind}
         if kind == "call":
             item["name"] = event["method"]
             begin, finish = "be" if event.get("generator") else "BE"

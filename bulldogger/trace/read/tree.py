@@ -19,14 +19,14 @@ class Folded:
 
 
 @dataclass(slots=True)
-class Node:
+class TreeNode:
     """A call; or, without one, the top of a test in one thread or task."""
 
     title: str
     call: Json | None = None
     end: Json | None = None  # None if the trace does not show one.
     beneath: int = 0  # Calls at any depth that have no node, and belong to no lower one.
-    children: list["Node"] = field(default_factory=list)
+    children: list["TreeNode"] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)
     folded: dict[str, Folded] = field(default_factory=dict)
 
@@ -34,23 +34,23 @@ class Node:
         """How many calls there were beneath it."""
         return self.beneath + sum(1 + child.size() for child in self.children)
 
-    def walk(self, level: int = 0) -> Iterator[tuple[int, "Node"]]:
+    def walk(self, level: int = 0) -> Iterator[tuple[int, "TreeNode"]]:
         yield level, self
         for child in self.children:
             yield from child.walk(level + 1)
 
 
 @dataclass(frozen=True)
-class Tree:
-    tops: list[Node]
+class CallTree:
+    tops: list[TreeNode]
     calls: int
     raised: int
 
 
-def fold(trace: TraceFile) -> Tree:
-    tops: dict[str, Node] = {}
+def fold(trace: TraceFile) -> CallTree:
+    tops: dict[str, TreeNode] = {}
     # For each running call: its node or else the nearest above, its level, and where it is counted.
-    running: dict[int, tuple[Node, int | None, Folded | None]] = {}
+    running: dict[int, tuple[TreeNode, int | None, Folded | None]] = {}
     calls = raised = nodes = 0
     for event, _ in trace.events():
         if event["event"] == "call":
@@ -67,7 +67,7 @@ def fold(trace: TraceFile) -> Tree:
             elif parent.kept[method] < _ALIKE_KEPT and nodes < _MOST_KEPT and level < _DEEPEST:
                 nodes += 1
                 parent.kept[method] += 1
-                parent.children.append(Node(method, event))
+                parent.children.append(TreeNode(method, event))
                 running[event["seq"]] = (parent.children[-1], level + 1, None)
             else:
                 folded = parent.folded.setdefault(method, Folded())
@@ -81,15 +81,15 @@ def fold(trace: TraceFile) -> Tree:
                 node.end = event
             elif counted is not None:
                 counted.raised += "raised" in event
-    return Tree(list(tops.values()), calls, raised)
+    return CallTree(list(tops.values()), calls, raised)
 
 
-def _top(tops: dict[str, Node], event: Json) -> Node:
+def _top(tops: dict[str, TreeNode], event: Json) -> TreeNode:
     thread, task = event.get("thread", 1), event.get("task")
     parts = [event.get("test"), thread != 1 and f"thread {thread}", task and f"task {task}"]
     title = ", ".join(filter(None, parts))
     if title not in tops and len(tops) >= _MOST_KEPT:
         title = "other tests, threads and tasks"
     if title not in tops:
-        tops[title] = Node(title)
+        tops[title] = TreeNode(title)
     return tops[title]

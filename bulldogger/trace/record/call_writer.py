@@ -13,11 +13,11 @@ from bulldogger.host.unpatched import real
 from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import GENERATOR_FLAGS, function_name, parameters_of
-from bulldogger.trace.entries import HIDDEN_BY_NAME, Entries
+from bulldogger.trace.record.encode import HIDDEN_BY_NAME, EntryEncoder
 from bulldogger.trace.record.rescrub import Rescrubber
-from bulldogger.trace.record.stream import Stream
-from bulldogger.trace.record.threads import Call, Lanes
-from bulldogger.trace.secrets import Secrets, is_labelled_secret, label_of, telling_name
+from bulldogger.trace.record.stacks import CallStacks, RunningCall
+from bulldogger.trace.record.stream import LineStream
+from bulldogger.trace.secrets import CallSecrets, is_labelled_secret, label_of, telling_name
 from bulldogger.trace.step.getters import is_getter, learn_from_getter
 from bulldogger.values.redact import Redactor
 
@@ -35,10 +35,10 @@ _PROTOCOL = (StopIteration, StopAsyncIteration, GeneratorExit)
 class Tools:
     project: Project
     redactor: Redactor
-    secrets: Secrets
-    entries: Entries
-    lanes: Lanes
-    stream: Stream
+    secrets: CallSecrets
+    entries: EntryEncoder
+    stacks: CallStacks
+    stream: LineStream
     rescrubber: Rescrubber
     watcher: Watcher
     max_depth: int
@@ -46,12 +46,12 @@ class Tools:
     call_lines: bool
 
 
-class Scribe(Observer):
+class CallWriter(Observer):
     """A running call at depth 0 began before the trace, and one past the limit is left out."""
 
     def __init__(self, code: CodeType, tools: Tools) -> None:
         self._tools = tools
-        self._running = tools.lanes.running
+        self._running = tools.stacks.running
         self._add = tools.stream.add
         self._redactor = tools.redactor
         self._rescrubber = tools.rescrubber
@@ -92,12 +92,17 @@ class Scribe(Observer):
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         caller: Any = frame.f_back
         parent = self._running.get(id(caller))
-        if parent is None or parent.code is not caller.f_code or parent.roams or self._is_coroutine:
-            parent = self._tools.lanes.parent_of(frame)
+        if (
+            parent is None
+            or parent.code is not caller.f_code
+            or parent.is_generator
+            or self._is_coroutine
+        ):
+            parent = self._tools.stacks.parent_of(frame)
         elif parent.learn is not None:
             parent.learn(caller)
-        lane, depth = parent.lane, parent.depth + 1
-        test = lane.thread.test
+        stack, depth = parent.stack, parent.depth + 1
+        test = stack.thread.test
         test.calls[self._name] = number = test.calls[self._name] + 1
         if depth > self._max_depth:
             parent.omitted += 1
@@ -112,10 +117,10 @@ class Scribe(Observer):
                 above += self._from_line(caller)
             now = self._clock() - self._began
             seq = self._add(
-                _CALL % (self._opening, number, args, depth, above, lane.json, test.json, now)
+                _CALL % (self._opening, number, args, depth, above, stack.json, test.json, now)
             )
-        self._running[id(frame)] = Call(
-            self._code, lane, depth, seq, self._learn, self._is_generator
+        self._running[id(frame)] = RunningCall(
+            self._code, stack, depth, seq, self._learn, self._is_generator
         )
         if self._redactor.generation != self._rescrubber.generation:
             self._rescrubber.catch_up()
@@ -153,25 +158,25 @@ class Scribe(Observer):
             frame = frame.f_back
         return b""
 
-    def _is_news(self, call: Call, frame: FrameType, trace: TracebackType | None) -> bool:
+    def _is_news(self, call: RunningCall, frame: FrameType, trace: TracebackType | None) -> bool:
         """An exception is written once, in the first recorded call that it meets."""
         chosen = self._tools.watcher.chosen
         while trace is not None and (trace := trace.tb_next) is not None:
-            is_recorded = type(chosen.get(id(trace.tb_frame.f_code))) is Scribe
+            is_recorded = type(chosen.get(id(trace.tb_frame.f_code))) is CallWriter
             if trace.tb_frame is frame or (is_recorded and call.depth < self._max_depth):
                 return False
         return True
 
-    def _write(self, layout: bytes, frame: FrameType, call: Call, outcome: bytes) -> None:
+    def _write(self, layout: bytes, frame: FrameType, call: RunningCall, outcome: bytes) -> None:
         place = self._places.get(frame.f_lasti)
         if place is None:
             line = frame.f_lineno or self._code.co_firstlineno
             place = self._places[frame.f_lasti] = b'%b,"line":%d' % (self._where, line)
         if call.omitted and layout is not _RAISE:
             outcome += b',"calls_omitted":%d' % call.omitted
-        lane, now = call.lane, self._clock() - self._began
+        stack, now = call.stack, self._clock() - self._began
         self._add(
-            layout % (place, outcome, call.depth, call.seq, lane.json, lane.thread.test.json, now)
+            layout % (place, outcome, call.depth, call.seq, stack.json, stack.thread.test.json, now)
         )
         if self._redactor.generation != self._rescrubber.generation:
             self._rescrubber.catch_up()

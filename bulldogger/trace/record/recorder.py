@@ -15,18 +15,18 @@ from bulldogger.monitor.observers import Observer, Watcher
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
 from bulldogger.trace.code import GENERATOR_FLAGS, is_function
-from bulldogger.trace.entries import Entries
 from bulldogger.trace.read.trace_file import SCHEMA_VERSION
-from bulldogger.trace.record.call_writer import Scribe, Tools
+from bulldogger.trace.record.call_writer import CallWriter, Tools
+from bulldogger.trace.record.encode import EntryEncoder
+from bulldogger.trace.record.filter import CallFilter
 from bulldogger.trace.record.rescrub import Rescrubber
-from bulldogger.trace.record.scope import Scope
-from bulldogger.trace.record.stream import Stream
-from bulldogger.trace.record.threads import Call, Lanes
-from bulldogger.trace.secrets import Secrets
+from bulldogger.trace.record.stacks import CallStacks, RunningCall
+from bulldogger.trace.record.stream import LineStream
+from bulldogger.trace.secrets import CallSecrets
 from bulldogger.values.render import Renderer
 
 
-class Recorder:
+class TraceRecorder:
     def __init__(
         self,
         settings: Settings,
@@ -39,19 +39,19 @@ class Recorder:
         self._settings = settings
         self._project = project
         self._renderer = renderer
-        self.secrets = Secrets(project, renderer.redactor)
+        self.secrets = CallSecrets(project, renderer.redactor)
         self.secrets.learn_modules()
-        self.lanes = Lanes(self.secrets)
+        self.stacks = CallStacks(self.secrets)
         max_bytes = settings.max_trace_mb * 1_000_000
-        self.stream = Stream(claim_path, self._header(max_bytes), max_bytes, self.stop)
-        self._rescrubber = Rescrubber(self.stream, self.lanes, self.secrets, renderer.redactor)
+        self.stream = LineStream(claim_path, self._header(max_bytes), max_bytes, self.stop)
+        self._rescrubber = Rescrubber(self.stream, self.stacks, self.secrets, renderer.redactor)
         self._watcher = Watcher(self._choose, wants_raises=True)
         self._tools = Tools(
             project,
             renderer.redactor,
             self.secrets,
-            Entries(renderer, in_full=settings.record_full, is_hurried=is_rerun),
-            self.lanes,
+            EntryEncoder(renderer, in_full=settings.record_full, is_hurried=is_rerun),
+            self.stacks,
             self.stream,
             self._rescrubber,
             self._watcher,
@@ -59,7 +59,7 @@ class Recorder:
             real.monotonic_ns(),
             call_lines=is_rerun,
         )
-        self._scope = Scope(project, settings.record_include, settings.record_exclude)
+        self._filter = CallFilter(project, settings.record_include, settings.record_exclude)
 
     def start(self, block: FrameType | None = None) -> None:
         """`block` is the running frame that most calls will come from, if there is one."""
@@ -103,29 +103,31 @@ class Recorder:
         code = frame.f_code
         if code.co_name == "<module>" and self._project.owns(code.co_filename):
             return _Body(self, code)
-        is_recorded = is_function(code) and self._scope.covers(frame)
-        return Scribe(code, self._tools) if is_recorded else None
+        is_recorded = is_function(code) and self._filter.covers(frame)
+        return CallWriter(code, self._tools) if is_recorded else None
 
 
 class _Body(Observer):
     """Code that is not recorded, but calls much that is. Knowing it spares a walk up the stack."""
 
-    def __init__(self, recorder: Recorder, code: CodeType) -> None:
-        self._lanes = recorder.lanes
+    def __init__(self, recorder: TraceRecorder, code: CodeType) -> None:
+        self._stacks = recorder.stacks
         self._secrets = recorder.secrets
         self._learn = recorder.secrets.learner_for(code)
 
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
-        known = self._lanes.running.get(id(frame))
+        known = self._stacks.running.get(id(frame))
         if known is None or known.code is not frame.f_code:
-            parent = self._lanes.parent_of(frame)
-            roams = bool(frame.f_code.co_flags & GENERATOR_FLAGS)
-            call = Call(frame.f_code, parent.lane, parent.depth, parent.seq, self._learn, roams)
-            self._lanes.running[id(frame)] = call
+            parent = self._stacks.parent_of(frame)
+            is_generator = bool(frame.f_code.co_flags & GENERATOR_FLAGS)
+            call = RunningCall(
+                frame.f_code, parent.stack, parent.depth, parent.seq, self._learn, is_generator
+            )
+            self._stacks.running[id(frame)] = call
 
     def returned(self, frame: FrameType, value: Any) -> None:
-        self._lanes.running.pop(id(frame), None)
+        self._stacks.running.pop(id(frame), None)
         self._secrets.learn_module(frame.f_globals)
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
-        self._lanes.running.pop(id(frame), None)
+        self._stacks.running.pop(id(frame), None)

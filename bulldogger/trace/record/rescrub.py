@@ -10,9 +10,9 @@ import orjson
 from bulldogger.base.terminal import printable
 from bulldogger.host.unpatched import real
 from bulldogger.project.output import write_atomically
-from bulldogger.trace.record.stream import Stream
-from bulldogger.trace.record.threads import Lanes
-from bulldogger.trace.secrets import Secrets
+from bulldogger.trace.record.stacks import CallStacks
+from bulldogger.trace.record.stream import LineStream
+from bulldogger.trace.secrets import CallSecrets
 from bulldogger.values.redact import Redactor
 
 _BLOCK = 1 << 20
@@ -32,10 +32,12 @@ class Rescrubber:
     A program that makes secrets by the hundred uses up the allowance, and those have to wait.
     """
 
-    def __init__(self, stream: Stream, lanes: Lanes, secrets: Secrets, redactor: Redactor) -> None:
+    def __init__(
+        self, stream: LineStream, stacks: CallStacks, secrets: CallSecrets, redactor: Redactor
+    ) -> None:
         self.generation = redactor.generation  # When the redactor's differs, call `catch_up`.
         self._stream = stream
-        self._lanes = lanes
+        self._stacks = stacks
         self._secrets = secrets
         self._redactor = redactor
         self._never_written = frozenset(redactor.known.texts)
@@ -44,7 +46,7 @@ class Rescrubber:
 
     def catch_up(self) -> None:
         self.generation = self._redactor.generation
-        for test in self._lanes.running_tests():
+        for test in self._stacks.running_tests():
             test.json = _rescrubbed_test(test.json, self._redactor)
         if self._can_afford():
             self._stream.settle(self._hide, for_good=False)
@@ -72,7 +74,7 @@ class Rescrubber:
             self._hidden |= learnt
 
 
-def _rescrub(path: str, learnt: Collection[str], secrets: Secrets, redactor: Redactor) -> None:
+def _rescrub(path: str, learnt: Collection[str], secrets: CallSecrets, redactor: Redactor) -> None:
     ends = {end for text in learnt for end in (text[:_CLUE_LENGTH], text[-_CLUE_LENGTH:])}
     clues = [orjson.dumps(printable(end))[1:-1] for end in ends]
 

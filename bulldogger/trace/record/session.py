@@ -13,10 +13,10 @@ from bulldogger.project.output import RERUN_VARIABLE, RunFolder
 from bulldogger.project.settings import Settings
 from bulldogger.trace.listener import TraceListener
 from bulldogger.trace.read.trace_file import FULL, NOTHING_RECORDED, traces_in
-from bulldogger.trace.record.recorder import Recorder
+from bulldogger.trace.record.recorder import TraceRecorder
 
 
-class Recording:
+class RecordSession:
     """What `bulldogger.record` gives. `path` is the trace, from the start of the block."""
 
     def __init__(self, listener: TraceListener, settings: Settings) -> None:
@@ -24,7 +24,7 @@ class Recording:
         self._listener = listener
         self._settings = settings
         self._run: RunFolder | None = None
-        self._recorder: Recorder | None = None
+        self._recorder: TraceRecorder | None = None
 
     def __enter__(self) -> Self:
         if self._settings.forbidden:
@@ -49,7 +49,7 @@ class Recording:
 
     def test_changed(self, test_id: Callable[[], str | None]) -> None:
         if self._recorder is not None:
-            self._recorder.lanes.set_test(test_id())
+            self._recorder.stacks.set_test(test_id())
 
     def forked(self) -> None:
         if self._recorder is not None:
@@ -75,14 +75,14 @@ class Recording:
 
     def _start(self, block: FrameType | None = None) -> None:
         listener = self._listener
-        self._recorder = recorder = Recorder(
+        self._recorder = recorder = TraceRecorder(
             self._settings,
             listener.hub.project,
             listener.renderer,
             self._claim_path,
             is_rerun=RERUN_VARIABLE in listener.hub.launch_environ,
         )
-        recorder.lanes.set_test(listener.test_id())
+        recorder.stacks.set_test(listener.test_id())
         if block is not None:
             recorder.stream.create()
             self.path = Path(str(recorder.stream.path))

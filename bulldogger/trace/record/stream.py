@@ -40,7 +40,7 @@ def _has_its_descriptor(window: mmap.mmap, start: int) -> bool:
         return False
 
 
-class Stream:
+class LineStream:
     """The file is made at the first line, at the path that `claim_path` then gives."""
 
     _map = mmap.mmap  # Bound early, like `unpatched.real`.

@@ -9,7 +9,7 @@ from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import GENERATOR_FLAGS, is_function
 from bulldogger.trace.step.evaluation import describe_error
-from bulldogger.trace.step.steps import Callee, Step
+from bulldogger.trace.step.steps import Callee, LineStep
 from bulldogger.values.render import Renderer
 
 _MOST_FOR_A_STEP = 10  # Past that, only a function's first call is listed.
@@ -19,7 +19,7 @@ class Callees:
     def __init__(self, project: Project, renderer: Renderer) -> None:
         self.counts: Counter[str] = Counter()  # By `path:function`.
         self.is_counting = False
-        self.caller: tuple[FrameType, Step] | None = None  # The followed call, and where it is.
+        self.caller: tuple[FrameType, LineStep] | None = None  # The followed call, and where it is.
         self._project = project
         self._renderer = renderer
         self._running: dict[FrameType, Callee] = {}

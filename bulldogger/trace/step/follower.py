@@ -14,13 +14,13 @@ from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.project.layout import Project
 from bulldogger.source.parse import SourceError, read_lines
 from bulldogger.trace.code import GENERATOR_FLAGS, function_name, is_function
-from bulldogger.trace.secrets import Secrets
+from bulldogger.trace.secrets import CallSecrets
 from bulldogger.trace.step.callees import Callees, Counted
 from bulldogger.trace.step.evaluation import describe_error, evaluate
 from bulldogger.trace.step.request import Experiment, Target
 from bulldogger.trace.step.statements import Statements
-from bulldogger.trace.step.steps import Fold, Step, Steps
-from bulldogger.trace.step.variables import Variables
+from bulldogger.trace.step.steps import LineStep, LoopFold, StepLog
+from bulldogger.trace.step.variables import VariableChanges
 from bulldogger.values.render import Renderer
 
 _LOOP_PROTOCOL = (StopIteration, StopAsyncIteration)
@@ -124,11 +124,11 @@ class _Call:
         self._file = project.absolute(frame.f_code.co_filename)
         self._experiment = experiment
         self._renderer = renderer
-        self._secrets = Secrets(project, renderer.redactor)
+        self._secrets = CallSecrets(project, renderer.redactor)
         self._statements = Statements(self._file)
-        self._variables = Variables(renderer, frame)
-        self._steps = Steps(self._statements.loops)
-        self.step = Step(0, 0)
+        self._variables = VariableChanges(renderer, frame)
+        self._steps = StepLog(self._statements.loops)
+        self.step = LineStep(0, 0)
         self._visits: Counter[int] = Counter()
         self._found: Json = {"generator": bool(frame.f_code.co_flags & GENERATOR_FLAGS)}
 
@@ -139,7 +139,7 @@ class _Call:
         self._visits[line] += 1
         if self._experiment is None:
             self.step.changed = self._variables.changes(frame)
-        self.step = Step(line, self._visits[line])
+        self.step = LineStep(line, self._visits[line])
         self._steps.add(self.step)
         wanted, here = self._experiment, (line, self._visits[line])
         if wanted and here == (self._statements.start_of(wanted.line), wanted.visit):
@@ -175,7 +175,7 @@ class _Call:
             "is_shallow": self._variables.is_shallow,
         }
 
-    def _source(self, step: Step | Fold, lines: list[str]) -> Json:
+    def _source(self, step: LineStep | LoopFold, lines: list[str]) -> Json:
         own = lines[step.line - 1 : self._statements.end_of(step.line)]
         while own and own[-1].lstrip()[:1] in ("", "#"):  # These lead up to a body.
             own.pop()

@@ -19,7 +19,7 @@ class Callee:
 
 
 @dataclass(slots=True)
-class Step:
+class LineStep:
     line: int
     visit: int  # Of this line, from 1.
     changed: dict[str, Entry | None] = field(default_factory=dict)  # None: it was deleted.
@@ -29,7 +29,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Fold:
+class LoopFold:
     line: int  # Of the loop.
     passes: int
     passes_omitted: int  # In this gap.
@@ -41,11 +41,11 @@ class _Loop:
     first_line: int
     last_line: int
     passes: int = 0
-    kept: dict[int, list["Step | _Loop"]] = field(default_factory=dict)  # By the pass's number.
+    kept: dict[int, list["LineStep | _Loop"]] = field(default_factory=dict)  # By the pass's number.
     spare: int = 0  # The latest pass, if it is kept only for being that.
     lines: set[int] = field(default_factory=set)  # All that have run.
     has_news: bool = False  # The current pass has added to them.
-    current: list["Step | _Loop"] = field(default_factory=list)
+    current: list["LineStep | _Loop"] = field(default_factory=list)
 
     def end_pass(self) -> None:
         """One that only found the loop to be over is no pass, and stays in `current`."""
@@ -58,13 +58,13 @@ class _Loop:
             self.current, self.has_news = [], False
 
 
-class Steps:
+class StepLog:
     def __init__(self, loops: Mapping[int, int]) -> None:
         self._loops = loops
-        self._top: list[Step | _Loop] = []
+        self._top: list[LineStep | _Loop] = []
         self._open: list[_Loop] = []
 
-    def add(self, step: Step) -> None:
+    def add(self, step: LineStep) -> None:
         line, loops = step.line, self._open
         while loops and not loops[-1].first_line <= line <= loops[-1].last_line:
             loops.pop().end_pass()
@@ -79,21 +79,21 @@ class Steps:
             loop.has_news |= line not in loop.lines
             loop.lines.add(line)
 
-    def finish(self) -> list[Step | Fold]:
+    def finish(self) -> list[LineStep | LoopFold]:
         while self._open:
             self._open.pop().end_pass()
         return list(_flattened(self._top))
 
 
-def _flattened(items: list[Step | _Loop]) -> Iterator[Step | Fold]:
+def _flattened(items: list[LineStep | _Loop]) -> Iterator[LineStep | LoopFold]:
     for item in items:
-        if isinstance(item, Step):
+        if isinstance(item, LineStep):
             yield item
             continue
         for before, number in pairwise((0, *item.kept)):
             if omitted := number - before - 1:
-                yield Fold(item.first_line, item.passes, omitted, number)
+                yield LoopFold(item.first_line, item.passes, omitted, number)
             yield from _flattened(item.kept[number])
         for last in _flattened(item.current):
-            if not item.passes or (isinstance(last, Step) and (last.changed or last.raised)):
+            if not item.passes or (isinstance(last, LineStep) and (last.changed or last.raised)):
                 yield last

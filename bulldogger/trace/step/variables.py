@@ -27,7 +27,7 @@ class _Seen(NamedTuple):
     fields: dict[str, "_Seen"]
 
 
-class Variables:
+class VariableChanges:
     def __init__(self, renderer: Renderer, frame: FrameType) -> None:
         self._renderer = renderer
         self._seen: dict[str, _Seen] = {}

@@ -8,7 +8,7 @@ from bulldogger.project.layout import Project
 from bulldogger.trace.code import function_name
 
 
-class Scope:
+class CallFilter:
     """A pattern is `PLACE`, `PLACE:FUNCTION` or `FUNCTION`; a place is a path or a module."""
 
     def __init__(self, project: Project, include: Sequence[str], exclude: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from orjson import dumps
 
-from bulldogger.trace.outline import Outliner
+from bulldogger.trace.record.outline import Outliner
 from bulldogger.trace.secrets import may_be_secret
 from bulldogger.values.classes import class_name
 from bulldogger.values.exceptions import message_from_arguments, safe_message
@@ -31,7 +31,7 @@ _LARGEST_INTEGER = (1 << 30) - 1
 _LARGEST_HARMLESS = 999  # No secret is this short.
 
 
-class Entries:
+class EntryEncoder:
     def __init__(self, renderer: Renderer, *, in_full: bool, is_hurried: bool = False) -> None:
         self._cut_costs = _CUT_COSTS_IN_A_HURRY * is_hurried
         self._renderer = renderer
