@@ -32,8 +32,26 @@ class Observer:
         """The frame was left by an exception."""
 
 
+class AtStart(Observer):
+    def __init__(self, act: Callable[[], None]) -> None:
+        self._act = act
+
+    def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
+        self._act()
+
+
+class AtReturn(Observer):
+    def __init__(self, act: Callable[[FrameType, Any], None]) -> None:
+        self._act = act
+
+    def returned(self, frame: FrameType, value: Any) -> None:
+        self._act(frame, value)
+
+
 @dataclass(frozen=True, eq=False)
 class Watcher:
+    """One feature's interest in calls. It chooses an observer, or none, for each code object."""
+
     choose: Callable[[FrameType], Observer | None]  # For the code that the frame runs.
     wants_raises: bool = False  # Otherwise `raised` may or may not be called.
     chosen: dict[int, Observer | None] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from itertools import pairwise
 from types import CodeType, FunctionType
 
 from bulldogger.base.terminal import printable
+from bulldogger.project.layout import Project
 
 GENERATOR_FLAGS = CO_GENERATOR | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE
 
@@ -36,6 +37,19 @@ def function_name(code: CodeType) -> str:
     """The qualified name. A comprehension goes by that of the code around it."""
     name = code.co_qualname
     return printable(_COMPREHENSIONS.sub("", name) or "<module>" if "comp>" in name else name)
+
+
+def path_of(code: CodeType, project: Project) -> str:
+    return printable(project.relative(code.co_filename))
+
+
+def function_id(code: CodeType, project: Project) -> str:
+    """`shop.py:Gateway.charge`. With `#2` after it, that is the id of its second call in a test."""
+    return f"{path_of(code, project)}:{function_name(code)}"
+
+
+def is_project_function(code: CodeType, project: Project) -> bool:
+    return is_function(code) and project.owns(code.co_filename)
 
 
 def parameters_of(code: CodeType, function: FunctionType | None = None) -> list[tuple[str, str]]:

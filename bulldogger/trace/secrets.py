@@ -1,20 +1,28 @@
-"""Learn the secrets around a call, since an argument's own name may not give it away."""
+"""Tell `values/` the names under which a call's secrets go, since their own may be harmless.
+
+    def set_password(raw): ...      # `raw` goes by its function's name,
+    config.set("password", value)   # `value` by the argument before it: its label,
+    config.get("password")          # a getter's result by its argument,
+    connect(config.db.password)     # and any argument by what its caller's code reads.
+
+Whether a name hides a value is for `values/walk.py` to say. A search of every frame would be too
+slow here, so each function's bytecode is read once for such names, and most have none.
+"""
 
 import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType, FrameType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from bulldogger.model.entry import Entry
+from bulldogger.host.frames import callers
 from bulldogger.monitor.variables import LOCALS_ARE_CACHED, variables_while_tracing
 from bulldogger.project.layout import Project
-from bulldogger.trace.code import calls_locals, chains_in
+from bulldogger.trace.code import calls_locals, chains_in, parameters_of
 from bulldogger.values.classes import class_attribute, field, instance_dict, namespace_of
 from bulldogger.values.names import VALUE_NAMES, Secrecy, words_of
 from bulldogger.values.redact import Redactor
-from bulldogger.values.render import rescrub_entry
-from bulldogger.values.walk import is_secret
+from bulldogger.values.walk import Walk, is_secret
 
 Learner = Callable[[FrameType], None]
 
@@ -22,16 +30,31 @@ _USES_ENVIRONMENT = frozenset(("environ", "getenv", "setenv"))
 _TEXT_OR_PAIR = (str, bytes, bytearray, tuple)
 _VERBS_ON_SECRETS = ("set", "check", "verify", "validate", "hash", "change", "update")
 _VAGUE_NAMES = (*VALUE_NAMES, "raw", "plain", "plaintext", "new", "old", "candidate", "given")
+_GETTER_VERBS = frozenset(
+    ("get", "getitem", "getattr", "getenv", "fetch", "lookup", "read", "load")
+)
 _LONGEST_NAME = 60  # A longer constant is prose.
 
 
-def label_of(name: str, parameters: Sequence[str]) -> str | None:
-    """The parameter whose argument names this one, as in `set(key, value)`."""
-    before = parameters[parameters.index(name) - 1] if name != parameters[0] else None
-    return before if name in VALUE_NAMES and before not in ("self", "cls") else None
+class ScreenedParameter(NamedTuple):
+    name: str
+    judged_by: str  # The name that says whether its argument is a secret.
+    label: str | None  # The parameter whose argument names this one, as in `set(key, value)`.
 
 
-def telling_name(redactor: Redactor, function: str, name: str, parameters: Sequence[str]) -> str:
+def screened_parameters(code: CodeType, redactor: Redactor) -> list[ScreenedParameter]:
+    names = [name for _, name in parameters_of(code)]
+    return [
+        ScreenedParameter(
+            name,
+            _telling_name(redactor, code.co_name, name, names),
+            before if name in VALUE_NAMES and before not in ("self", "cls") else None,
+        )
+        for before, name in zip([None, *names], names, strict=False)
+    ]
+
+
+def _telling_name(redactor: Redactor, function: str, name: str, parameters: Sequence[str]) -> str:
     """The name by which to judge a parameter: in `set_password(raw)`, the function's."""
     if redactor.names[function] <= redactor.names[name]:
         return name
@@ -53,7 +76,32 @@ def is_labelled_secret(redactor: Redactor, label: Any, value: Any) -> bool:
     return type(label) is str and bool(redactor.names[label]) and is_secret(redactor, label, value)
 
 
+def is_getter(code: CodeType) -> bool:
+    if not code.co_argcount or _GETTER_VERBS.isdisjoint(words_of(code.co_name)):
+        return False
+    return not (LOCALS_ARE_CACHED and calls_locals(code))  # Reading would change its dict.
+
+
+def learn_from_getter(redactor: Redactor, frame: FrameType, result: Any) -> None:
+    """Call it as the getter returns. A URL or a document may speak of passwords, but is no name."""
+    if type(result) is str or type(result) is bytes:
+        code, variables = frame.f_code, variables_while_tracing(frame)
+        for given in map(variables.get, code.co_varnames[: code.co_argcount]):
+            if type(given) is str and len(given) <= _LONGEST_NAME and not {" ", "/"} & set(given):
+                is_labelled_secret(redactor, given, result)
+
+
+def project_modules(project: Project) -> Iterator[Mapping[Any, Any]]:
+    """The globals of each loaded module of the project."""
+    for module in list(sys.modules.values()):
+        namespace = instance_dict(module) if issubclass(type(module), ModuleType) else {}
+        if type(file := namespace.get("__file__")) is str and project.owns(file):
+            yield namespace
+
+
 class CallSecrets:
+    """Learns from the project's frames and modules."""
+
     def __init__(self, project: Project, redactor: Redactor) -> None:
         self._project = project
         self._redactor = redactor
@@ -67,9 +115,8 @@ class CallSecrets:
 
     def learn_stack(self, frame: FrameType | None) -> None:
         self._redactor.learn_environment()
-        while frame is not None:
-            self.learn_frame(frame)
-            frame = frame.f_back
+        for each in callers(frame):
+            self.learn_frame(each)
 
     def learn_process(self) -> None:
         """From this stack, and from the project's modules if there are new ones."""
@@ -79,24 +126,16 @@ class CallSecrets:
             self.learn_modules()
 
     def learn_modules(self) -> None:
-        for module in list(sys.modules.values()):
-            namespace = instance_dict(module) if issubclass(type(module), ModuleType) else {}
-            if type(file := namespace.get("__file__")) is str and self._project.owns(file):
-                self.learn_module(namespace)
+        for namespace in project_modules(self._project):
+            self.learn_module(namespace)
 
     def learn_module(self, namespace: Mapping[Any, Any]) -> None:
         """From its constants, and those of its classes."""
-        self._learn_all(namespace)
-        for value in list(namespace.values()):
-            if issubclass(type(value), type):
-                self._learn_all(namespace_of(value))
-
-    def rescrubbed(self, entry: Entry) -> Entry:
-        return rescrub_entry(entry, self._redactor)
-
-    def _learn_all(self, namespace: Mapping[Any, Any]) -> None:
-        for name, value in list(namespace.items()):
-            is_labelled_secret(self._redactor, name, value)
+        classes = [each for each in list(namespace.values()) if issubclass(type(each), type)]
+        for names in (namespace, *map(namespace_of, classes)):
+            walk = Walk(self._redactor)
+            walk.learn_names(names)
+            walk.go_on()
 
     def _learner_for(self, code: CodeType, *, is_recorded: bool = False) -> Learner | None:
         """None for most code: it names no secret, and leaves the environment alone."""

@@ -1,7 +1,7 @@
 """The secrets seen so far, and where they occur in other text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import orjson
 
@@ -67,10 +67,8 @@ class KnownSecrets:
         return [(start, end) for start, end in found if _stands_out(text, start, end, in_name)]
 
     def clues(self) -> re.Pattern[bytes]:
-        """Finds the ends of each secret in JSON. A value that was cut may hold no more of it."""
-        ends = {end for text in self.texts for end in (text[:_CLUE], text[-_CLUE:])}
-        spelled = (orjson.dumps(printable(end))[1:-1] for end in ends)
-        return re.compile(b"|".join(map(re.escape, spelled)) or b"(?!)")
+        """Finds what `clues_to` gives for all the secrets."""
+        return re.compile(b"|".join(map(re.escape, clues_to(self.texts))) or b"(?!)")
 
     def fragment_spans(self, text: str) -> Iterator[Span]:
         """What is left of a secret in text that was cut before we saw it: `'S3CR...w7'`."""
@@ -128,6 +126,12 @@ class KnownSecrets:
             for length in tuple(self._lengths.get(text[start : start + SHORTEST], ()))
             if text[start : start + length] in self.texts
         ]
+
+
+def clues_to(secrets: Iterable[str]) -> list[bytes]:
+    """The ends of each secret, as JSON spells them. A value that was cut may hold no more of it."""
+    ends = {end for text in secrets for end in (text[:_CLUE], text[-_CLUE:])}
+    return [orjson.dumps(printable(end))[1:-1] for end in ends]
 
 
 def is_everyday(text: str) -> bool:

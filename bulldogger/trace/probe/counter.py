@@ -7,27 +7,28 @@ from dis import opmap
 from types import CodeType, FrameType
 from typing import Any
 
-from bulldogger.base.terminal import printable
 from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
-from bulldogger.trace.code import function_name
+from bulldogger.trace.code import function_name, path_of
 from bulldogger.trace.secrets import (
     CallSecrets,
+    is_getter,
     is_labelled_secret,
-    label_of,
+    learn_from_getter,
     may_be_secret,
-    telling_name,
+    screened_parameters,
 )
-from bulldogger.trace.step.getters import is_getter, learn_from_getter
 from bulldogger.values.classes import class_name, full_class_name, name_of
-from bulldogger.values.render import Renderer
+from bulldogger.values.render import Renderer, rescrub_entry
 from bulldogger.values.walk import is_secret
 
 
 @dataclass(frozen=True)
 class ProbeContext:
+    """What the counters of one probe share."""
+
     project: Project
     renderer: Renderer
     secrets: CallSecrets
@@ -76,13 +77,13 @@ class _ValueCounter:
         elif self.usual is None and "<locals>" not in full_class_name(cls):  # Those may die.
             self.usual = cls
 
-    def document(self, total: int, secrets: CallSecrets) -> Json:
+    def document(self, total: int) -> Json:
         classes = Counter(self._classes)
         if self.usual is not None:
             classes[name_of(self.usual)] += total - classes.total()
         return {
             "classes": dict(classes),
-            "samples": [secrets.rescrubbed(sample) for sample in self._samples],
+            "samples": [rescrub_entry(sample, self._renderer.redactor) for sample in self._samples],
         }
 
 
@@ -103,20 +104,16 @@ class CallCounter(Observer):
     ) -> None:
         self._parameters = parameters
         self._code = code
-        self._place = {"path": printable(context.project.relative(code.co_filename))}
         self._first_offset = code.co_code[::2].index(opmap["RESUME"]) * 2
         self._context = context
         self.reset()
 
     def reset(self) -> None:
         renderer, most = self._context.renderer, self._context.max_samples
-        names = [name for _, name in self._parameters]
-        self._buckets: list[tuple[str, _ValueCounter]] = []
-        for name in names:
-            judged_by = telling_name(renderer.redactor, self._code.co_name, name, names)
-            self._buckets.append(
-                (name, _ValueCounter(judged_by, renderer, most, label_of(name, names)))
-            )
+        self._arguments = [
+            (name, _ValueCounter(judged_by, renderer, most, label))
+            for name, judged_by, label in screened_parameters(self._code, renderer.redactor)
+        ]
         self._results = _ValueCounter(self._code.co_name, renderer, most)
         self._running = 0  # The end of a call that began before the probe does not count.
         self._returns = 0
@@ -133,7 +130,7 @@ class CallCounter(Observer):
             site = self._site_of(caller)
         site.calls += 1
         self._running += 1
-        for name, bucket in self._buckets:
+        for name, bucket in self._arguments:
             if type(variables[name]) is not bucket.usual:
                 bucket.add(variables[name], bucket.label and variables[bucket.label])
 
@@ -160,14 +157,14 @@ class CallCounter(Observer):
         callers: Counter[str] = Counter()
         for site in list(self._sites.values()):
             callers[site.text] += site.calls
-        calls, secrets = callers.total(), self._context.secrets
+        calls = callers.total()
         return {
-            **self._place,
+            "path": path_of(self._code, self._context.project),
             "calls": calls,
             "raised_exits": self._raised.total(),
             "parameters": self._parameters,
-            "params": {name: bucket.document(calls, secrets) for name, bucket in self._buckets},
-            "returns": self._results.document(self._returns, secrets),
+            "params": {name: bucket.document(calls) for name, bucket in self._arguments},
+            "returns": self._results.document(self._returns),
             "raised": dict(self._raised),
             "callers": dict(callers),
         }
@@ -188,5 +185,5 @@ class CallCounter(Observer):
     def _spell(self, caller: FrameType | None) -> str:
         if caller is None:
             return "<C code>"
-        path = printable(self._context.project.relative(caller.f_code.co_filename))
+        path = path_of(caller.f_code, self._context.project)
         return f"{path}:{caller.f_lineno} in {function_name(caller.f_code)}"

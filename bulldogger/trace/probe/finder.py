@@ -1,14 +1,22 @@
-"""A probe in one process: finds its targets as their code first runs, and counts their calls."""
+"""A probe in one process: finds its targets as their code first runs, and counts their calls.
+
+We may not import a target's module, and it may be half built when its function is first called:
+
+    def total(): ...
+    DEFAULT = total()       # Counts for `shop:total`, by the name in its code.
+    amount = total          # Only from here on can `shop:amount` be told from a typo.
+
+So each new code object is matched by name, and each target is looked up again when its module ends.
+"""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from types import CodeType, FrameType, FunctionType
-from typing import Any
 
 from bulldogger.base.errors import UserError
 from bulldogger.model.documents import Json
 from bulldogger.monitor import calls
-from bulldogger.monitor.observers import Observer, Watcher, together
+from bulldogger.monitor.observers import AtReturn, Observer, Watcher, together
 from bulldogger.trace.code import is_function, parameters_of
 from bulldogger.trace.probe.counter import CallCounter, ProbeContext
 from bulldogger.trace.probe.targets import Namespace, ProbeTarget, Resolved, resolve
@@ -51,14 +59,6 @@ class _Search:
         return real.co_qualname == code.co_qualname and real.co_firstlineno != code.co_firstlineno
 
 
-class _AtReturn(Observer):
-    def __init__(self, act: Callable[[FrameType], None]) -> None:
-        self._act = act
-
-    def returned(self, frame: FrameType, value: Any) -> None:
-        self._act(frame)
-
-
 class TargetFinder:
     def __init__(self, targets: Sequence[ProbeTarget], context: ProbeContext) -> None:
         self._searches = [_Search(target) for target in targets]
@@ -99,7 +99,7 @@ class TargetFinder:
         code = frame.f_code
         if code.co_name == "<module>":
             is_wanted = any(each.target.is_module(frame.f_globals) for each in self._searches)
-            return _AtReturn(self._module_ran) if is_wanted else None
+            return AtReturn(self._module_ran) if is_wanted else None
         counters = []
         for search in self._searches:
             if search.runs_in(frame) and is_function(code):
@@ -107,7 +107,7 @@ class TargetFinder:
                 counters.append(search.counters.setdefault(id(code), counter))
         return together(counters)
 
-    def _module_ran(self, frame: FrameType) -> None:
+    def _module_ran(self, frame: FrameType, result: None) -> None:
         """Only now can a name be seen to stand for a function that has run under another."""
         for search in self._searches:
             if search.target.is_module(frame.f_globals):

@@ -1,7 +1,7 @@
 """A probe from its start to its file. Each other process leaves a part, which the first adds up."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,7 @@ from bulldogger.host import notices
 from bulldogger.host.unpatched import read_file, real
 from bulldogger.model.documents import Json
 from bulldogger.project.output import RunFolder, write_atomically
-from bulldogger.trace.listener import TraceListener
+from bulldogger.trace.observations import Observation, OpenObservations
 from bulldogger.trace.probe import probe_file
 from bulldogger.trace.probe.counter import ProbeContext
 from bulldogger.trace.probe.finder import TargetFinder
@@ -28,13 +28,12 @@ def _well_formed(texts: Sequence[str]) -> Iterator[ProbeTarget]:
             yield ProbeTarget.parse(text)
 
 
-class ProbeSession:
+class ProbeSession(Observation):
     """What `bulldogger.probe` gives. `path` is the probe file, once the block has ended."""
 
-    def __init__(self, listener: TraceListener, targets: Sequence[str]) -> None:
-        hub, renderer = listener.hub, listener.renderer
-        self.path: Path | None = None
-        self._listener = listener
+    def __init__(self, observations: OpenObservations, targets: Sequence[str]) -> None:
+        hub, renderer = observations.hub, observations.renderer
+        self._observations = observations
         self._texts = list(dict.fromkeys(targets))
         secrets = CallSecrets(hub.project, renderer.redactor)
         context = ProbeContext(
@@ -49,7 +48,7 @@ class ProbeSession:
         self._problems: list[UserError] = []
 
     def __enter__(self) -> Self:
-        hub = self._listener.hub
+        hub = self._observations.hub
         if hub.settings.forbidden:
             return self
         if self._run is not None:
@@ -68,19 +67,15 @@ class ProbeSession:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
-        with notices.guard("write the probe file"):
-            self.close()
+        super().__exit__(kind)
         if self._problems and kind is None:
             raise self._problems[0]
 
     def open_for_run(self, run: RunFolder) -> Self:
         self._run, self._writes_file = run, run.owned
-        if self._listener.hub.active:
+        if self._observations.hub.active:
             self._start()
         return self
-
-    def test_changed(self, test_id: Callable[[], str | None]) -> None:
-        pass
 
     def forked(self) -> None:
         self._writes_file, self._part = False, None
@@ -92,10 +87,10 @@ class ProbeSession:
 
     def close(self) -> list[str]:
         self._finder.stop()
-        self._listener.remove(self)
+        self._observations.remove(self)
         if self._run is None:
             return []
-        hub = self._listener.hub
+        hub = self._observations.hub
         findings = self._finder.findings()
         if not self._writes_file:
             if findings["methods"] or findings["problems"]:
@@ -120,7 +115,7 @@ class ProbeSession:
     def _start(self) -> None:
         self._has_started = True
         self._finder.start()
-        self._listener.add(self)
+        self._observations.add(self)
 
     def _promise_part(self) -> None:
         """An empty part tells of a process that counted calls, and died before saving them."""

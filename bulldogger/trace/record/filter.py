@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from types import FrameType
 
+from bulldogger.host.frames import module_of
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import function_name
 
@@ -27,8 +28,8 @@ class CallFilter:
         file, name = frame.f_code.co_filename, function_name(frame.f_code)
         if function and not _is_under(name, function, "."):
             return False
-        module = dict.get(frame.f_globals, "__name__")
-        if not place or (type(module) is str and _is_under(module, place, ".")):
+        module = module_of(frame)
+        if not place or (module and _is_under(module, place, ".")):
             return True
         path = self._project.relative(file).replace("\\", "/")
         if "/" in place and (_is_under(path, place, "/") or _is_under(file, place, "/")):

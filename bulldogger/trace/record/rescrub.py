@@ -1,25 +1,32 @@
-"""Pass over a trace, and hide the secrets that were learnt after they were written."""
+"""Pass over a trace, and hide the secrets that were learnt after they were written.
+
+    text = read_line()      # Written as a result: 'hunter22'.
+    login(password=text)    # Only now is it known for a secret.
+
+A trace may be a gigabyte, so we search its bytes for the ends of each new secret, and rescrub only
+the values, messages and test ids on the lines that have one.
+"""
 
 import functools
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import orjson
 
-from bulldogger.base.terminal import printable
 from bulldogger.host.unpatched import real
 from bulldogger.project.output import write_atomically
+from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.trace.record.stacks import CallStacks
 from bulldogger.trace.record.stream import LineStream
-from bulldogger.trace.secrets import CallSecrets
+from bulldogger.values.known import clues_to
 from bulldogger.values.redact import Redactor
+from bulldogger.values.render import rescrub_entry
 
 _BLOCK = 1 << 20
 _QUICK_TO_PASS_OVER = 1_000_000
 _ALLOWANCE = 32_000_000  # Bytes that early passes may read, besides the trace's own size.
 _LEAST_CHARGE = 100_000
-_CLUE_LENGTH = 6  # A value that was cut holds only an end of the secret.
 _MOST_CLUES = 16  # Past this, reading every value is quicker than searching for each clue.
 # Inside a JSON string every quote is escaped, so these match only real fields.
 _STRING = rb'"[^"\\]*(?:\\.[^"\\]*)*"'
@@ -32,13 +39,10 @@ class Rescrubber:
     A program that makes secrets by the hundred uses up the allowance, and those have to wait.
     """
 
-    def __init__(
-        self, stream: LineStream, stacks: CallStacks, secrets: CallSecrets, redactor: Redactor
-    ) -> None:
+    def __init__(self, stream: LineStream, stacks: CallStacks, redactor: Redactor) -> None:
         self.generation = redactor.generation  # When the redactor's differs, call `catch_up`.
         self._stream = stream
         self._stacks = stacks
-        self._secrets = secrets
         self._redactor = redactor
         self._never_written = frozenset(redactor.known.texts)
         self._hidden = set(self._never_written)
@@ -47,19 +51,17 @@ class Rescrubber:
     def catch_up(self) -> None:
         self.generation = self._redactor.generation
         for test in self._stacks.running_tests():
-            test.json = _rescrubbed_test(test.json, self._redactor)
+            test.json = orjson.dumps(rescrubbed_id(orjson.loads(test.json), self._redactor))
         if self._can_afford():
             self._stream.settle(self._hide, for_good=False)
             self._stream.reopen()
 
     def checkpoint(self) -> None:
         """Leave the trace as if closed, in case the process is ended without notice."""
-        self._secrets.learn_process()
         is_due = self._can_afford() or self._stream.offset <= _QUICK_TO_PASS_OVER
         self._stream.settle(self._hide if is_due else lambda path: None, for_good=False)
 
     def close(self) -> None:
-        self._secrets.learn_process()
         # During an early pass, another thread may have held a line that it had not yet written.
         self._hidden = set(self._never_written)
         self._stream.settle(self._hide, for_good=True)
@@ -70,22 +72,19 @@ class Rescrubber:
     def _hide(self, path: str) -> None:
         if learnt := self._redactor.known.texts - self._hidden:
             self._read += max(self._stream.offset, _LEAST_CHARGE)
-            _rescrub(path, learnt, self._secrets, self._redactor)
+            _rescrub(path, clues_to(learnt), self._redactor)
             self._hidden |= learnt
 
 
-def _rescrub(path: str, learnt: Collection[str], secrets: CallSecrets, redactor: Redactor) -> None:
-    ends = {end for text in learnt for end in (text[:_CLUE_LENGTH], text[-_CLUE_LENGTH:])}
-    clues = [orjson.dumps(printable(end))[1:-1] for end in ends]
-
+def _rescrub(path: str, clues: list[bytes], redactor: Redactor) -> None:
     @functools.lru_cache(maxsize=20_000)
     def cleaned(piece: bytes) -> bytes:
         if piece.startswith(b"{"):
-            return orjson.dumps(secrets.rescrubbed(orjson.loads(piece)))
+            return orjson.dumps(rescrub_entry(orjson.loads(piece), redactor))
         name, _, quoted = piece.partition(b":")
-        if name == b'"test"':
-            return b"%b:%b" % (name, _rescrubbed_test(quoted, redactor))
-        return b"%b:%b" % (name, orjson.dumps(redactor.rescrub(orjson.loads(quoted))))
+        text = orjson.loads(quoted)
+        text = rescrubbed_id(text, redactor) if name == b'"test"' else redactor.rescrub(text)
+        return b"%b:%b" % (name, orjson.dumps(text))
 
     def revised(block: bytes) -> bytes:
         pieces = []
@@ -99,12 +98,6 @@ def _rescrub(path: str, learnt: Collection[str], secrets: CallSecrets, redactor:
 
     if any(revised(block) != block for block in _blocks(path)):
         write_atomically(path, map(revised, _blocks(path)))
-
-
-def _rescrubbed_test(quoted: bytes, redactor: Redactor) -> bytes:
-    """Only a test's parameters are values. Its name must stay whole, to be found by."""
-    name, bracket, values = orjson.loads(quoted).partition("[")
-    return orjson.dumps(name + redactor.rescrub(bracket + values))
 
 
 def _lines_with(clues: list[bytes], block: bytes) -> list[tuple[int, int]]:

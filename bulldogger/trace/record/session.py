@@ -11,17 +11,16 @@ from bulldogger.base.terminal import printable
 from bulldogger.host import notices
 from bulldogger.project.output import RERUN_VARIABLE, RunFolder
 from bulldogger.project.settings import Settings
-from bulldogger.trace.listener import TraceListener
+from bulldogger.trace.observations import Observation, OpenObservations
 from bulldogger.trace.read.trace_file import FULL, NOTHING_RECORDED, traces_in
 from bulldogger.trace.record.recorder import TraceRecorder
 
 
-class RecordSession:
+class RecordSession(Observation):
     """What `bulldogger.record` gives. `path` is the trace, from the start of the block."""
 
-    def __init__(self, listener: TraceListener, settings: Settings) -> None:
-        self.path: Path | None = None
-        self._listener = listener
+    def __init__(self, observations: OpenObservations, settings: Settings) -> None:
+        self._observations = observations
         self._settings = settings
         self._run: RunFolder | None = None
         self._recorder: TraceRecorder | None = None
@@ -31,20 +30,16 @@ class RecordSession:
             return self
         if self._run is not None:
             raise UserError("usage", "A trace serves one block.", "Call `bulldogger.record` again.")
-        self._run = self._listener.hub.start_run()
+        self._run = self._observations.hub.start_run()
         self._start(sys._getframe(1))
-        self._listener.add(self)
+        self._observations.add(self)
         return self
-
-    def __exit__(self, *details: object) -> None:
-        with notices.guard("finish the trace"):
-            self.close()
 
     def open_for_run(self, run: RunFolder) -> Self:
         self._run = run
-        if self._listener.hub.active:
+        if self._observations.hub.active:
             self._start()
-            self._listener.add(self)
+            self._observations.add(self)
         return self
 
     def test_changed(self, test_id: Callable[[], str | None]) -> None:
@@ -61,7 +56,7 @@ class RecordSession:
             self._recorder.checkpoint()
 
     def close(self) -> list[str]:
-        self._listener.remove(self)
+        self._observations.remove(self)
         recorder, self._recorder = self._recorder, None
         if recorder is None or self._run is None:
             return []
@@ -74,15 +69,15 @@ class RecordSession:
         return lines or [f"bulldogger: {NOTHING_RECORDED} (empty-trace)"]
 
     def _start(self, block: FrameType | None = None) -> None:
-        listener = self._listener
+        observations = self._observations
         self._recorder = recorder = TraceRecorder(
             self._settings,
-            listener.hub.project,
-            listener.renderer,
+            observations.hub.project,
+            observations.renderer,
             self._claim_path,
-            is_rerun=RERUN_VARIABLE in listener.hub.launch_environ,
+            is_rerun=RERUN_VARIABLE in observations.hub.launch_environ,
         )
-        recorder.stacks.set_test(listener.test_id())
+        recorder.stacks.set_test(observations.test_id())
         if block is not None:
             recorder.stream.create()
             self.path = Path(str(recorder.stream.path))

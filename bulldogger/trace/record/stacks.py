@@ -1,4 +1,9 @@
-"""Where a call stands: in which thread, task and test, and beneath which other call."""
+"""Where a call stands: in which thread, task and test, and beneath which other call.
+
+Python's own stack does not say that. Two tasks of one event loop are both beneath `main()`, which
+called `asyncio.run`, and a generator is beneath whoever resumes it. So each thread and each task
+has a stack of its own here, and a generator's calls go on the stack that is running it.
+"""
 
 import itertools
 from collections import defaultdict
@@ -61,11 +66,13 @@ class RunningCall:
         self.depth = depth
         self.seq = seq
         self.learn = learn
-        self.is_generator = is_generator  # A generator, which any thread or task may resume.
+        self.is_generator = is_generator  # Any thread or task may resume it.
         self.omitted = 0
 
 
 class CallStacks:
+    """The running calls of all threads and tasks."""
+
     def __init__(self, secrets: CallSecrets) -> None:
         # By the frame's id. Not every Python reports the end of a dropped generator, and another
         # frame may get its address, so an entry counts only if its code is the frame's.

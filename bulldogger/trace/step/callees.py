@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from types import FrameType
 from typing import Any
 
+from bulldogger.host.frames import callers
 from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
-from bulldogger.trace.code import GENERATOR_FLAGS, is_function
+from bulldogger.trace.code import GENERATOR_FLAGS, is_project_function
 from bulldogger.trace.step.evaluation import describe_error
 from bulldogger.trace.step.steps import Callee, LineStep
 from bulldogger.values.render import Renderer
@@ -31,7 +32,8 @@ class Callees:
         if self.caller is None:
             return
         caller, step = self.caller
-        if self._function_above(frame) is not caller:
+        above = (f for f in callers(frame.f_back) if is_project_function(f.f_code, self._project))
+        if next(above, None) is not caller:
             return
         if len(step.calls) >= _MOST_FOR_A_STEP and any(
             each.id.startswith(f"{name}#") for each in step.calls
@@ -51,14 +53,6 @@ class Callees:
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         if callee := self._running.pop(frame, None):
             callee.raised = describe_error(error, self._renderer)
-
-    def _function_above(self, start: FrameType) -> FrameType | None:
-        frame = start.f_back
-        while frame and not (
-            is_function(frame.f_code) and self._project.owns(frame.f_code.co_filename)
-        ):
-            frame = frame.f_back
-        return frame
 
 
 class Counted(Observer):

@@ -1,7 +1,8 @@
 """In the child that reruns a test: follow the call that was asked for, and report at the end."""
 
+import functools
 import sys
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import orjson
@@ -11,18 +12,20 @@ from bulldogger.host import notices
 from bulldogger.host.imports import when_imported
 from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.host.unpatched import real
+from bulldogger.monitor import calls
+from bulldogger.monitor.observers import AtReturn, Observer, Watcher
 from bulldogger.project.output import RunFolder, write_atomically
 from bulldogger.runners.events import Details, Failure, Listener, Outcome, Test
 from bulldogger.source.parse import SourceError, read_lines
-from bulldogger.trace.listener import TraceListener
-from bulldogger.trace.step.getters import watch_getters
+from bulldogger.trace.code import is_project_function
+from bulldogger.trace.observations import OpenObservations
+from bulldogger.trace.secrets import is_getter, learn_from_getter, project_modules
 from bulldogger.trace.step.request import Request, take_request
-from bulldogger.values.classes import instance_dict
 
 
-def listen_if_asked(traces: TraceListener) -> None:
+def listen_if_asked(observations: OpenObservations) -> None:
     if (request := take_request()) is not None:
-        traces.hub.listen(_RerunListener(request, traces))
+        observations.hub.listen(_RerunListener(request, observations))
         when_imported("_pytest.cacheprovider", _keep_last_failed)
 
 
@@ -37,10 +40,11 @@ def _keep_last_failed(cacheprovider: ModuleType) -> None:
 
 
 class _RerunListener(Listener):
-    def __init__(self, request: Request, traces: TraceListener) -> None:
+    def __init__(self, request: Request, observations: OpenObservations) -> None:
         self._request = request
-        self._traces = traces
-        self._project = traces.hub.project
+        self._observations = observations
+        self._project = observations.hub.project
+        self._redactor = observations.hub.redactor
         self._pid = real.getpid()
         self._test: str | None = None
         self._outcomes: list[tuple[str | None, Outcome]] = []
@@ -50,16 +54,16 @@ class _RerunListener(Listener):
             from bulldogger.trace.step.follower import Follower
 
             self._follower = Follower(
-                request.target, request.experiment, self._project, traces.renderer
+                request.target, request.experiment, self._project, observations.renderer
             )
 
     def run_started(self, run: RunFolder) -> None:
-        watch_getters(self._project, self._traces.renderer.redactor)
+        calls.watch(Watcher(self._choose_getter))
         if self._follower:
             self._follower.start()
 
     def test_started(self, test: Test) -> None:
-        self._test = self._traces.test_id()
+        self._test = self._observations.test_id()
         if self._follower:
             self._follower.enter_test(self._test)
 
@@ -76,7 +80,7 @@ class _RerunListener(Listener):
             "followed": self._follower and self._follower.finish(),
             "sources": {
                 printable(self._project.relative(file)): self._lines_with_secrets(file)
-                for file in self._loaded_files()
+                for file in (module["__file__"] for module in project_modules(self._project))
             },
         }
         write_atomically(self._request.report, [orjson.dumps(report)])
@@ -84,18 +88,17 @@ class _RerunListener(Listener):
     def _on_uncaught(self, kind: object, error: BaseException, trace: object) -> None:
         """Given a module's name, unittest reports its ImportError, but dies of any other."""
         if isinstance(error, Exception):
-            self._traces.hub.fail(Failure(Test(None, None, Details), "collect", error))
+            self._observations.hub.fail(Failure(Test(None, None, Details), "collect", error))
 
-    def _loaded_files(self) -> list[str]:
-        modules = (
-            each for each in list(sys.modules.values()) if issubclass(type(each), ModuleType)
-        )
-        files = (instance_dict(module).get("__file__") for module in modules)
-        return [file for file in files if type(file) is str and self._project.owns(file)]
+    def _choose_getter(self, frame: FrameType) -> Observer | None:
+        """`lines` shows values from calls that the trace, once it is full, does not have."""
+        if is_project_function(frame.f_code, self._project) and is_getter(frame.f_code):
+            return AtReturn(functools.partial(learn_from_getter, self._redactor))
+        return None
 
     def _lines_with_secrets(self, file: str) -> list[int]:
         """The command quotes source lines, and only this process knows the secrets."""
-        known = self._traces.renderer.redactor.known
+        known = self._redactor.known
         try:
             text = "".join(read_lines(file)) if known.texts and file.endswith(".py") else ""
         except (SourceError, SyntaxError):

@@ -1,19 +1,24 @@
 """Follow one call line by line, and run an experiment in its frame."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
-from types import CodeType, FrameType, TracebackType
+from types import FrameType, TracebackType
 from typing import Any, cast
 
 from bulldogger.base.terminal import printable
+from bulldogger.host.frames import callers
 from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.project.layout import Project
 from bulldogger.source.parse import SourceError, read_lines
-from bulldogger.trace.code import GENERATOR_FLAGS, function_name, is_function
+from bulldogger.trace.code import (
+    GENERATOR_FLAGS,
+    function_id,
+    is_project_function,
+)
 from bulldogger.trace.secrets import CallSecrets
 from bulldogger.trace.step.callees import Callees, Counted
 from bulldogger.trace.step.evaluation import describe_error, evaluate
@@ -21,7 +26,7 @@ from bulldogger.trace.step.request import Experiment, Target
 from bulldogger.trace.step.statements import Statements
 from bulldogger.trace.step.steps import LineStep, LoopFold, StepLog
 from bulldogger.trace.step.variables import VariableChanges
-from bulldogger.values.render import Renderer
+from bulldogger.values.render import Renderer, rescrub_entry
 
 _LOOP_PROTOCOL = (StopIteration, StopAsyncIteration)
 
@@ -66,7 +71,7 @@ class Follower(Observer):
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         if self._callees.is_counting and self._callees.counts[self._name] == self._number:
             expected = list(self._target.route)
-            route = list(self._callers(frame))
+            route = self._route_to(frame)
             if route[: len(expected)] == expected:
                 self._call = _Call(frame, self._experiment, self._project, self._renderer)
                 self._frame = frame
@@ -94,22 +99,18 @@ class Follower(Observer):
             self._frame = self._callees.caller = None
 
     def _choose(self, frame: FrameType) -> Observer | None:
-        if (name := self._name_of(frame.f_code)) is None:
+        if not is_project_function(frame.f_code, self._project):
             return None
+        name = function_id(frame.f_code, self._project)
         counted = Counted(name, self._callees)
         return together([counted, self]) if name == self._name else counted
 
-    def _name_of(self, code: CodeType) -> str | None:
-        if not (is_function(code) and self._project.owns(code.co_filename)):
-            return None
-        return f"{printable(self._project.relative(code.co_filename))}:{function_name(code)}"
-
-    def _callers(self, start: FrameType) -> Iterator[str]:
-        frame = start.f_back
-        while frame is not None:
-            if name := self._name_of(frame.f_code):
-                yield f"{name}:{frame.f_lineno}"
-            frame = frame.f_back
+    def _route_to(self, frame: FrameType) -> list[str]:
+        return [
+            f"{function_id(caller.f_code, self._project)}:{caller.f_lineno}"
+            for caller in callers(frame.f_back)
+            if is_project_function(caller.f_code, self._project)
+        ]
 
 
 def _fields(pairs: list[tuple[str, Any]]) -> Json:
@@ -186,7 +187,7 @@ class _Call:
         if isinstance(data, list):
             return [self._rescrubbed(each) for each in data]
         if isinstance(data, dict) and isinstance(data.get("value"), str):
-            return self._secrets.rescrubbed(cast(Entry, data))
+            return rescrub_entry(cast(Entry, data), self._renderer.redactor)
         if isinstance(data, dict):
             return {key: self._rescrubbed(each) for key, each in data.items()}
         return self._renderer.redactor.rescrub(data) if isinstance(data, str) else data

@@ -7,8 +7,7 @@ from bulldogger.host.notices import pass_on_signal
 from bulldogger.host.unpatched import real
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.variables import variables_while_tracing
-from bulldogger.trace.code import parameters_of
-from bulldogger.trace.secrets import is_labelled_secret, label_of
+from bulldogger.trace.secrets import is_labelled_secret, screened_parameters
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.values.walk import screened
@@ -33,15 +32,14 @@ class VariableChanges:
         self._seen: dict[str, _Seen] = {}
         self._seconds = 0.0
         values = variables_while_tracing(frame)
-        names = [name for _, name in parameters_of(frame.f_code)]
+        parameters = screened_parameters(frame.f_code, renderer.redactor)
         self._hidden = {
             name
-            for name in names
-            if (label := label_of(name, names))
-            and is_labelled_secret(renderer.redactor, values[label], values[name])
+            for name, _, label in parameters
+            if label and is_labelled_secret(renderer.redactor, values[label], values[name])
         }
         at_start = self.changes(frame)
-        self.arguments = {name: at_start[name] for name in names}
+        self.arguments = {name: at_start[name] for name, _, _ in parameters}
 
     @property
     def is_shallow(self) -> bool:
