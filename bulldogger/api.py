@@ -100,7 +100,7 @@ def probe_compare(before: str | PathLike[str], after: str | PathLike[str]) -> di
     """Compare two probe files: `{"identical": bool, "differences": [...]}`."""
     from bulldogger.trace.probe import compare, probe_file
 
-    return compare.compare(probe_file.read(before), probe_file.read(after))
+    return dict(compare.compare(probe_file.read(before), probe_file.read(after)))
 
 
 def trace_to_sqlite(trace_path: str | PathLike[str], db_path: str | PathLike[str]) -> Path:

@@ -5,16 +5,14 @@ import os
 import shlex
 from typing import Any
 
-from bulldogger.base.errors import UserError
-from bulldogger.base.terminal import Style, count, plain
+from bulldogger.base.terminal import count, plain
 from bulldogger.cli.child import takes_command
 from bulldogger.cli.reply import Reply
-from bulldogger.commands.run import run_command, unobserved
+from bulldogger.commands.record import record
 from bulldogger.commands.workspace import open_workspace
-from bulldogger.project.settings import overridden
 from bulldogger.report.traces import call_tree
 from bulldogger.trace.read.export import FORMATS, export
-from bulldogger.trace.read.trace_file import NOTHING_RECORDED, TraceFile, traces_in
+from bulldogger.trace.read.trace_file import TraceFile
 from bulldogger.trace.read.tree import TreeNode, fold
 
 
@@ -47,11 +45,7 @@ def add_export(parser: argparse.ArgumentParser) -> None:
 
 def show_trace(path: str) -> Reply:
     trace = TraceFile(path)
-    try:
-        tree = fold(trace)
-        call_tree(tree, Style(colour=False))
-    except (TypeError, AttributeError):
-        raise trace.damaged("a field is of the wrong type") from None
+    tree = fold(trace)
     data = {
         "path": plain(os.path.abspath(path)),
         **trace.header,
@@ -74,7 +68,6 @@ def _as_data(node: TreeNode) -> dict[str, Any]:
 
 
 def _record(args: argparse.Namespace) -> Reply:
-    workspace = open_workspace()
     options = {
         "--include": ("record_include", args.include and ",".join(args.include)),
         "--exclude": ("record_exclude", args.exclude and ",".join(args.exclude)),
@@ -82,33 +75,14 @@ def _record(args: argparse.Namespace) -> Reply:
         "--max-mb": ("max_trace_mb", args.max_mb),
         "--full": ("record_full", "1" if args.full else None),
     }
-    overridden(workspace.settings, options)  # Refuses a malformed one.
-    switches = {name.upper(): value for name, value in options.values() if value is not None}
-    done = run_command(workspace, args.child, {"RECORD": "1", **switches}, keep_stdout=args.json)
-    paths = traces_in(done.folder)
-    data = {
-        "exit_code": done.status,
-        "path": next(map(plain, paths), None),
-        "paths": [*map(plain, paths)],
-    }
+    done = record(open_workspace(), args.child, options, keep_stdout=args.json)
+    paths = [*map(plain, done.paths)]
+    data = {"exit_code": done.exit_code, "path": next(iter(paths), None), "paths": paths}
     if not paths:
-        warning = NOTHING_RECORDED if done.reached else unobserved(workspace)
-        return Reply("empty", data, None, [warning], (), done.status)
-    return Reply(
-        "ok",
-        data,
-        lambda style: "\n".join(f"bulldogger trace: {plain(path)}" for path in paths),
-        [f"{os.path.basename(path)}: {text}" for path in paths for text in _ending(path)],
-        [f"bulldogger show {shlex.quote(os.path.relpath(paths[0]))}"],
-        done.status,
-    )
-
-
-def _ending(path: str) -> list[str]:
-    try:
-        return TraceFile(path).ending()
-    except UserError as problem:  # Killed before it had written its first line.
-        return [problem.message]
+        return Reply("empty", data, None, done.warnings, (), done.exit_code)
+    text = "\n".join(f"bulldogger trace: {path}" for path in paths)
+    hints = [f"bulldogger show {shlex.quote(os.path.relpath(done.paths[0]))}"]
+    return Reply("ok", data, lambda style: text, done.warnings, hints, done.exit_code)
 
 
 def _export(args: argparse.Namespace) -> Reply:

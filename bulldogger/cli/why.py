@@ -2,19 +2,15 @@
 
 import argparse
 import functools
+import gc
 import math
 import shlex
 import textwrap
-from collections.abc import Iterable
 
-from bulldogger.base.errors import UserError
 from bulldogger.cli.reply import Reply
-from bulldogger.commands.workspace import Workspace, open_workspace
-from bulldogger.diagnose.ranking.causes import first_failure
-from bulldogger.diagnose.runs import find_failure
-from bulldogger.diagnose.why import answers
-from bulldogger.diagnose.why.explain import why
-from bulldogger.diagnose.why.follow import check_code, find_call, follow
+from bulldogger.commands.why import evaluate, lines, why
+from bulldogger.commands.workspace import open_workspace
+from bulldogger.model.answer import FollowedCall, WhyAnswer
 from bulldogger.model.documents import Json
 from bulldogger.report.lines import eval_text, lines_text
 from bulldogger.report.why import why_text
@@ -88,23 +84,24 @@ def _seconds(word: str) -> float:
 
 
 def _why(args: argparse.Namespace) -> Reply:
-    workspace = _open_for_rerun()
-    project, output = workspace.project, workspace.output
-    failure = find_failure(args.failure, output) if args.failure else first_failure(project, output)
-    if failure is None:
+    gc.disable()  # A long trace is read into millions of objects, and none of them is garbage.
+    try:
+        found = why(open_workspace(), args.failure, args.timeout)
+    finally:
+        gc.freeze()  # Or they would all be searched as the process ends.
+        gc.enable()
+    if found is None:
         hints = ["bulldogger run -- python -m pytest"]
         return Reply("empty", _NOTHING, lambda style: "The last run has no failure.", hints=hints)
-    answer = why(failure, project, workspace.settings, output, args.timeout)
-    text = functools.partial(why_text, answer.data)
-    if not answers.keep(answer):
+    text = functools.partial(why_text, found.answer)
+    if not found.is_kept:
         warning = "`lines` and `eval` need this evidence to be in a run folder that can be written"
-        return Reply(
-            "ok", answer.data, text, [warning], [f"bulldogger show {shlex.quote(failure.path)}"]
-        )
-    return Reply("ok", answer.data, text, hints=[_after_why(answer.data, args.failure)])
+        hints = [f"bulldogger show {shlex.quote(found.evidence)}"]
+        return Reply("ok", found.answer, text, [warning], hints)
+    return Reply("ok", found.answer, text, hints=[_after_why(found.answer, args.failure)])
 
 
-def _after_why(data: Json, given: str | None) -> str:
+def _after_why(data: WhyAnswer, given: str | None) -> str:
     calls = [each["call"] for each in data["suspects"]] + [data["failing_call"]]
     can_follow = data["outcome"] not in ("passed", "skipped") and not data["values_withheld"]
     if can_follow and (call := next(filter(None, calls), None)):
@@ -113,7 +110,7 @@ def _after_why(data: Json, given: str | None) -> str:
 
 
 def _lines(args: argparse.Namespace) -> Reply:
-    data = _follow(args, None)
+    data = lines(open_workspace(), args.call, args.failure, args.timeout)
     hints = []
     if last := next((step for step in reversed(data["steps"]) if "visit" in step), None):
         options = f" --visit {last['visit']}" if last["visit"] > 1 else ""
@@ -125,31 +122,11 @@ def _lines(args: argparse.Namespace) -> Reply:
 
 
 def _eval(args: argparse.Namespace) -> Reply:
-    code = textwrap.dedent(args.code).strip()
-    check_code(code)
-    data = _follow(args, Experiment(code, args.line, args.visit))
+    experiment = Experiment(textwrap.dedent(args.code).strip(), args.line, args.visit)
+    data = evaluate(open_workspace(), args.call, args.failure, args.timeout, experiment)
     return Reply("ok", data, functools.partial(eval_text, data), _warnings(data))
 
 
-def _follow(args: argparse.Namespace, experiment: Experiment | None) -> Json:
-    workspace = _open_for_rerun()
-    kept: Iterable[answers.Answer] = answers.answers_in(workspace.output)
-    if args.failure:
-        failure = find_failure(args.failure, workspace.output)
-        kept = filter(None, [answers.load_answer(failure.path)])
-    printed = find_call(args.call, kept)
-    return follow(printed, workspace.project, workspace.output, args.timeout, experiment)
-
-
-def _warnings(data: Json) -> list[str]:
+def _warnings(data: FollowedCall) -> list[str]:
     names = ", ".join(data["args_differ"])
     return [f"this rerun passed other values than `why` showed for: {names}"] if names else []
-
-
-def _open_for_rerun() -> Workspace:
-    workspace = open_workspace()
-    if workspace.settings.forbidden:
-        raise UserError(
-            "disabled", "BULLDOGGER_DISABLE is set, so a rerun could not be observed.", "Unset it."
-        )
-    return workspace

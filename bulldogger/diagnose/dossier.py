@@ -13,6 +13,7 @@ from bulldogger.diagnose.runs import Run, load_last_run
 from bulldogger.diagnose.why.answers import load_why
 from bulldogger.impact.store.log import log_entries
 from bulldogger.impact.store.metrics import Metrics, metrics_of
+from bulldogger.model.answer import WhyAnswer
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings, read_config
 
@@ -23,7 +24,7 @@ _MOST_SELECTIONS = 50
 class Dossier:
     run: Run | None
     causes: Sequence[Cause]
-    answers: Mapping[int, dict[str, Any]]  # What `why` said, by the failure's number.
+    answers: Mapping[int, WhyAnswer]  # What `why` said, by the failure's number.
     audit: LastAudit | None
     stalls: Sequence[Stall]
     metrics: Metrics

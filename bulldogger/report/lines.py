@@ -1,9 +1,17 @@
 """What `lines` and `eval` found, as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bulldogger.base.terminal import Style, count, one_line
-from bulldogger.model.documents import Json
+from bulldogger.model.answer import (
+    Callee,
+    EvalAnswer,
+    FollowedCall,
+    LinesAnswer,
+    LineStep,
+    LoopFold,
+)
+from bulldogger.model.entry import Entry
 from bulldogger.report.failures import value_of
 from bulldogger.report.why import cut, failure_lines, shortened
 
@@ -21,7 +29,7 @@ _OUTCOMES = {
 }
 
 
-def lines_text(data: Json, style: Style) -> str:
+def lines_text(data: LinesAnswer, style: Style) -> str:
     lines = [style.bold(one_line(data["call"], 300)), *_changes(data["args"], "  ", style)]
     lines += [*_steps(data["steps"], style), _ending(data, style)]
     if data["objects_unwatched"]:
@@ -31,7 +39,7 @@ def lines_text(data: Json, style: Style) -> str:
     return shortened(lines, style)
 
 
-def eval_text(data: Json, style: Style) -> str:
+def eval_text(data: EvalAnswer, style: Style) -> str:
     visit = f", visit {data['visit']}" if data["visit"] > 1 else ""
     lines = [f"{style.bold(one_line(data['call'], 300))}, before line {data['line']}{visit}"]
     lines += [f"  | {cut(line, _VALUE_WIDTH)}" for line in (data["printed"] or "").splitlines()]
@@ -45,7 +53,7 @@ def eval_text(data: Json, style: Style) -> str:
     return shortened([*lines, *failure_lines(data, style), *_untouched(data, style)], style)
 
 
-def _untouched(data: Json, style: Style) -> Iterator[str]:
+def _untouched(data: EvalAnswer, style: Style) -> Iterator[str]:
     """A fix that is right can fail for having been made only once."""
     only_looked = data["value"] and not data["changed"] and data["outcome"] == "reproduced"
     if only_looked or data["error"] or data["outcome"] not in ("reproduced", "different"):
@@ -60,7 +68,7 @@ def _untouched(data: Json, style: Style) -> Iterator[str]:
         yield "So the fix may still be right: judge it by what this call returned."
 
 
-def _steps(steps: list[Json], style: Style) -> Iterator[str]:
+def _steps(steps: list[LineStep | LoopFold], style: Style) -> Iterator[str]:
     sources = [step["source"].expandtabs(4).split("\n") for step in steps]
     margin = min((_indent(each[0]) for each in sources), default=0)
     for step, whole in zip(steps, sources, strict=True):
@@ -90,7 +98,7 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _callee(call: Json, style: Style) -> str:
+def _callee(call: Callee, style: Style) -> str:
     name = style.bold(one_line(call["id"].rpartition(":")[2], 120))
     if call["raised"]:
         return f"{name} {style.red('raised ' + cut(call['raised'], _RESULT_WIDTH))}"
@@ -99,13 +107,13 @@ def _callee(call: Json, style: Style) -> str:
     return f"{name} -> {cut(value_of(call['return']), _RESULT_WIDTH)}"
 
 
-def _changes(changed: Json, prefix: str, style: Style) -> Iterator[str]:
+def _changes(changed: Mapping[str, Entry | None], prefix: str, style: Style) -> Iterator[str]:
     for name, entry in changed.items():
         value = f"= {cut(value_of(entry), _VALUE_WIDTH)}" if entry else "is deleted"
         yield f"{prefix}{style.bold(cut(name, 80))} {value}"
 
 
-def _ending(data: Json, style: Style) -> str:
+def _ending(data: FollowedCall, style: Style) -> str:
     if data["raised"]:
         return f"The call raised {style.red(cut(data['raised'], _VALUE_WIDTH))}"
     if data["return"] is None:

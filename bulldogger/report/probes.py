@@ -5,7 +5,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 from bulldogger.base.terminal import Style, count, one_line
-from bulldogger.model.documents import Json
+from bulldogger.model.probe import Bucket, ProbeComparison, ProbedFunction, ProbeFile
 from bulldogger.values.redact import REDACTED
 
 _WIDTH = 140
@@ -14,12 +14,12 @@ _MOST_CALLERS = 5
 _STARS = {"rest": "*", "keyrest": "**"}
 
 
-def table(document: Json, style: Style) -> str:
+def table(document: ProbeFile, style: Style) -> str:
     blocks = ["\n".join(_method(name, each, style)) for name, each in document["methods"].items()]
     return "\n\n".join(blocks) or "No target was found."
 
 
-def differences(comparison: Json, style: Style) -> str:
+def differences(comparison: ProbeComparison, style: Style) -> str:
     found = comparison["differences"]
     if not found:
         return style.green("Identical")
@@ -45,7 +45,7 @@ def _side(value: Any) -> str:
     return one_line(value, _WIDTH * 3 // 2)
 
 
-def _method(target: str, method: Json, style: Style) -> Iterator[str]:
+def _method(target: str, method: ProbedFunction, style: Style) -> Iterator[str]:
     totals = f"{count(method['calls'], 'call')}, {method['raised_exits']} raised"
     yield f"{style.bold(one_line(target, _WIDTH))}  {totals}"
     if not method["calls"]:
@@ -69,7 +69,7 @@ def _method(target: str, method: Json, style: Style) -> Iterator[str]:
         yield f"  {label:{widths[0]}}  {one_line(text, _WIDTH)}"
 
 
-def _row(name: str, bucket: Json) -> tuple[str, str, str, str]:
+def _row(name: str, bucket: Bucket) -> tuple[str, str, str, str]:
     samples = [sample.get("value", REDACTED) for sample in bucket["samples"]]
     more = ["…"] if bucket.get("samples_omitted") else []
     classes = one_line(_counted(bucket["classes"]), _CLASSES_WIDTH)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bulldogger.base.terminal import Style, count, one_line
-from bulldogger.model.documents import Json
+from bulldogger.model.entry import Entry
+from bulldogger.model.trace import CallEvent, ReturnEvent
 from bulldogger.trace.read.tree import CallTree, TreeNode
 from bulldogger.values.redact import REDACTED
 
@@ -43,7 +44,8 @@ def _lines(node: TreeNode, level: int, levels: int, style: Style) -> Iterator[st
     if node.call is None:
         yield style.cyan(one_line(node.title or "outside any test", 200))
     else:
-        hidden = (node.size() if level == levels else 0) + (node.end or {}).get("calls_omitted", 0)
+        hidden = node.size() if level == levels else 0
+        hidden += node.end.get("calls_omitted", 0) if node.end else 0
         note = style.dim(f"  [+{count(hidden, 'call')}]") if hidden else ""
         yield f"{indent}{_call(node.call, style)} {_outcome(node.end, style)}{note}"
     if level < levels:
@@ -55,20 +57,20 @@ def _lines(node: TreeNode, level: int, levels: int, style: Style) -> Iterator[st
             yield f"{indent}  {style.dim(f'… {calls} of {one_line(method, 100)}{raised}')}"
 
 
-def _call(call: Json, style: Style) -> str:
-    args = ", ".join(f"{name}={_value(entry)}" for name, entry in call.get("args", {}).items())
+def _call(call: CallEvent, style: Style) -> str:
+    args = ", ".join(f"{name}={_value(entry)}" for name, entry in call["args"].items())
     return f"{style.bold(one_line(call['method'], 100))}({one_line(args, _ARGUMENTS_WIDTH)})"
 
 
-def _outcome(end: Json | None, style: Style) -> str:
+def _outcome(end: ReturnEvent | None, style: Style) -> str:
     if end is None:
         return style.yellow("(did not finish)")
-    if "raised" not in end:
+    if "exception" not in end:
         return f"-> {_value(end.get('return', {}))}"
-    exception = end.get("exception", {})
-    text = ": ".join(filter(None, (exception.get("class"), exception.get("message"))))
+    exception = end["exception"]
+    text = ": ".join(filter(None, (exception["class"], exception["message"])))
     return style.red(one_line(f"raised {text}", _ARGUMENTS_WIDTH))
 
 
-def _value(entry: Json) -> str:
+def _value(entry: Entry) -> str:
     return one_line(entry.get("value", REDACTED), _VALUE_WIDTH)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from bulldogger.base.terminal import Style, count, one_line, plain
 from bulldogger.diagnose.ranking.suspects import Suspect
 from bulldogger.diagnose.why.explain import SUSPECTS_WITH_CALLS
-from bulldogger.model.documents import Json
+from bulldogger.model.answer import ListedCall, QuotedLine, RerunSummary, WhyAnswer
+from bulldogger.model.entry import Entry
 from bulldogger.report.failures import difference, exception_line, title, value_of
 from bulldogger.report.suspects import ALWAYS_SHOWN, suspect_lines
 
@@ -25,7 +26,7 @@ _VERDICTS = {
 }
 
 
-def why_text(data: Json, style: Style) -> str:
+def why_text(data: WhyAnswer, style: Style) -> str:
     """Values get narrower until the text fits."""
     for width in _VALUE_WIDTHS:
         blocks = [_verdict(data, style), _origin(data, style), _tree(data, width, style)]
@@ -56,7 +57,7 @@ def _within(lines: list[str], room: int) -> list[str]:
     return kept
 
 
-def _verdict(data: Json, style: Style) -> Iterator[str]:
+def _verdict(data: WhyAnswer, style: Style) -> Iterator[str]:
     failure = data["failure"]
     yield style.bold(f"#{failure['number']} {one_line(title(failure), _WIDTH)}")
     if data["reproduced"]:
@@ -70,7 +71,7 @@ def _verdict(data: Json, style: Style) -> Iterator[str]:
     yield from failure_lines(data, style)
 
 
-def failure_lines(data: Json, style: Style) -> Iterator[str]:
+def failure_lines(data: RerunSummary, style: Style) -> Iterator[str]:
     if data["exception"]:
         message = exception_line(data["exception"])
         first_line = message.partition("\n")[0]
@@ -83,21 +84,21 @@ def failure_lines(data: Json, style: Style) -> Iterator[str]:
         yield f"  {differs}"
 
 
-def _quoted(place: Json, style: Style) -> Iterator[str]:
+def _quoted(place: QuotedLine, style: Style) -> Iterator[str]:
     where = style.cyan(f"{one_line(place['path'], 100)}:{place['line']}")
     yield f"  {where}  {one_line(place['source'] or '', _WIDTH)}".rstrip()
 
 
-def _origin(data: Json, style: Style) -> Iterator[str]:
+def _origin(data: WhyAnswer, style: Style) -> Iterator[str]:
     if origin := data["origin"]:
-        call, maker = (_short(origin[role]) for role in ("call", "made_by"))
+        call, maker = _short(origin["call"]), _short(origin["made_by"])
         how = f"passed it to {call} as `{origin['argument']}`" if origin["argument"] else ""
         value = style.bold(cut(origin["value"], 80))
         yield f"The wrong value, {value}, first appeared when {maker} {how or 'returned it'}:"
         yield from _quoted(origin, style)
 
 
-def _tree(data: Json, width: int, style: Style) -> Iterator[str]:
+def _tree(data: WhyAnswer, width: int, style: Style) -> Iterator[str]:
     calls = data["calls"]
     if not calls:
         yield "No function of the project was called."
@@ -122,7 +123,7 @@ def _tree(data: Json, width: int, style: Style) -> Iterator[str]:
         yield style.yellow("Values are withheld: the process ended before secrets were removed.")
 
 
-def _lead_in(call: Json) -> str:
+def _lead_in(call: ListedCall) -> str:
     if call["callers_omitted"]:
         return "… "
     if call["depth"] > 1:
@@ -132,7 +133,7 @@ def _lead_in(call: Json) -> str:
     return f"thread {call['thread']}: " if call["thread"] > 1 else ""
 
 
-def _arguments(args: Json, width: int) -> str:
+def _arguments(args: dict[str, Entry], width: int) -> str:
     """The receiver is seldom the news, so it gets less room."""
     parts = [
         f"{name}={_brief(value_of(entry), width // 2 if name in ('self', 'cls') else width)}"
@@ -154,7 +155,7 @@ def cut(text: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
-def _ending(call: Json, width: int, style: Style) -> str:
+def _ending(call: ListedCall, width: int, style: Style) -> str:
     line = style.dim(f" at line {call['return_line']}")
     if call["raised"]:
         return style.red(f"raised {one_line(call['raised']['class'], 60)}") + line
@@ -163,10 +164,10 @@ def _ending(call: Json, width: int, style: Style) -> str:
     return f"-> {cut(value_of(call['return']), width * 3 // 2)}{line}"
 
 
-def _marks(call: Json, data: Json, style: Style) -> str:
+def _marks(call: ListedCall, data: WhyAnswer, style: Style) -> str:
     best = [each["call"] for each in data["suspects"][:ALWAYS_SHOWN]]
     marked = {
-        "wrong value first seen": (data["origin"] or {}).get("call"),
+        "wrong value first seen": data["origin"] and data["origin"]["call"],
         "fails here": data["failing_call"],
         **{f"suspect {place}": call_id for place, call_id in enumerate(best, 1)},
     }
@@ -174,8 +175,11 @@ def _marks(call: Json, data: Json, style: Style) -> str:
     return style.yellow(f"  <== {', '.join(marks)}") if marks else ""
 
 
-def _suspects(data: Json, style: Style) -> Iterator[str]:
-    suspects = [Suspect(**{k: v for k, v in s.items() if k != "call"}) for s in data["suspects"]]
+def _suspects(data: WhyAnswer, style: Style) -> Iterator[str]:
+    suspects = [
+        Suspect(s["path"], s["function"], s["score"], s["reasons"], s["kind"], s["line"])
+        for s in data["suspects"]
+    ]
     if suspects:
         yield style.bold("Suspects")
         yield from suspect_lines(suspects, SUSPECTS_WITH_CALLS, style)

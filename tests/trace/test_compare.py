@@ -81,10 +81,11 @@ def test_the_command_exits_1_when_they_differ(probed):
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("{", "not one JSON document"),
+        ("{", "not valid JSON"),
         ("[]", "not a probe file"),
+        ('{"kind": "failure"}', "not a probe file"),
         ('{"kind": "probe", "schema_version": 2}', "newer bulldogger"),
-        ('{"kind": "probe", "methods": {"a:b": {"calls": "1"}}}', "a field of a:b"),
+        ('{"kind": "probe", "methods": {"a:b": {"calls": "1"}}}', "its `methods` is malformed"),
     ],
 )
 def test_a_bad_file_is_named(probed, tmp_path, text, reason):

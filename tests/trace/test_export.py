@@ -107,13 +107,15 @@ def test_only_an_earlier_export_is_replaced(trace, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        (b'{"seq":2,', b"{", "line 3 has no valid `seq`"),
+        (b'{"seq":2,', b"{", "line 3: not a whole event"),
         (b'{"seq":2,', b"", "line 3 is not JSON"),
         (b'{"seq":2,', b'{"seq":1,', "share a `seq`"),
-        (b'{"seq":2,', b'{"seq":18446744073709551615,', "of the wrong type"),
+        (b'{"seq":2,', b'{"seq":18446744073709551615,', "too large"),
         (b'"schema_version":1', b'"schema_version":2', "newer bulldogger"),
-        (b'"event":"call"', b'"event":"Call"', "line 2 has no valid `event`"),
-        (b'"record"', b'"other"', "is not a trace"),
+        (b'"event":"call"', b'"event":"Call"', "line 2: its `event` is malformed"),
+        (b'{"value":"10"}', b'{"value":10}', "its `args` is malformed"),
+        (b'"thread":1', b'"thread":[]', "line 2: its `thread` is malformed"),
+        (b'"record"', b'"other"', "not a trace"),
     ],
 )
 def test_other_damage_is_an_error_and_writes_nothing(trace, tmp_path, old, new, reason):

@@ -2,8 +2,6 @@
 
 import collections
 import functools
-import gc
-import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -12,6 +10,7 @@ from dataclasses import dataclass, field
 from bulldogger.diagnose.ranking.facts import function_node
 from bulldogger.impact.nodes import Node
 from bulldogger.model.documents import Json
+from bulldogger.model.trace import CallEvent, RaiseEvent, ReturnEvent
 from bulldogger.trace.read.trace_file import TraceFile
 
 _ASKS_FOR_TEXT = re.compile(r"repr|\bstr\(|format|\bf[\"']|%")
@@ -19,10 +18,10 @@ _ASKS_FOR_TEXT = re.compile(r"repr|\bstr\(|format|\bf[\"']|%")
 
 @dataclass(slots=True, eq=False)
 class TracedCall:
-    start: Json  # Its `call` event.
+    start: CallEvent
     parent: "TracedCall | None"
     seq: int
-    end: Json | None = None  # Its `return` event.
+    end: ReturnEvent | None = None
     children: list["TracedCall"] = field(default_factory=list)
     beneath: int = 0  # Calls at any depth.
 
@@ -32,11 +31,11 @@ class TracedCall:
 
     @property
     def ended(self) -> int:
-        return int(self.end["seq"]) if self.end else sys.maxsize
+        return self.end["seq"] if self.end else sys.maxsize
 
     @property
     def result(self) -> str:
-        return str(self.end.get("return", {}).get("value", "")) if self.end else ""
+        return self.end.get("return", {}).get("value", "") if self.end else ""
 
     @property
     def arguments(self) -> dict[str, str]:
@@ -52,10 +51,11 @@ class TracedCall:
 
 @dataclass(frozen=True)
 class History:
+    """What one test did, up to its failure."""
+
     calls: Sequence[TracedCall]  # In order, up to the failure.
     failing: TracedCall | None  # Where the failure was raised, or where the test got to.
     moment: int  # The `seq` of that.
-    caught: Sequence[tuple[TracedCall, Json]]  # Other exceptions, and where they were raised.
     at_import: frozenset[Node]  # The functions that ran outside the test.
     is_cut: bool = False  # The trace stopped at its size limit.
     is_closed: bool = True
@@ -70,29 +70,23 @@ class History:
 
 def read_history(traces: Sequence[str], test_id: str | None, failure: Json | None) -> History:
     """Of the process that ran the test. Without calls of the test's own, all calls count."""
-    gc.disable()  # Millions of objects, and no cycles to collect.
-    try:
-        found = [_read(TraceFile(path), test_id, failure) for path in traces]
-    finally:
-        gc.freeze()
-        gc.enable()
-    nothing = History((), None, 0, (), frozenset())
+    found = [_read(TraceFile(path), test_id, failure) for path in traces]
+    nothing = History((), None, 0, frozenset())
     return max(found, key=lambda each: (each.failing is not None, len(each.calls)), default=nothing)
 
 
 def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> History:
     by_seq: dict[int, TracedCall] = {}
-    raises: list[tuple[TracedCall, Json]] = []
+    raises: list[tuple[TracedCall, RaiseEvent]] = []
     is_cut = False
     for event, _ in trace.events():
-        kind = event["event"]
-        if kind == "call":
-            by_seq[event["seq"]] = TracedCall(event, by_seq.get(event["parent"]), event["seq"])
-        elif kind == "truncated":
+        if event["event"] == "call":
+            by_seq[event["seq"]] = TracedCall(event, by_seq.get(event["parent"] or 0), event["seq"])
+        elif event["event"] == "truncated":
             is_cut = True
         elif (call := by_seq.get(event["call"])) is None:
             continue
-        elif kind == "return":
+        elif event["event"] == "return":
             call.end = event
         else:
             raises.append((call, event))
@@ -116,21 +110,16 @@ def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> Histor
         calls,
         failing,
         moment,
-        [each for each in raises if each[1]["seq"] < moment],
         frozenset(function_node(*each) for each in outside),
         is_cut,
-        is_closed=not trace.warnings or (is_cut and _ends_in_newline(trace.path)),
+        trace.is_closed,
     )
 
 
-def _ends_in_newline(path: str) -> bool:
-    with open(path, "rb") as file:
-        file.seek(-1, os.SEEK_END)
-        return file.read() == b"\n"
-
-
 def _point_of_failure(
-    calls: Sequence[TracedCall], raises: Sequence[tuple[TracedCall, Json]], failure: Json | None
+    calls: Sequence[TracedCall],
+    raises: Sequence[tuple[TracedCall, RaiseEvent]],
+    failure: Json | None,
 ) -> tuple[TracedCall | None, int]:
     if failure is None:  # It passed; or it hung or died, somewhere.
         stopped = [each for each in raises if each[1]["exception"]["class"] == "KeyboardInterrupt"]
@@ -142,7 +131,7 @@ def _point_of_failure(
     places = [(frame["path"], frame["line"]) for frame in failure["frames"] if frame["app"]]
     failing_lines = {line for _, line in places}
 
-    def likeness(found: tuple[TracedCall, Json]) -> tuple[int, ...]:
+    def likeness(found: tuple[TracedCall, RaiseEvent]) -> tuple[int, ...]:
         call, event = found
         lines = len({each.start.get("from_line") for each in call.lineage()} & failing_lines)
         return lines, event["exception"]["message"] == exception["message"], event["seq"]
@@ -160,7 +149,7 @@ def _point_of_failure(
 
 
 def _explaining(
-    calls: Sequence[TracedCall], failing: TracedCall, raised: Json, failure: Json
+    calls: Sequence[TracedCall], failing: TracedCall, raised: RaiseEvent, failure: Json
 ) -> Iterator[int]:
     """Before it raises, a runner calls `__repr__` to word its message. That is not the test."""
     statement = next((each["source"] or "" for each in failure["frames"] if each["app"]), "")

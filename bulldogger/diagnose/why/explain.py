@@ -4,13 +4,13 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from bulldogger.diagnose.ranking.causes import failed_like, finished
 from bulldogger.diagnose.ranking.facts import Facts, with_facts
 from bulldogger.diagnose.ranking.suspects import Suspect, rank
 from bulldogger.diagnose.runs import load_run
-from bulldogger.diagnose.why.answers import Answer, digests_of
+from bulldogger.diagnose.why.answers import digests_of
 from bulldogger.diagnose.why.calls import History, TracedCall, read_history
 from bulldogger.diagnose.why.excerpt import excerpt, telling_calls
 from bulldogger.diagnose.why.origin import ValueOrigin, find_origin
@@ -19,20 +19,30 @@ from bulldogger.diagnose.why.refine import refine
 from bulldogger.diagnose.why.rerun import Rerun, rerun
 from bulldogger.evidence.files import Stored
 from bulldogger.impact.nodes import Node
-from bulldogger.model.documents import Json
+from bulldogger.model.answer import (
+    SCHEMA_VERSION,
+    AnswerFile,
+    CallAddress,
+    FailingStatement,
+    ListedCall,
+    ListedOrigin,
+    ListedSuspect,
+    RerunSummary,
+    WhyAnswer,
+)
+from bulldogger.model.entry import Entry
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
-from bulldogger.trace.step.request import Target
 
 SUSPECTS_WITH_CALLS = 5
 
 _LONGEST_ROUTE = 50
-_WITHHELD = {"redacted": True, "reason": "value"}
+_WITHHELD: Entry = {"redacted": True, "reason": "value"}
 
 
-def why(
+def explain(
     failure: Stored, project: Project, settings: Settings, output: str, seconds: float
-) -> Answer:
+) -> AnswerFile:
     with rerun(failure, project, seconds) as again:
         history = read_history(again.traces, failure.document["test"]["id"], again.failure)
     can_quote_values = again.failure is not None and history.is_closed
@@ -43,34 +53,43 @@ def why(
     shown = excerpt(history, origin, [call for call in best if call])
     quotes = Quotes(project, settings, again.sources)
     paths = {*again.sources, *(node.path for node in history.by_function)}
-    data = {
-        "failure": {"number": failure.number, "test": failure.document["test"]},
+    data: WhyAnswer = {
+        **summary_of(failure, again),
         "reproduced": again.outcome == "reproduced",
-        "outcome": again.outcome,
         "edited_since": _edited_since(failure, paths, project),
-        **summary_of(again.failure),
-        "origin": origin and _origin(origin, quotes),
+        "origin": _origin(origin, quotes) if origin else None,
         "calls": _calls(shown, history, quotes),
         "calls_total": len(history.calls),
-        "failing_call": history.failing and history.failing.start["id"],
+        "failing_call": history.failing.start["id"] if history.failing else None,
         "trace_truncated": history.is_cut,
         "values_withheld": not history.is_closed,
         "suspects": [_suspect(each, suspected, shown) for each in suspects],
     }
-    targets = {call.start["id"]: asdict(_target(call)) for call in shown}
-    return Answer(failure.path, data, digests_of(paths, project), targets)
-
-
-def summary_of(failure: Json | None) -> Json:
-    """How a rerun failed, if it did."""
-    if failure is None:
-        return {"exception": None, "statement": None, "comparison": None}
-    frame = next((each for each in failure["frames"] if each["app"]), None)
     return {
-        "exception": {name: failure["exception"][name] for name in ("class", "message")},
-        "statement": frame and {name: frame[name] for name in ("path", "line", "label", "source")},
-        "comparison": failure.get("comparison"),
+        "schema_version": SCHEMA_VERSION,
+        "data": data,
+        "digests": digests_of(paths, project),
+        "targets": {call.start["id"]: _address(call) for call in shown},
     }
+
+
+def summary_of(failure: Stored, again: Rerun) -> RerunSummary:
+    summary: RerunSummary = {
+        "failure": {"number": failure.number, "test": dict(failure.document["test"])},
+        "outcome": again.outcome,
+        "exception": None,
+        "statement": None,
+        "comparison": None,
+    }
+    if again.failure is not None:
+        raised = again.failure["exception"]
+        summary["exception"] = {"class": raised["class"], "message": raised["message"]}
+        summary["comparison"] = again.failure.get("comparison")
+        if at := next((each for each in again.failure["frames"] if each["app"]), None):
+            summary["statement"] = FailingStatement(
+                path=at["path"], line=at["line"], label=at["label"], source=at["source"]
+            )
+    return summary
 
 
 def _suspects(
@@ -97,68 +116,77 @@ def _suspects(
 
 def _suspect(
     suspect: Suspect, suspected: Mapping[Node, TracedCall], shown: Sequence[TracedCall]
-) -> Json:
+) -> ListedSuspect:
     call = suspected.get(suspect.node)
     return {
-        **asdict(suspect),
+        "path": suspect.path,
+        "function": suspect.function,
+        "score": suspect.score,
+        "reasons": list(suspect.reasons),
+        "kind": suspect.kind,
         "line": call.start["line"] if call else suspect.line,
         "call": call.start["id"] if call in shown and call else None,
     }
 
 
-def _origin(origin: ValueOrigin, quotes: Quotes) -> Json:
+def _origin(origin: ValueOrigin, quotes: Quotes) -> ListedOrigin:
     call, maker = origin.call, origin.maker
-    line = call.start.get("from_line") if origin.argument else call.end and call.end["line"]
+    line = (
+        call.start.get("from_line") if origin.argument else call.end["line"] if call.end else None
+    )
+    line = line or maker.start["line"]
     return {
         "value": origin.value,
         "call": call.start["id"],
         "argument": origin.argument,
         "made_by": maker.start["id"],
         "path": maker.start["path"],
-        "line": line or maker.start["line"],
-        "source": quotes.line(maker.start["path"], line or maker.start["line"]),
+        "line": line,
+        "source": quotes.line(maker.start["path"], line),
     }
 
 
-def _calls(shown: Sequence[TracedCall], history: History, quotes: Quotes) -> list[Json]:
+def _calls(shown: Sequence[TracedCall], history: History, quotes: Quotes) -> list[ListedCall]:
     """`depth` counts the listed calls above one. What is not listed is counted."""
-    listed: dict[TracedCall, Json] = {}
+    listed: dict[TracedCall, ListedCall] = {}
     for call in shown:
         above = list(call.lineage())[1:]
         skipped = list(itertools.takewhile(lambda each: each not in listed, above))
         holder = listed[above[len(skipped)]] if len(skipped) < len(above) else None
         if holder is not None:
             holder["calls_omitted"] -= 1 + call.beneath
+        start, end = call.start, call.end
         listed[call] = {
-            **_call(call, quotes, is_safe=history.is_closed),
+            "id": start["id"],
+            "method": start["method"],
+            "path": start["path"],
+            "line": start["line"],
+            "from_line": start.get("from_line"),
+            "thread": start["thread"],
+            "task": start.get("task"),
+            "generator": "generator" in start,
+            "args": start["args"],
+            "return": end.get("return") if end else None,
+            "raised": end.get("exception") if end else None,
+            "return_line": end["line"] if end else None,
+            "return_source": quotes.line(start["path"], end["line"]) if end else None,
             "depth": holder["depth"] + 1 if holder else 1,
             "callers_omitted": len(skipped),
             "calls_omitted": call.beneath,
         }
+        if not history.is_closed:
+            _withhold_values(listed[call])
     return list(listed.values())
 
 
-def _call(call: TracedCall, quotes: Quotes, *, is_safe: bool) -> Json:
+def _withhold_values(call: ListedCall) -> None:
     """A trace that was never closed has not been passed over for secrets."""
-    start, end = call.start, call.end or {}
-    found = {
-        **{name: start[name] for name in ("id", "method", "path", "line")},
-        **{name: start.get(name) for name in ("from_line", "thread", "task")},
-        "generator": "generator" in start,
-        "args": start["args"],
-        "return": end.get("return"),
-        "raised": end.get("exception"),
-        "return_line": end.get("line"),
-        "return_source": quotes.line(start["path"], end["line"]) if end else None,
-    }
-    if not is_safe:
-        found["args"] = dict.fromkeys(start["args"], _WITHHELD)
-        found["return"] = found["return"] and _WITHHELD
-        found["raised"] = found["raised"] and {**found["raised"], "message": ""}
-    return found
+    call["args"] = dict.fromkeys(call["args"], _WITHHELD)
+    call["return"] = call["return"] and _WITHHELD
+    call["raised"] = call["raised"] and {"class": call["raised"]["class"], "message": ""}
 
 
-def _target(call: TracedCall) -> Target:
+def _address(call: TracedCall) -> CallAddress:
     route = []
     for each in itertools.islice(call.lineage(), _LONGEST_ROUTE):
         if each.parent is None or "from_line" not in each.start:
@@ -166,7 +194,7 @@ def _target(call: TracedCall) -> Target:
         route.append(f"{each.parent.start['id'].rpartition('#')[0]}:{each.start['from_line']}")
         if "generator" in each.parent.start:  # Anyone may have resumed it.
             break
-    return Target(call.start["id"], call.start["test"], route)
+    return {"id": call.start["id"], "test": call.start["test"], "route": route}
 
 
 def _edited_since(failure: Stored, paths: Iterable[str], project: Project) -> list[str]:

@@ -1,51 +1,46 @@
 """Rerun a test to look inside one of the calls that `why` or `lines` printed."""
 
-import ast
 import difflib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 
 from bulldogger.base.errors import UserError
 from bulldogger.diagnose.runs import find_failure
-from bulldogger.diagnose.why.answers import Answer, digests_of, keep
+from bulldogger.diagnose.why.answers import digests_of, keep, load_answer
 from bulldogger.diagnose.why.explain import summary_of
 from bulldogger.diagnose.why.rerun import Rerun, rerun
+from bulldogger.model.answer import AnswerFile, CallAddress, EvalAnswer, FollowedCall, LinesAnswer
 from bulldogger.model.documents import Json
+from bulldogger.model.entry import Entry
 from bulldogger.project.layout import Project
-from bulldogger.trace.step.evaluation import FILE_NAME
-from bulldogger.trace.step.request import Experiment, Target
+from bulldogger.trace.step.request import Experiment
+
+_ASK_AGAIN = "Run `bulldogger why` on this failure again, and take an id from that."
 
 
 @dataclass(frozen=True)
 class PrintedCall:
     """A call, and the answer that named it."""
 
-    answer: Answer
-    id: str
-
-    @property
-    def args(self) -> Json:
-        """As `why` showed them, if it did."""
-        calls: list[Json] = self.answer.data["calls"]
-        return next((each["args"] for each in calls if each["id"] == self.id), {})
-
-    @property
-    def remedy(self) -> str:
-        return "Run `bulldogger why` on this failure again, and take an id from that."
+    evidence: str  # The failure's file.
+    answer: AnswerFile
+    address: CallAddress
 
 
-def find_call(wanted: str, answers: Iterable[Answer]) -> PrintedCall:
-    """By its whole id, or an end of it such as `total#2`. The newest answer that has it counts."""
+def find_call(wanted: str, evidence_files: Iterable[str]) -> PrintedCall:
+    """By its whole id, or an end of it such as `total#2`. The first answer that has it counts."""
     wanted = wanted.strip().replace("\\", "/").removeprefix("./")
     known: list[str] = []
-    for answer in answers:
-        ids = list(answer.targets)
+    for evidence in evidence_files:
+        if (answer := load_answer(evidence)) is None:
+            continue
+        ids = list(answer["targets"])
         forms = (wanted, f":{wanted}", f"/{wanted}", f".{wanted}")
         found = [each for each in ids if each == wanted or each.endswith(forms[1])]
         found = found or [each for each in ids if each.endswith(forms[2:])]
         found = found or [each for each in ids if f":{each}".rpartition("#")[0].endswith(forms[1:])]
         if len(found) == 1:
-            return PrintedCall(answer, found[0])
+            return PrintedCall(evidence, answer, answer["targets"][found[0]])
         if found:
             choices = ", ".join(found[:4])
             raise UserError("ambiguous_call", f"{wanted!r} may be {choices}.", "Give the whole id.")
@@ -60,89 +55,90 @@ def find_call(wanted: str, answers: Iterable[Answer]) -> PrintedCall:
     )
 
 
-def check_code(code: str) -> None:
-    try:
-        compile(code, FILE_NAME, "exec")
-        problem = None if ast.parse(code).body else "it is empty"
-    except (SyntaxError, ValueError) as error:
-        problem = getattr(error, "msg", str(error))
-    if problem:
-        raise UserError(
-            "bad_code",
-            f"CODE cannot be run: {problem}.",
-            "Give an expression or statements, in quotes. `return` and `await` cannot be used.",
-        )
+def follow_lines(
+    printed: PrintedCall, project: Project, output: str, seconds: float
+) -> LinesAnswer:
+    call, report = _follow(printed, project, output, seconds, None)
+    targets = {**_callees(printed.address, report), **printed.answer["targets"]}
+    keep(printed.evidence, {**printed.answer, "targets": targets})
+    return {**call, "steps": report["steps"], "objects_unwatched": report["is_shallow"]}
 
 
-def follow(
+def try_code(
+    printed: PrintedCall, project: Project, output: str, seconds: float, experiment: Experiment
+) -> EvalAnswer:
+    call, report = _follow(printed, project, output, seconds, experiment)
+    visits = dict(report["visits"])
+    if (evaluated := report.get("evaluated")) is None:
+        raise _not_reached(experiment, visits)
+    return {
+        **call,
+        "line": experiment.line,
+        "visit": experiment.visit,
+        "other_calls": report["other_calls"],
+        "other_visits": visits[evaluated["line"]] - 1,
+        "error": evaluated.get("raised"),
+        "value": evaluated.get("value"),
+        "printed": evaluated.get("printed"),
+        "changed": evaluated["changed"],
+    }
+
+
+def _follow(
     printed: PrintedCall,
     project: Project,
     output: str,
     seconds: float,
     experiment: Experiment | None,
-) -> Json:
-    answer = printed.answer
-    now = digests_of(answer.digests, project)
-    if edited := [path for path, digest in answer.digests.items() if now[path] != digest]:
-        raise UserError(
-            "code_changed",
-            f"{', '.join(edited[:3])} has changed since `why` printed this id.",
-            printed.remedy,
-        )
-    failure, target = find_failure(answer.evidence, output), Target(**answer.targets[printed.id])
-    with rerun(failure, project, seconds, target, experiment) as again:
-        followed = _checked(again, printed, target)
-    if experiment is not None and "evaluated" not in followed:
-        raise _not_reached(experiment, dict(followed["visits"]))
-    if experiment is None:
-        keep(replace(answer, targets={**_callees(target, followed), **answer.targets}))
-    path, _, method = printed.id.rpartition("#")[0].rpartition(":")
-    return {
-        "failure": answer.data["failure"],
-        "call": printed.id,
+) -> tuple[FollowedCall, Json]:
+    """What both commands answer, and all that the child's `Follower` reported."""
+    digests, address = printed.answer["digests"], printed.address
+    now = digests_of(digests, project)
+    if edited := [path for path, digest in digests.items() if now[path] != digest]:
+        message = f"{', '.join(edited[:3])} has changed since `why` printed this id."
+        raise UserError("code_changed", message, _ASK_AGAIN)
+    failure = find_failure(printed.evidence, output)
+    with rerun(failure, project, seconds, address, experiment) as again:
+        report = _report_of(again, address)
+    path, _, method = address["id"].rpartition("#")[0].rpartition(":")
+    shown = (
+        each["args"] for each in printed.answer["data"]["calls"] if each["id"] == address["id"]
+    )
+    call: FollowedCall = {
+        **summary_of(failure, again),
+        "call": address["id"],
         "method": method,
         "path": path,
-        **{name: followed.get(name) for name in ("args", "return", "raised", "return_line")},
-        "args_differ": _differing(printed.args, followed["args"]),
-        "outcome": again.outcome,
-        **summary_of(again.failure),
-        **(_experiment(experiment, followed) if experiment else _steps(followed)),
+        "args": report["args"],
+        "args_differ": _differing(next(shown, {}), report["args"]),
+        "return": report.get("return"),
+        "raised": report.get("raised"),
+        "return_line": report.get("return_line"),
     }
+    return call, report
 
 
-def _callees(caller: Target, followed: Json) -> dict[str, Json]:
-    """The targets for the ids that `lines` prints."""
-    name = caller.id.rpartition("#")[0]
-    above = () if followed["generator"] else caller.route  # Anyone may have resumed it.
+def _callees(caller: CallAddress, report: Json) -> dict[str, CallAddress]:
+    """For the ids that `lines` prints."""
+    name, test = caller["id"].rpartition("#")[0], caller["test"]
+    above = [] if report["generator"] else caller["route"]  # Anyone may have resumed it.
     return {
-        call["id"]: asdict(Target(call["id"], caller.test, [f"{name}:{call['from_line']}", *above]))
-        for step in followed["steps"]
+        call["id"]: {
+            "id": call["id"],
+            "test": test,
+            "route": [f"{name}:{call['from_line']}", *above],
+        }
+        for step in report["steps"]
         for call in step.get("calls", ())
     }
 
 
-def _steps(followed: Json) -> Json:
-    return {"steps": followed["steps"], "objects_unwatched": followed["is_shallow"]}
-
-
-def _experiment(experiment: Experiment, followed: Json) -> Json:
-    evaluated = followed["evaluated"]
-    return {
-        "line": experiment.line,
-        "visit": experiment.visit,
-        "other_calls": followed["other_calls"],
-        "other_visits": dict(followed["visits"])[evaluated["line"]] - 1,
-        "error": evaluated.get("raised"),
-        **{name: evaluated.get(name) for name in ("value", "printed", "changed")},
-    }
-
-
-def _checked(again: Rerun, printed: PrintedCall, target: Target) -> Json:
+def _report_of(again: Rerun, address: CallAddress) -> Json:
     match again.followed:
         case {"status": "followed"} if again.followed:
             return again.followed
         case {"status": "strayed", "route": list(route)}:
-            pairs = zip(target.route, [*route, "nowhere"], strict=False)
+            pairs = zip(address["route"], [*route, "nowhere"], strict=False)
             was, now = next(pair for pair in pairs if pair[0] != pair[1])
             problem = f"it came from {now}, not from {was}"
         case {"status": "not_called"}:
@@ -156,8 +152,8 @@ def _checked(again: Rerun, printed: PrintedCall, target: Target) -> Json:
             )
     raise UserError(
         "other_path",
-        f"The rerun took another path to {printed.id}: {problem}.",
-        f"The test depends on chance, the clock or what earlier runs left. {printed.remedy}",
+        f"The rerun took another path to {address['id']}: {problem}.",
+        f"The test depends on chance, the clock or what earlier runs left. {_ASK_AGAIN}",
     )
 
 
@@ -172,7 +168,7 @@ def _not_reached(experiment: Experiment, visits: dict[int, int]) -> UserError:
     )
 
 
-def _differing(before: Json, now: Json) -> list[str]:
+def _differing(before: dict[str, Entry], now: dict[str, Entry]) -> list[str]:
     """A value that was cut or hidden cannot be compared."""
     whole = [name for name in before if before[name].keys() == now[name].keys() == {"value"}]
     return [name for name in whole if before[name] != now[name]]

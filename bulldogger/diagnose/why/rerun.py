@@ -15,11 +15,12 @@ from bulldogger.diagnose.why.command import plan_for
 from bulldogger.evidence.files import Stored
 from bulldogger.execution.execute import execute
 from bulldogger.execution.plan import Apart
+from bulldogger.model.answer import CallAddress
 from bulldogger.model.documents import Json
 from bulldogger.project.layout import Project
 from bulldogger.project.output import RERUN_VARIABLE
 from bulldogger.trace.read.trace_file import traces_in
-from bulldogger.trace.step.request import Experiment, Request, Target
+from bulldogger.trace.step.request import Experiment, Request
 
 Outcome = Literal["reproduced", "different", "passed", "skipped", "timed_out", "died"]
 
@@ -46,7 +47,7 @@ def rerun(
     failure: Stored,
     project: Project,
     seconds: float,
-    target: Target | None = None,
+    target: CallAddress | None = None,
     experiment: Experiment | None = None,
 ) -> Iterator[Rerun]:
     """Its traces last as long as the block."""

@@ -5,7 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bulldogger.model.documents import Json
+from bulldogger.model.probe import (
+    Bucket,
+    ProbeComparison,
+    ProbedFunction,
+    ProbeDifference,
+    ProbeFile,
+)
 from bulldogger.values.redact import REDACTED
 
 _ADDRESS = re.compile(r"(?<= at )0x[0-9A-Fa-f]{6,}|(?<= id=')\d{9,}|(?<= id=\\')\d{9,}")
@@ -15,9 +21,8 @@ _TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|, |: |.""", re.DOTAL
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
-def compare(before: Json, after: Json) -> Json:
-    """Each difference has `target`, `field`, `before` and `after`."""
-    differences = []
+def compare(before: ProbeFile, after: ProbeFile) -> ProbeComparison:
+    differences: list[ProbeDifference] = []
     for target in dict.fromkeys([*_targets(before), *_targets(after)]):
         old, new = before["methods"].get(target), after["methods"].get(target)
         if old is None or new is None:  # An unknown target is never evidence of sameness.
@@ -31,11 +36,11 @@ def compare(before: Json, after: Json) -> Json:
     return {"identical": not differences, "differences": differences}
 
 
-def _targets(document: Json) -> list[str]:
+def _targets(document: ProbeFile) -> list[str]:
     return [*document["methods"], *document.get("unresolved", ())]
 
 
-def _fields(old: Json, new: Json) -> Iterator[tuple[str, Any, Any]]:
+def _fields(old: ProbedFunction, new: ProbedFunction) -> Iterator[tuple[str, Any, Any]]:
     for name in ("calls", "raised_exits", "raised", "parameters"):
         yield name, old[name], new[name]
     was, now = _callers(old), _callers(new)
@@ -51,7 +56,7 @@ def _fields(old: Json, new: Json) -> Iterator[tuple[str, Any, Any]]:
             yield f"{label}.samples", _texts(first), _texts(second)
 
 
-def _callers(method: Json) -> Counter[str]:
+def _callers(method: ProbedFunction) -> Counter[str]:
     """By file and function, whatever the line and wherever a library is installed."""
     callers: Counter[str] = Counter()
     for site, count in method["callers"].items():
@@ -59,13 +64,13 @@ def _callers(method: Json) -> Counter[str]:
     return callers
 
 
-def _is_reordered(old: Sequence[Json], new: Sequence[Json]) -> bool:
+def _is_reordered(old: Sequence[Bucket], new: Sequence[Bucket]) -> bool:
     """Whether the same calls came in another order, as they do from a loop over a set."""
     was, now = (list(zip(*map(_canonical_texts, each), strict=False)) for each in (old, new))
     return was != now and sorted(was) == sorted(now)
 
 
-def _same_samples(old: Json, new: Json, reordered: bool) -> bool:
+def _same_samples(old: Bucket, new: Bucket, reordered: bool) -> bool:
     was, now = _canonical_texts(old), _canonical_texts(new)
     if reordered:
         return sorted(was) == sorted(now)
@@ -73,11 +78,11 @@ def _same_samples(old: Json, new: Json, reordered: bool) -> bool:
     return all(first == second for first, second in zip(was, now, strict=False))
 
 
-def _texts(bucket: Json) -> list[str]:
+def _texts(bucket: Bucket) -> list[str]:
     return [sample.get("value", REDACTED) for sample in bucket["samples"]]
 
 
-def _canonical_texts(bucket: Json) -> list[str]:
+def _canonical_texts(bucket: Bucket) -> list[str]:
     return [_sets_sorted(_ADDRESS.sub("", text)) for text in _texts(bucket)]
 
 

@@ -7,8 +7,8 @@ from dis import opmap
 from types import CodeType, FrameType
 from typing import Any
 
-from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
+from bulldogger.model.probe import Bucket, ProbedFunction
 from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import function_name, path_of
@@ -77,12 +77,13 @@ class _ValueCounter:
         elif self.usual is None and "<locals>" not in full_class_name(cls):  # Those may die.
             self.usual = cls
 
-    def document(self, total: int) -> Json:
+    def document(self, total: int) -> Bucket:
         classes = Counter(self._classes)
         if self.usual is not None:
             classes[name_of(self.usual)] += total - classes.total()
         return {
             "classes": dict(classes),
+            "nil_count": classes["NoneType"],
             "samples": [rescrub_entry(sample, self._renderer.redactor) for sample in self._samples],
         }
 
@@ -130,9 +131,9 @@ class CallCounter(Observer):
             site = self._site_of(caller)
         site.calls += 1
         self._running += 1
-        for name, bucket in self._arguments:
-            if type(variables[name]) is not bucket.usual:
-                bucket.add(variables[name], bucket.label and variables[bucket.label])
+        for name, values in self._arguments:
+            if type(variables[name]) is not values.usual:
+                values.add(variables[name], values.label and variables[values.label])
 
     def returned(self, frame: FrameType, value: Any) -> None:
         if not self._running:
@@ -153,7 +154,7 @@ class CallCounter(Observer):
             self._running -= 1
             self._raised[class_name(type(error))] += 1
 
-    def document(self) -> Json:
+    def document(self) -> ProbedFunction:
         callers: Counter[str] = Counter()
         for site in list(self._sites.values()):
             callers[site.text] += site.calls
@@ -163,7 +164,7 @@ class CallCounter(Observer):
             "calls": calls,
             "raised_exits": self._raised.total(),
             "parameters": self._parameters,
-            "params": {name: bucket.document(calls) for name, bucket in self._arguments},
+            "params": {name: values.document(calls) for name, values in self._arguments},
             "returns": self._results.document(self._returns),
             "raised": dict(self._raised),
             "callers": dict(callers),

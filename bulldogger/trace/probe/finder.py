@@ -14,11 +14,12 @@ from collections.abc import Sequence
 from types import CodeType, FrameType, FunctionType
 
 from bulldogger.base.errors import UserError
-from bulldogger.model.documents import Json
+from bulldogger.model.probe import ProbedFunction, ProbePart
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import AtReturn, Observer, Watcher, together
 from bulldogger.trace.code import is_function, parameters_of
 from bulldogger.trace.probe.counter import CallCounter, ProbeContext
+from bulldogger.trace.probe.probe_file import as_problem
 from bulldogger.trace.probe.targets import Namespace, ProbeTarget, Resolved, resolve
 
 
@@ -78,10 +79,10 @@ class TargetFinder:
             for counter in search.counters.values():
                 counter.reset()
 
-    def findings(self) -> Json:
+    def part(self) -> ProbePart:
         """This process's share of the probe file."""
         self._context.secrets.learn_process()
-        methods: dict[str, list[Json]] = {}
+        methods: dict[str, list[ProbedFunction]] = {}
         problems = {}
         for search in self._searches:
             if search.found is None:
@@ -92,7 +93,7 @@ class TargetFinder:
             if counters:
                 methods[search.target.text] = [counter.document() for counter in counters]
             elif search.problem is not None:
-                problems[search.target.text] = search.problem.args
+                problems[search.target.text] = as_problem(search.problem)
         return {"methods": methods, "problems": problems}
 
     def _choose(self, frame: FrameType) -> Observer | None:

@@ -13,17 +13,18 @@ from types import CodeType
 
 from bulldogger.base.errors import UserError
 from bulldogger.host.isolation import our_imports
+from bulldogger.host.paths import STANDARD_FOLDER
 from bulldogger.project.layout import Project
 from bulldogger.source.files import python_files
 from bulldogger.source.modules import ModuleMap
 from bulldogger.source.parse import SourceError, read_source
+from bulldogger.source.text import line_at
 from bulldogger.trace.code import is_function
 from bulldogger.trace.probe import targets
 from bulldogger.trace.probe.targets import ProbeTarget
 
 UNKNOWN_MODULE = "unknown_module"
 
-_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _ACTS_ON_IMPORT = ("antigravity", "this", "idlelib")
 
 
@@ -60,7 +61,7 @@ def _folders_of(spec: ModuleSpec | None) -> list[str]:
 
 def _is_standard(module: str, origin: str) -> bool:
     top = module.partition(".")[0]
-    is_shipped = origin in ("built-in", "frozen") or origin.startswith(_STANDARD_LIBRARY)
+    is_shipped = origin in ("built-in", "frozen") or origin.startswith(STANDARD_FOLDER)
     return is_shipped and top in sys.stdlib_module_names and top not in _ACTS_ON_IMPORT
 
 
@@ -125,5 +126,4 @@ def _is_closed_class(code: CodeType | None, path: str) -> bool:
     """Whether it is written `class Name:`, so that it inherits nothing and has no decorator."""
     if code is None or code.co_flags & CO_OPTIMIZED:
         return False
-    header = read_source(path).splitlines()[code.co_firstlineno - 1]
-    return header.split(b":")[0].split() == [b"class", code.co_name.encode()]
+    return line_at(path, code.co_firstlineno).split(":")[0].split() == ["class", code.co_name]

@@ -10,8 +10,9 @@ import orjson
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import printable
 from bulldogger.host import notices
-from bulldogger.host.unpatched import read_file, real
-from bulldogger.model.documents import Json
+from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Unreadable, read_document
+from bulldogger.model.probe import ProbePart
 from bulldogger.project.output import RunFolder, write_atomically
 from bulldogger.trace.observations import Observation, OpenObservations
 from bulldogger.trace.probe import probe_file
@@ -44,7 +45,7 @@ class ProbeSession(Observation):
         self._name = probe_file.RUN_PROBE
         self._writes_file = False
         self._has_started = False  # A supervisor only adds up.
-        self._part: str | None = None
+        self._part_path: str | None = None
         self._problems: list[UserError] = []
 
     def __enter__(self) -> Self:
@@ -78,12 +79,12 @@ class ProbeSession(Observation):
         return self
 
     def forked(self) -> None:
-        self._writes_file, self._part = False, None
+        self._writes_file, self._part_path = False, None
         self._finder.reset()
 
     def checkpoint(self) -> None:
-        if self._part is not None:
-            write_atomically(self._part, [orjson.dumps(self._finder.findings())])
+        if self._part_path is not None:
+            write_atomically(self._part_path, [orjson.dumps(self._finder.part())])
 
     def close(self) -> list[str]:
         self._finder.stop()
@@ -91,13 +92,13 @@ class ProbeSession(Observation):
         if self._run is None:
             return []
         hub = self._observations.hub
-        findings = self._finder.findings()
+        own = self._finder.part()
         if not self._writes_file:
-            if findings["methods"] or findings["problems"]:
+            if own["methods"] or own["problems"]:
                 self._promise_part()
                 self.checkpoint()
             return []
-        everyone = [*([findings] if self._has_started else []), *self._take_parts(self._run)]
+        everyone = [*([own] if self._has_started else []), *self._take_parts(self._run)]
         document = probe_file.build(self._texts, everyone, hub.project, hub.settings)
         layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
         path = self._run.write(self._name, [orjson.dumps(document, option=layout)])
@@ -119,15 +120,17 @@ class ProbeSession(Observation):
 
     def _promise_part(self) -> None:
         """An empty part tells of a process that counted calls, and died before saving them."""
-        if not self._writes_file and self._part is None and self._run is not None:
+        if not self._writes_file and self._part_path is None and self._run is not None:
             number = self._run.next_number("probe-part")
-            self._part = self._run.write(f".{self._name}.{number:06}", [])
+            self._part_path = self._run.write(f".{self._name}.{number:06}", [])
 
-    def _take_parts(self, run: RunFolder) -> list[Json | None]:
+    def _take_parts(self, run: RunFolder) -> list[ProbePart | None]:
         names = sorted(real.listdir(run.path)) if run.exists() else []
-        parts = []
+        parts: list[ProbePart | None] = []
         for path in (real.join(run.path, n) for n in names if n.startswith(f".{self._name}.")):
-            data = read_file(path)
-            parts.append(orjson.loads(data) if data else None)
+            try:
+                parts.append(read_document(path, ProbePart, "a part of a probe file"))
+            except Unreadable:
+                parts.append(None)
             real.unlink(path)
         return parts

@@ -11,6 +11,7 @@ import orjson
 
 from bulldogger.base.errors import UserError
 from bulldogger.model.documents import Json
+from bulldogger.model.trace import ReturnEvent, TraceEvent
 from bulldogger.trace.read.trace_file import TraceFile
 from bulldogger.values.redact import REDACTED
 
@@ -43,10 +44,6 @@ _COLUMNS = (
     *("seq", "event", "depth", "path", "line", "method"),
     *("test", "thread", "task", "parent", "call", "time_ns"),
 )
-_FROM_BAD_FIELDS = (
-    *(TypeError, AttributeError, OverflowError),
-    *(sqlite3.IntegrityError, sqlite3.ProgrammingError),
-)
 
 
 @dataclass(frozen=True)
@@ -70,8 +67,8 @@ def export(trace_path: str | os.PathLike[str], out: str | os.PathLike[str], form
         events = FORMATS[form](trace, partial)
         _refuse_foreign(out)
         os.replace(partial, out)
-    except _FROM_BAD_FIELDS:
-        raise trace.damaged("a field is of the wrong type, or two events share a `seq`") from None
+    except (OverflowError, sqlite3.IntegrityError):
+        raise trace.bad("a number is too large, or two events share a `seq`") from None
     except sqlite3.OperationalError as error:
         raise UserError(
             "cannot_write", f"{out} cannot be written: {error}.", "Check the disk."
@@ -101,7 +98,7 @@ def _refuse_foreign(path: str) -> None:
 
 
 def _to_sqlite(trace: TraceFile, path: str) -> int:
-    rows = ((*map(event.get, _COLUMNS), line.decode()) for event, line in trace.events())
+    rows = ((*map(event.get, _COLUMNS), line.strip().decode()) for event, line in trace.events())
     with contextlib.closing(sqlite3.connect(path)) as database:
         database.executescript(_TABLES)
         database.execute("INSERT INTO header VALUES (?)", [orjson.dumps(trace.header).decode()])
@@ -113,7 +110,7 @@ def _to_sqlite(trace: TraceFile, path: str) -> int:
 
 
 def _to_perfetto(trace: TraceFile, path: str) -> int:
-    timeline = _Timeline(trace.header.get("pid", 1))
+    timeline = _Timeline(trace.header["pid"])
     count = 0
     with open(path, "wb") as file:
         file.write(_PERFETTO_START + orjson.dumps(timeline.name("process_name", 0, "python")))
@@ -146,45 +143,50 @@ class _Timeline:
             "args": {"name": name},
         }
 
-    def add(self, event: Json) -> Iterator[Json]:
-        self._now = event["time_ns"] / 1000 if "time_ns" in event else self._now + 1
-        kind = event["event"]
-        if kind == "return":
-            if (end := self._open.pop(event.get("call", 0), None)) is not None:
+    def add(self, event: TraceEvent) -> Iterator[Json]:
+        if event["event"] == "truncated":
+            self._now += 1
+            item = {"ts": self._now, "pid": self._pid, "tid": 1, "cat": "truncated"}
+            yield item | {"ph": "i", "s": "t", "name": "truncated", "args": {}}
+            return
+        self._now = event["time_ns"] / 1000
+        if event["event"] == "return":
+            if (end := self._open.pop(event["call"], None)) is not None:
                 yield end | {"ts": self._now, "args": _outcome(event)}
             return
-        stack = (event.get("thread", 1), event.get("task"))
+        thread, task = stack = event["thread"], event.get("task")
         if stack not in self._tracks:
             self._tracks[stack] = len(self._tracks) + 1
-            label = f"thread {stack[0]}" + (f", task {stack[1]}" if stack[1] else "")
+            label = f"thread {thread}" + (f", task {task}" if task else "")
             yield self.name("thread_name", self._tracks[stack], label)
-        item = {"ts": self._now, "pid": self._pid, "tid": self._tracks[stack], "cat": kind}
-        if kind == "call":
+        item = {
+            "ts": self._now,
+            "pid": self._pid,
+            "tid": self._tracks[stack],
+            "cat": event["event"],
+        }
+        if event["event"] == "call":
             item["name"] = event["method"]
             begin, finish = "be" if event.get("generator") else "BE"
             if event.get("generator"):
                 item["id"] = event["seq"]
             self._open[event["seq"]] = item | {"ph": finish}
-            args = {name: _text(entry) for name, entry in event.get("args", {}).items()}
-            details = {"args": args, "call": event.get("id"), "test": event.get("test")}
+            args = {name: entry.get("value", REDACTED) for name, entry in event["args"].items()}
+            details = {"args": args, "call": event["id"], "test": event["test"]}
             yield item | {"ph": begin, "args": details}
         else:
-            name = f"raise {event.get('exception', {}).get('class')}" if kind == "raise" else kind
-            yield item | {"ph": "i", "s": "t", "name": name, "args": event.get("exception", {})}
+            name = f"raise {event['exception']['class']}"
+            yield item | {"ph": "i", "s": "t", "name": name, "args": event["exception"]}
 
     def unfinished(self) -> Iterator[Json]:
         for end in reversed(self._open.values()):
             yield end | {"ts": self._now, "args": {"unfinished": True}}
 
 
-def _outcome(event: Json) -> Json:
+def _outcome(event: ReturnEvent) -> Json:
     if event.get("raised"):
         return {"raised": event.get("exception", True)}
-    return {"return": _text(event.get("return", {}))}
-
-
-def _text(entry: Json) -> str:
-    return str(entry.get("value", REDACTED))
+    return {"return": event.get("return", {}).get("value", REDACTED)}
 
 
 FORMATS: dict[str, Callable[[TraceFile, str], int]] = {

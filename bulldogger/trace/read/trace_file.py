@@ -1,18 +1,28 @@
-"""Read a trace, a line at a time."""
+"""Read a trace, a few hundred lines at a time."""
 
 import codecs
 import os
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO
 
 import orjson
 
 from bulldogger.base.errors import UserError
 from bulldogger.host.unpatched import exists, real
-from bulldogger.model.documents import Json
+from bulldogger.model.documents import Unreadable, check_all_for, checked
+from bulldogger.model.trace import (
+    SCHEMA_VERSION,
+    CallEvent,
+    RaiseEvent,
+    ReturnEvent,
+    TraceEvent,
+    TraceHeader,
+    TruncatedEvent,
+)
 
-SCHEMA_VERSION = 1
 NOTHING_RECORDED = "no call was recorded: no function of the project, or of the patterns, ran"
 FULL = "the trace stopped at its size limit; narrow it, or raise BULLDOGGER_MAX_TRACE_MB"
 
@@ -21,7 +31,13 @@ _UNWRITABLE = "the trace stopped early: its process could not write to it"
 _FILE_NAME = re.compile(r"trace-\d{3,}\.jsonl")
 _LONGEST_LINE = 200_000_000
 _LONGEST_HEADER = 1_000_000
-_FIELDS = {"seq": int, "depth": int, "path": str, "line": int, "method": str}
+_BLOCK = 1 << 16
+_SHAPES: dict[str, Any] = {
+    "call": CallEvent,
+    "return": ReturnEvent,
+    "raise": RaiseEvent,
+    "truncated": TruncatedEvent,
+}
 
 
 def traces_in(folder: str) -> list[str]:
@@ -37,66 +53,87 @@ class TraceFile:
         self.warnings: list[str] = []
         self.header = self._read_header()
 
-    def events(self) -> Iterator[tuple[Json, bytes]]:
+    def events(self) -> Iterator[tuple[TraceEvent, bytes]]:
         """Each event, and its line."""
-        self.warnings.clear()
-        with open(self.path, "rb") as file:
-            file.readline()
-            lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
-            for number, raw in enumerate(lines, 2):
-                if not (line := raw.strip()):
-                    continue
-                try:
-                    event = orjson.loads(line)
-                except orjson.JSONDecodeError:
-                    if any(rest.strip() for rest in lines):
-                        raise self.damaged(f"line {number} is not JSON in UTF-8") from None
-                    self.warnings.append(f"the last line ({number}) is cut short, and is left out")
-                    return
-                self._check(event, number)
-                yield event, line
-        self.warnings += self.ending()
+        return chain.from_iterable(self._blocks())
+
+    @property
+    def is_closed(self) -> bool:
+        return self._tail().endswith(b"\n")
 
     def ending(self) -> list[str]:
         """Warnings about how the trace ends, without reading all of it."""
-        with open(self.path, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 300))
-            tail = file.read()
+        tail = self._tail()
         if b'"reason":"size_limit"' in tail:
             return [FULL]
         if b'"reason":"write_error"' in tail:
             return [_UNWRITABLE]
-        return [] if tail.endswith(b"\n") else [_UNCLOSED]
+        return [] if self.is_closed else [_UNCLOSED]
 
-    def damaged(self, reason: str) -> UserError:
-        return self._bad(f"is damaged: {reason}")
+    def bad(self, reason: str) -> UserError:
+        remedy = "Give a trace-NNN.jsonl, as `bulldogger record` writes."
+        return UserError("bad_trace", f"{self.path} cannot be read: {reason}.", remedy)
 
-    def _check(self, event: Any, number: int) -> None:
-        if type(event) is not dict:
-            raise self.damaged(f"line {number} is not an event")
-        if event.get("event") == "truncated":
-            return
-        if event.get("event") not in ("call", "return", "raise"):
-            raise self.damaged(f"line {number} has no valid `event`")
-        for name, kind in _FIELDS.items():
-            if type(event.get(name)) is not kind:
-                raise self.damaged(f"line {number} has no valid `{name}`")
+    def _blocks(self) -> Iterator[Iterable[tuple[TraceEvent, bytes]]]:
+        self.warnings = []
+        with open(self.path, "rb") as file:
+            file.readline()
+            number = 2
+            while lines := (file.read(_BLOCK) + file.readline(_LONGEST_LINE)).splitlines():
+                events = _all_events(lines)
+                yield (
+                    zip(events, lines, strict=True) if events else self._singly(lines, number, file)
+                )
+                number += len(lines)
+        self.warnings = self.warnings or self.ending()
 
-    def _read_header(self) -> Json:
+    def _singly(
+        self, lines: list[bytes], first: int, rest: BinaryIO
+    ) -> Iterator[tuple[TraceEvent, bytes]]:
+        """The slow way, which passes over blank lines and names a damaged one."""
+        filled = [(number, line) for number, line in enumerate(lines, first) if line.strip()]
+        for number, line in filled:
+            try:
+                event = orjson.loads(line)
+                yield checked(event, _shape_of(event), "a whole event"), line
+            except Unreadable as problem:
+                raise self.bad(f"line {number}: {problem}") from None
+            except orjson.JSONDecodeError:
+                if number < filled[-1][0] or any(map(bytes.strip, rest)):
+                    raise self.bad(f"line {number} is not JSON in UTF-8") from None
+                self.warnings.append(f"the last line ({number}) is cut short, and is left out")
+
+    def _read_header(self) -> TraceHeader:
         try:
             with open(self.path, "rb") as file:
                 header = orjson.loads(file.readline(_LONGEST_HEADER).removeprefix(codecs.BOM_UTF8))
+            return checked(header, TraceHeader, "a trace", SCHEMA_VERSION)
         except OSError as error:
-            raise self._bad(f"cannot be read: {error.strerror}") from None
+            raise self.bad(str(error.strerror)) from None
         except orjson.JSONDecodeError:
-            raise self._bad("is not a trace: its first line is not JSON in UTF-8") from None
-        match header:
-            case {"kind": "record", "schema_version": int(version)}:
-                if version > SCHEMA_VERSION:
-                    raise self._bad(f"was written by a newer bulldogger (schema version {version})")
-                return dict(header)
-        raise self._bad("is not a trace")
+            raise self.bad("not a trace, since its first line is not JSON in UTF-8") from None
+        except Unreadable as problem:
+            raise self.bad(str(problem)) from None
 
-    def _bad(self, reason: str) -> UserError:
-        remedy = "Give a trace-NNN.jsonl, as `bulldogger record` writes."
-        return UserError("bad_trace", f"{self.path} {reason}.", remedy)
+    def _tail(self) -> bytes:
+        with open(self.path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 300))
+            return file.read()
+
+
+def _all_events(lines: list[bytes]) -> list[TraceEvent] | None:
+    """None unless every line is a whole event."""
+    try:
+        events = list(map(orjson.loads, lines))
+    except orjson.JSONDecodeError:
+        return None
+    by_shape = defaultdict(list)
+    for event in events:
+        by_shape[_shape_of(event)].append(event)
+    return events if all(check_all_for(shape)(some) for shape, some in by_shape.items()) else None
+
+
+def _shape_of(event: Any) -> Any:
+    """What names no kind of event is held against a call, and fails."""
+    kind = event.get("event") if type(event) is dict else None
+    return _SHAPES.get(kind, CallEvent) if type(kind) is str else CallEvent

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bulldogger.model.documents import Json
+from bulldogger.model.trace import CallEvent, ReturnEvent
 from bulldogger.trace.read.trace_file import TraceFile
 
 _ALIKE_KEPT = 3  # Calls of one function beneath one call. The others are only counted.
@@ -23,8 +23,8 @@ class TreeNode:
     """A call; or, without one, the top of a test in one thread or task."""
 
     title: str
-    call: Json | None = None
-    end: Json | None = None  # None if the trace does not show one.
+    call: CallEvent | None = None
+    end: ReturnEvent | None = None  # None if the trace does not show one.
     beneath: int = 0  # Calls at any depth that have no node, and belong to no lower one.
     children: list["TreeNode"] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)
@@ -52,14 +52,11 @@ def fold(trace: TraceFile) -> CallTree:
     # For each running call: its node or else the nearest above, its level, and where it is counted.
     running: dict[int, tuple[TreeNode, int | None, Folded | None]] = {}
     calls = raised = nodes = 0
-    for event, _ in trace.events():
+    for event, _line in trace.events():
         if event["event"] == "call":
             calls += 1
-            parent, level, _folded = running.get(event.get("parent") or 0) or (
-                _top(tops, event),
-                0,
-                None,
-            )
+            above = running.get(event["parent"] or 0)
+            parent, level, _ = above or (_top(tops, event), 0, None)
             method = event["method"]
             if level is None:
                 parent.beneath += 1
@@ -74,7 +71,7 @@ def fold(trace: TraceFile) -> CallTree:
                 folded.calls += 1
                 parent.beneath += 1
                 running[event["seq"]] = (parent, None, folded)
-        elif event["event"] == "return" and event.get("call") in running:
+        elif event["event"] == "return" and event["call"] in running:
             node, level, counted = running.pop(event["call"])
             raised += "raised" in event
             if level is not None:
@@ -84,9 +81,13 @@ def fold(trace: TraceFile) -> CallTree:
     return CallTree(list(tops.values()), calls, raised)
 
 
-def _top(tops: dict[str, TreeNode], event: Json) -> TreeNode:
-    thread, task = event.get("thread", 1), event.get("task")
-    parts = [event.get("test"), thread != 1 and f"thread {thread}", task and f"task {task}"]
+def _top(tops: dict[str, TreeNode], event: CallEvent) -> TreeNode:
+    thread, task = event["thread"], event.get("task")
+    parts = [
+        event["test"],
+        f"thread {thread}" if thread != 1 else "",
+        f"task {task}" if task else "",
+    ]
     title = ", ".join(filter(None, parts))
     if title not in tops and len(tops) >= _MOST_KEPT:
         title = "other tests, threads and tasks"

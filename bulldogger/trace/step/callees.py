@@ -6,11 +6,11 @@ from types import FrameType
 from typing import Any
 
 from bulldogger.host.frames import callers
+from bulldogger.model.answer import Callee, LineStep
 from bulldogger.monitor.observers import Observer
 from bulldogger.project.layout import Project
 from bulldogger.trace.code import GENERATOR_FLAGS, is_project_function
 from bulldogger.trace.step.evaluation import describe_error
-from bulldogger.trace.step.steps import Callee, LineStep
 from bulldogger.values.render import Renderer
 
 _MOST_FOR_A_STEP = 10  # Past that, only a function's first call is listed.
@@ -35,27 +35,32 @@ class Callees:
         above = (f for f in callers(frame.f_back) if is_project_function(f.f_code, self._project))
         if next(above, None) is not caller:
             return
-        if len(step.calls) >= _MOST_FOR_A_STEP and any(
-            each.id.startswith(f"{name}#") for each in step.calls
-        ):
-            step.calls_omitted += 1
+        listed = step["calls"]
+        if len(listed) >= _MOST_FOR_A_STEP and any(c["id"].startswith(f"{name}#") for c in listed):
+            step["calls_omitted"] += 1
             return
         is_generator = bool(frame.f_code.co_flags & GENERATOR_FLAGS)
-        callee = Callee(f"{name}#{self.counts[name]}", caller.f_lineno, is_generator)
-        step.calls.append(callee)
+        callee: Callee = {
+            "id": f"{name}#{self.counts[name]}",
+            "from_line": caller.f_lineno,
+            "generator": is_generator,
+            "return": None,
+            "raised": None,
+        }
+        listed.append(callee)
         if not is_generator:  # Holding its frame would keep its variables alive.
             self._running[frame] = callee
 
     def returned(self, frame: FrameType, value: Any) -> None:
         if callee := self._running.pop(frame, None):
-            callee.result = self._renderer.entry(frame.f_code.co_name, value)
+            callee["return"] = self._renderer.entry(frame.f_code.co_name, value)
 
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         if callee := self._running.pop(frame, None):
-            callee.raised = describe_error(error, self._renderer)
+            callee["raised"] = describe_error(error, self._renderer)
 
 
-class Counted(Observer):
+class CalleeObserver(Observer):
     """Tells `Callees` of one function's calls."""
 
     def __init__(self, name: str, callees: Callees) -> None:

@@ -16,7 +16,7 @@ from bulldogger.monitor import calls
 from bulldogger.monitor.observers import AtReturn, Observer, Watcher
 from bulldogger.project.output import RunFolder, write_atomically
 from bulldogger.runners.events import Details, Failure, Listener, Outcome, Test
-from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.source.text import text_of
 from bulldogger.trace.code import is_project_function
 from bulldogger.trace.observations import OpenObservations
 from bulldogger.trace.secrets import is_getter, learn_from_getter, project_modules
@@ -99,8 +99,5 @@ class _RerunListener(Listener):
     def _lines_with_secrets(self, file: str) -> list[int]:
         """The command quotes source lines, and only this process knows the secrets."""
         known = self._redactor.known
-        try:
-            text = "".join(read_lines(file)) if known.texts and file.endswith(".py") else ""
-        except (SourceError, SyntaxError):
-            return []
+        text = "".join(text_of(file).lines) if known.texts and file.endswith(".py") else ""
         return [text.count("\n", 0, start) + 1 for start, _ in known.spans(text)]

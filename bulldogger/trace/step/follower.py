@@ -2,29 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict
 from types import FrameType, TracebackType
 from typing import Any, cast
 
 from bulldogger.base.terminal import printable
 from bulldogger.host.frames import callers
+from bulldogger.model.answer import CallAddress
 from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.project.layout import Project
-from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.source.text import text_of
 from bulldogger.trace.code import (
     GENERATOR_FLAGS,
     function_id,
     is_project_function,
 )
 from bulldogger.trace.secrets import CallSecrets
-from bulldogger.trace.step.callees import Callees, Counted
+from bulldogger.trace.step.callees import CalleeObserver, Callees
 from bulldogger.trace.step.evaluation import describe_error, evaluate
-from bulldogger.trace.step.request import Experiment, Target
+from bulldogger.trace.step.request import Experiment
 from bulldogger.trace.step.statements import Statements
-from bulldogger.trace.step.steps import LineStep, LoopFold, StepLog
+from bulldogger.trace.step.steps import StepLog, new_step
 from bulldogger.trace.step.variables import VariableChanges
 from bulldogger.values.render import Renderer, rescrub_entry
 
@@ -37,26 +37,30 @@ class Follower(Observer):
     wants_lines = True
 
     def __init__(
-        self, target: Target, experiment: Experiment | None, project: Project, renderer: Renderer
+        self,
+        target: CallAddress,
+        experiment: Experiment | None,
+        project: Project,
+        renderer: Renderer,
     ) -> None:
         self._target = target
         self._experiment = experiment
         self._project = project
         self._renderer = renderer
-        self._name, _, number = target.id.rpartition("#")
+        self._name, _, number = target["id"].rpartition("#")
         self._number = int(number)
         self._callees = Callees(project, renderer)
         self.enter_test(None)
         self._watcher = Watcher(self._choose, wants_raises=True)
         self._frame: FrameType | None = None  # While the call runs.
-        self._call: _Call | None = None
+        self._call: _CallLog | None = None
         self._strayed: list[str] | None = None
 
     def start(self) -> None:
         calls.watch(self._watcher)
 
     def enter_test(self, test_id: str | None) -> None:
-        self._callees.is_counting = test_id == self._target.test
+        self._callees.is_counting = test_id == self._target["test"]
 
     def finish(self) -> Json:
         """`status` is `followed`, `strayed` with the `route` taken, or `not_called`."""
@@ -70,10 +74,10 @@ class Follower(Observer):
 
     def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         if self._callees.is_counting and self._callees.counts[self._name] == self._number:
-            expected = list(self._target.route)
+            expected = self._target["route"]
             route = self._route_to(frame)
             if route[: len(expected)] == expected:
-                self._call = _Call(frame, self._experiment, self._project, self._renderer)
+                self._call = _CallLog(frame, self._experiment, self._project, self._renderer)
                 self._frame = frame
             else:
                 self._strayed = route
@@ -102,7 +106,7 @@ class Follower(Observer):
         if not is_project_function(frame.f_code, self._project):
             return None
         name = function_id(frame.f_code, self._project)
-        counted = Counted(name, self._callees)
+        counted = CalleeObserver(name, self._callees)
         return together([counted, self]) if name == self._name else counted
 
     def _route_to(self, frame: FrameType) -> list[str]:
@@ -113,12 +117,9 @@ class Follower(Observer):
         ]
 
 
-def _fields(pairs: list[tuple[str, Any]]) -> Json:
-    """`return` cannot be the name of a field."""
-    return {"return" if name == "result" else name: value for name, value in pairs}
+class _CallLog:
+    """What happens in the call that is followed."""
 
-
-class _Call:
     def __init__(
         self, frame: FrameType, experiment: Experiment | None, project: Project, renderer: Renderer
     ) -> None:
@@ -129,18 +130,18 @@ class _Call:
         self._statements = Statements(self._file)
         self._variables = VariableChanges(renderer, frame)
         self._steps = StepLog(self._statements.loops)
-        self.step = LineStep(0, 0)
+        self.step = new_step(0, 0)
         self._visits: Counter[int] = Counter()
         self._found: Json = {"generator": bool(frame.f_code.co_flags & GENERATOR_FLAGS)}
 
     def reached(self, frame: FrameType) -> None:
         line = self._statements.start_of(frame.f_lineno)
-        if not self._statements.is_step(self.step.line, line):
+        if not self._statements.is_step(self.step["line"], line):
             return
         self._visits[line] += 1
         if self._experiment is None:
-            self.step.changed = self._variables.changes(frame)
-        self.step = LineStep(line, self._visits[line])
+            self.step["changed"] = self._variables.changes(frame)
+        self.step = new_step(line, self._visits[line])
         self._steps.add(self.step)
         wanted, here = self._experiment, (line, self._visits[line])
         if wanted and here == (self._statements.start_of(wanted.line), wanted.visit):
@@ -152,22 +153,18 @@ class _Call:
             self._found["evaluated"] = found | {"line": line, "changed": changed}
 
     def raised(self, error: BaseException) -> None:
-        self.step.raised = describe_error(error, self._renderer)
+        self.step["raised"] = describe_error(error, self._renderer)
 
     def ended(self, frame: FrameType, outcome: Json) -> None:
-        self.step.changed = self._variables.changes(frame)
-        self._found |= outcome | {"return_line": self.step.line}
+        self.step["changed"] = self._variables.changes(frame)
+        self._found |= outcome | {"return_line": self.step["line"]}
 
     def account(self) -> Json:
         """A secret may have been recognised since it was read, so all is scrubbed once more."""
         self._secrets.learn_process()
-        try:
-            lines = read_lines(self._file)
-        except (SourceError, SyntaxError):
-            lines = []
+        lines = text_of(self._file).lines
         steps = [
-            asdict(each, dict_factory=_fields) | self._source(each, lines)
-            for each in self._steps.finish()
+            {**step, "source": self._source(step["line"], lines)} for step in self._steps.finish()
         ]
         found = {"args": self._variables.arguments, "steps": steps, **self._found}
         return {
@@ -176,12 +173,12 @@ class _Call:
             "is_shallow": self._variables.is_shallow,
         }
 
-    def _source(self, step: LineStep | LoopFold, lines: list[str]) -> Json:
-        own = lines[step.line - 1 : self._statements.end_of(step.line)]
+    def _source(self, start: int, lines: list[str]) -> str:
+        own = lines[start - 1 : self._statements.end_of(start)]
         while own and own[-1].lstrip()[:1] in ("", "#"):  # These lead up to a body.
             own.pop()
         text = self._renderer.redactor.scrub_source("".join(own).rstrip())
-        return {"source": "\n".join(map(printable, text.split("\n")))}
+        return "\n".join(map(printable, text.split("\n")))
 
     def _rescrubbed(self, data: Any) -> Any:
         if isinstance(data, list):

@@ -5,12 +5,12 @@ a pipe on the child's stdin, and counts only with the token that its environment
 """
 
 import stat
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
 
 from bulldogger.host.unpatched import read_all, real
+from bulldogger.model.answer import CallAddress
 from bulldogger.project.output import RERUN_VARIABLE
 
 
@@ -22,19 +22,10 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Target:
-    """One call."""
-
-    id: str  # `path:function#k`
-    test: str | None  # The test in which it is the k-th; None outside all tests.
-    route: Sequence[str]  # Its callers as `path:function:line`, innermost first.
-
-
-@dataclass(frozen=True)
 class Request:
     token: str
     report: str  # Where the child writes what it saw.
-    target: Target | None = None
+    target: CallAddress | None = None
     experiment: Experiment | None = None
 
 
@@ -49,7 +40,5 @@ def take_request() -> Request | None:
         return None
     if type(sent) is not dict or sent.get("token") != token:
         return None
-    target, experiment = sent["target"], sent["experiment"]
-    return Request(
-        token, sent["report"], target and Target(**target), experiment and Experiment(**experiment)
-    )
+    experiment = sent["experiment"] and Experiment(**sent["experiment"])
+    return Request(token, sent["report"], sent["target"], experiment)

@@ -1,39 +1,22 @@
-"""The steps of one call. Each loop keeps only a few passes, so memory stays bounded."""
+"""The steps of one call. Each loop keeps only a few passes, so memory stays bounded.
+
+Of a thousand passes we keep the first, the last, and the early ones that ran a line for the first
+time, since a rare branch is the likely fault. A `LoopFold` stands for each gap between them.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from bulldogger.model.entry import Entry
+from bulldogger.model.answer import LineStep, LoopFold
 
 _MOST_EARLY_PASSES = 5  # The first, and those that run a line which no kept one ran.
 
 
-@dataclass(slots=True)
-class Callee:
-    id: str
-    from_line: int
-    generator: bool
-    result: Entry | None = None
-    raised: str | None = None
-
-
-@dataclass(slots=True)
-class LineStep:
-    line: int
-    visit: int  # Of this line, from 1.
-    changed: dict[str, Entry | None] = field(default_factory=dict)  # None: it was deleted.
-    raised: str | None = None
-    calls: list[Callee] = field(default_factory=list)
-    calls_omitted: int = 0
-
-
-@dataclass(frozen=True)
-class LoopFold:
-    line: int  # Of the loop.
-    passes: int
-    passes_omitted: int  # In this gap.
-    next_pass: int
+def new_step(line: int, visit: int) -> LineStep:
+    return LineStep(
+        line=line, visit=visit, changed={}, raised=None, calls=[], calls_omitted=0, source=""
+    )
 
 
 @dataclass
@@ -65,7 +48,7 @@ class StepLog:
         self._open: list[_Loop] = []
 
     def add(self, step: LineStep) -> None:
-        line, loops = step.line, self._open
+        line, loops = step["line"], self._open
         while loops and not loops[-1].first_line <= line <= loops[-1].last_line:
             loops.pop().end_pass()
         if loops and loops[-1].first_line == line:
@@ -87,13 +70,19 @@ class StepLog:
 
 def _flattened(items: list[LineStep | _Loop]) -> Iterator[LineStep | LoopFold]:
     for item in items:
-        if isinstance(item, LineStep):
+        if not isinstance(item, _Loop):
             yield item
             continue
         for before, number in pairwise((0, *item.kept)):
             if omitted := number - before - 1:
-                yield LoopFold(item.first_line, item.passes, omitted, number)
+                yield LoopFold(
+                    line=item.first_line,
+                    passes=item.passes,
+                    passes_omitted=omitted,
+                    next_pass=number,
+                    source="",
+                )
             yield from _flattened(item.kept[number])
         for last in _flattened(item.current):
-            if not item.passes or (isinstance(last, LineStep) and (last.changed or last.raised)):
+            if not item.passes or ("visit" in last and (last["changed"] or last["raised"])):
                 yield last

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from bulldogger.host.notices import pass_on_signal
 from bulldogger.host.unpatched import real
+from bulldogger.model.answer import Changes
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.variables import variables_while_tracing
 from bulldogger.trace.secrets import is_labelled_secret, screened_parameters
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 from bulldogger.values.walk import screened
-
-Changes = dict[str, Entry | None]  # None for a name that was deleted.
 
 _UNCHANGING = frozenset((int, float, bool, str, bytes, type(None), FunctionType, ModuleType, type))
 _SECONDS_FOR_OBJECTS = 3.0
