@@ -8,9 +8,7 @@ since a later release may add some.
 import functools
 import types
 import typing
-from collections.abc import Callable, Iterable
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import orjson
@@ -73,40 +71,6 @@ def check_for(shape: Any) -> Check:
     if origin is dict:
         return lambda data: type(data) is dict and all(map(item, data.values()))
     return lambda data: type(data) is list and all(map(item, data))
-
-
-@functools.cache
-def check_all_for(shape: Any) -> Callable[[Iterable[Any]], bool]:
-    """Whether all the items have this shape, which must not hold itself.
-
-    For the million events of a trace. It goes a field at a time, so that the loops run in C.
-    """
-    if plain := _plain_types(shape):
-        return lambda items: plain.issuperset(map(type, items))
-    if typing.get_origin(shape) is typing.Literal:
-        return lambda items: all(map(typing.get_args(shape).__contains__, items))
-    if typing.get_origin(shape) is dict:
-        values_fit = check_all_for(typing.get_args(shape)[1])
-        return _on_dicts(lambda rows: values_fit(chain.from_iterable(map(dict.values, rows))))
-    if not typing.is_typeddict(shape):
-        return lambda items: all(map(check_for(shape), items))
-    columns = {name: check_all_for(hint) for name, hint in _hints_of(shape).items()}
-    required, optional = shape.__required_keys__, shape.__optional_keys__
-
-    def fields_fit(rows: list[Json]) -> bool:
-        try:
-            if not all(columns[name](map(itemgetter(name), rows)) for name in required):
-                return False
-        except KeyError:
-            return False
-        present = optional & set().union(*rows)
-        return all(columns[name]([row[name] for row in rows if name in row]) for name in present)
-
-    return _on_dicts(fields_fit)
-
-
-def _on_dicts(check: Callable[[list[Json]], bool]) -> Callable[[Iterable[Any]], bool]:
-    return lambda items: {dict}.issuperset(map(type, rows := list(items))) and check(rows)
 
 
 def _record_check(shape: Any) -> Check:

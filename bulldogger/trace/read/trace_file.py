@@ -1,18 +1,26 @@
-"""Read a trace, a few hundred lines at a time."""
+"""Read a trace, a line at a time.
+
+Checking an event's shape takes three times as long as parsing it, and a trace may have millions. But
+most lines differ from an earlier one only in their digits, and so have its shape:
+
+    {"seq":17,"event":"return","return":{"value":"4.5"},…
+    {"seq":19,"event":"return","return":{"value":"6.0"},…
+
+So a line is checked only if, with each digit made 0, it is new.
+"""
 
 import codecs
+import functools
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from typing import Any
 
 import orjson
 
 from bulldogger.base.errors import UserError
 from bulldogger.host.unpatched import exists, real
-from bulldogger.model.documents import Unreadable, check_all_for, checked
+from bulldogger.model.documents import Unreadable, check_for, checked
 from bulldogger.model.trace import (
     SCHEMA_VERSION,
     CallEvent,
@@ -31,7 +39,8 @@ _UNWRITABLE = "the trace stopped early: its process could not write to it"
 _FILE_NAME = re.compile(r"trace-\d{3,}\.jsonl")
 _LONGEST_LINE = 200_000_000
 _LONGEST_HEADER = 1_000_000
-_BLOCK = 1 << 16
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_MOST_REMEMBERED = 200_000
 _SHAPES: dict[str, Any] = {
     "call": CallEvent,
     "return": ReturnEvent,
@@ -55,7 +64,28 @@ class TraceFile:
 
     def events(self) -> Iterator[tuple[TraceEvent, bytes]]:
         """Each event, and its line."""
-        return chain.from_iterable(self._blocks())
+        self.warnings = []
+        seen: set[int] = set()
+        with open(self.path, "rb") as file:
+            file.readline()
+            lines = iter(functools.partial(file.readline, _LONGEST_LINE), b"")
+            for number, line in enumerate(lines, 2):
+                try:
+                    event = orjson.loads(line)
+                except orjson.JSONDecodeError:
+                    if line.isspace():
+                        continue
+                    if any(rest.strip() for rest in lines):
+                        raise self.bad(f"line {number} is not JSON in UTF-8") from None
+                    self.warnings.append(f"the last line ({number}) is cut short, and is left out")
+                    return
+                if (pattern := hash(line.translate(_DIGITS_TO_ZERO))) not in seen:
+                    self._check(event, number)
+                    if len(seen) > _MOST_REMEMBERED:
+                        seen.clear()
+                    seen.add(pattern)
+                yield event, line
+        self.warnings += self.ending()
 
     @property
     def is_closed(self) -> bool:
@@ -74,34 +104,14 @@ class TraceFile:
         remedy = "Give a trace-NNN.jsonl, as `bulldogger record` writes."
         return UserError("bad_trace", f"{self.path} cannot be read: {reason}.", remedy)
 
-    def _blocks(self) -> Iterator[Iterable[tuple[TraceEvent, bytes]]]:
-        self.warnings = []
-        with open(self.path, "rb") as file:
-            file.readline()
-            number = 2
-            while lines := (file.read(_BLOCK) + file.readline(_LONGEST_LINE)).splitlines():
-                events = _all_events(lines)
-                yield (
-                    zip(events, lines, strict=True) if events else self._singly(lines, number, file)
-                )
-                number += len(lines)
-        self.warnings = self.warnings or self.ending()
-
-    def _singly(
-        self, lines: list[bytes], first: int, rest: BinaryIO
-    ) -> Iterator[tuple[TraceEvent, bytes]]:
-        """The slow way, which passes over blank lines and names a damaged one."""
-        filled = [(number, line) for number, line in enumerate(lines, first) if line.strip()]
-        for number, line in filled:
-            try:
-                event = orjson.loads(line)
-                yield checked(event, _shape_of(event), "a whole event"), line
-            except Unreadable as problem:
-                raise self.bad(f"line {number}: {problem}") from None
-            except orjson.JSONDecodeError:
-                if number < filled[-1][0] or any(map(bytes.strip, rest)):
-                    raise self.bad(f"line {number} is not JSON in UTF-8") from None
-                self.warnings.append(f"the last line ({number}) is cut short, and is left out")
+    def _check(self, event: Any, number: int) -> None:
+        """What names no kind of event is held against a call, and fails."""
+        shape = _SHAPES.get(str(event.get("event")) if type(event) is dict else "", CallEvent)
+        try:
+            if not check_for(shape)(event):  # Quicker than `checked`, which then says why.
+                checked(event, shape, "a whole event")
+        except Unreadable as problem:
+            raise self.bad(f"line {number}: {problem}") from None
 
     def _read_header(self) -> TraceHeader:
         try:
@@ -119,21 +129,3 @@ class TraceFile:
         with open(self.path, "rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 300))
             return file.read()
-
-
-def _all_events(lines: list[bytes]) -> list[TraceEvent] | None:
-    """None unless every line is a whole event."""
-    try:
-        events = list(map(orjson.loads, lines))
-    except orjson.JSONDecodeError:
-        return None
-    by_shape = defaultdict(list)
-    for event in events:
-        by_shape[_shape_of(event)].append(event)
-    return events if all(check_all_for(shape)(some) for shape, some in by_shape.items()) else None
-
-
-def _shape_of(event: Any) -> Any:
-    """What names no kind of event is held against a call, and fails."""
-    kind = event.get("event") if type(event) is dict else None
-    return _SHAPES.get(kind, CallEvent) if type(kind) is str else CallEvent
