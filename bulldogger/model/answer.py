@@ -2,8 +2,8 @@
 
 from typing import TypedDict, final
 
-from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
+from bulldogger.model.evidence import ComparisonFields, FailedTest
 from bulldogger.model.trace import RaisedException
 
 SCHEMA_VERSION = 1
@@ -14,7 +14,7 @@ _Result = TypedDict("_Result", {"return": Entry | None})
 
 class QuotedLine(TypedDict):
     path: str
-    line: int | None
+    line: int
     source: str | None
 
 
@@ -24,7 +24,7 @@ class FailingStatement(QuotedLine):
 
 class NumberedFailure(TypedDict):
     number: int
-    test: Json  # As in its evidence.
+    test: FailedTest
 
 
 class RerunSummary(TypedDict):
@@ -34,7 +34,7 @@ class RerunSummary(TypedDict):
     outcome: str
     exception: RaisedException | None
     statement: FailingStatement | None
-    comparison: Json | None  # As in the rerun's evidence.
+    comparison: ComparisonFields | None
 
 
 class ListedOrigin(QuotedLine):

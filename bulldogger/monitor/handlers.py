@@ -1,7 +1,11 @@
 """Which exception handlers run code and then pass the exception on.
 
-Those are the ones that can change a value between the raise and the report: `finally`, `with`,
-and `except ...: raise`. We read raw opcodes, since `dis` takes a millisecond for each function.
+    try: charge(cart)
+    finally: cart.clear()       # By the time of the report, the cart that failed is empty.
+
+Values must be read before such a handler: `finally`, `with`, and `except ...: raise`. Most handlers
+are not of that kind, and reading at each would slow a green suite. We tell them apart by raw
+opcodes, since `dis` takes a millisecond for each function.
 """
 
 import dis

@@ -1,4 +1,8 @@
-"""Who observes which code. Each watcher is asked once for each code object, when it first runs."""
+"""Who observes which code. Each watcher is asked once for each code object, when it first runs.
+
+A probe of `shop:total` is a `Watcher`. Asked about `total`, it gives an `Observer`, which then
+hears of each call; asked about any other code, it gives None, and that code runs at full speed.
+"""
 
 import functools
 import weakref

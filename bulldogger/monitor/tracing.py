@@ -14,6 +14,7 @@ from typing import Any
 from weakref import WeakSet
 
 from bulldogger.host import notices
+from bulldogger.host.frames import callers
 from bulldogger.monitor import cpython311
 
 # As for `sys.settrace`, a plain function. A local tracer may get line events that it turned off.
@@ -91,10 +92,8 @@ def _fill_slot() -> Sequence[Tracer]:
 
 def _turn_lines_on() -> None:
     """A debugger steps through frames that were running before it came."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
+    for frame in callers(sys._getframe()):
         frame.f_trace_lines = True
-        frame = frame.f_back
 
 
 class _Chain:

@@ -50,6 +50,11 @@ def _count_or_off(value: object) -> int | None:
     return None if _word(value) in _OFF else _count(value)
 
 
+def _depth(value: object) -> int | None:
+    """0 is refused: it would read as no levels, and mean all."""
+    return None if _word(value) == "off" else _count(value)
+
+
 def _at_least(least: int) -> Callable[[object], int]:
     def parse(value: object) -> int:
         if not _word(value).isdecimal() or _count(value) < least:
@@ -136,7 +141,7 @@ class Settings:
 
     record_include: tuple[str, ...] = _setting((), _names)
     record_exclude: tuple[str, ...] = _setting((), _names)
-    record_depth: int | None = _setting(None, _count_or_off)
+    record_depth: int | None = _setting(None, _depth)
     record_full: bool = _setting(False, _flag)
     max_trace_mb: int = _setting(1000, _count)
 

@@ -1,7 +1,8 @@
 """A run's summary, and one failure in full, as text."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from bulldogger.base.terminal import Style, count, one_line, plain
 from bulldogger.diagnose.ranking.causes import Cause, Diagnosis
@@ -168,7 +169,7 @@ def _comparison(comparison: Json | None, style: Style) -> Iterator[str]:
         yield from filter(None, [difference(comparison, 200)])
 
 
-def difference(comparison: Json | None, width: int) -> str | None:
+def difference(comparison: Mapping[str, Any] | None, width: int) -> str | None:
     found = comparison and comparison["first_difference"]
     if not found:
         return None
@@ -198,12 +199,12 @@ def _omitted(holder: Json, what: str, style: Style) -> Iterator[str]:
         yield style.dim(f"    … {number} more {what}")
 
 
-def title(document: Json) -> str:
+def title(document: Mapping[str, Any]) -> str:
     test = document["test"]
     return " ".join(filter(None, [test["id"] or "(unnamed test)", test.get("subtest")]))
 
 
-def exception_line(exception: Json) -> str:
+def exception_line(exception: Mapping[str, Any]) -> str:
     return ": ".join(filter(None, [exception["class"], exception["message"]]))
 
 
@@ -211,5 +212,5 @@ def _place(frame: Json) -> str:
     return f"{frame['path']}:{frame['line']} in {frame['label']}"
 
 
-def value_of(entry: Json) -> str:
+def value_of(entry: Mapping[str, Any]) -> str:
     return str(entry.get("value", "(absent)" if entry.get("absent") else "[REDACTED]"))

@@ -11,6 +11,7 @@ from bulldogger.host.unpatched import real
 from bulldogger.model.test_id import function_of
 from bulldogger.monitor import calls
 from bulldogger.monitor.observers import AtStart, Observer, Watcher
+from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
 from bulldogger.values.render import Renderer
@@ -21,7 +22,11 @@ _LONGEST_ID = 10_000
 class Observation:
     """A probe or a recording, opened by a switch for the whole run or as a `with` block."""
 
-    path: Path | None = None  # Of its file, for the user of a block.
+    def __init__(self, observations: "OpenObservations") -> None:
+        self.path: Path | None = None  # Of its file, for the user of a block.
+        self._observations = observations
+        self._hub = observations.hub
+        self._run: RunFolder | None = None  # Set as it opens.
 
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
         with notices.guard("save the calls"):

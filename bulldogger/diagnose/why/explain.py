@@ -75,7 +75,7 @@ def explain(
 
 def summary_of(failure: Stored, again: Rerun) -> RerunSummary:
     summary: RerunSummary = {
-        "failure": {"number": failure.number, "test": dict(failure.document["test"])},
+        "failure": {"number": failure.number, "test": failure.document["test"]},
         "outcome": again.outcome,
         "exception": None,
         "statement": None,

@@ -1,4 +1,9 @@
-"""Count the calls of one probed function."""
+"""Count the calls of one probed function.
+
+A hot function is mostly called from the same place, with arguments of the same classes. So once the
+samples are taken, such a call only adds 1 to its site. `total(3)` called a million times has
+`int` as its usual class, and the count of `int` is worked out at the end, as all the rest.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
@@ -88,13 +93,11 @@ class _ValueCounter:
         }
 
 
+@dataclass(slots=True)
 class _CallSite:
-    __slots__ = ("calls", "code", "text")
-
-    def __init__(self, code: CodeType | None, text: str) -> None:
-        self.code = code
-        self.text = text
-        self.calls = 0
+    code: CodeType | None
+    text: str
+    calls: int = 0
 
 
 class CallCounter(Observer):

@@ -34,14 +34,13 @@ class ProbeSession(Observation):
 
     def __init__(self, observations: OpenObservations, targets: Sequence[str]) -> None:
         hub, renderer = observations.hub, observations.renderer
-        self._observations = observations
+        super().__init__(observations)
         self._texts = list(dict.fromkeys(targets))
         secrets = CallSecrets(hub.project, renderer.redactor)
         context = ProbeContext(
             hub.project, renderer, secrets, hub.settings.max_samples, self._promise_part
         )
         self._finder = TargetFinder(list(_well_formed(self._texts)), context)
-        self._run: RunFolder | None = None
         self._name = probe_file.RUN_PROBE
         self._writes_file = False
         self._has_started = False  # A supervisor only adds up.
@@ -49,8 +48,7 @@ class ProbeSession(Observation):
         self._problems: list[UserError] = []
 
     def __enter__(self) -> Self:
-        hub = self._observations.hub
-        if hub.settings.forbidden:
+        if self._hub.settings.forbidden:
             return self
         if self._run is not None:
             raise UserError("usage", "A probe serves one block.", "Call `bulldogger.probe` again.")
@@ -60,9 +58,9 @@ class ProbeSession(Observation):
             else:
                 from bulldogger.trace.probe.lookup import check  # Slow to import.
 
-                check(target, hub.project)
-        self._run = hub.start_run()
-        number = self._run.next_number("probe") + bool(hub.settings.probe)
+                check(target, self._hub.project)
+        self._run = self._hub.start_run()
+        number = self._run.next_number("probe") + bool(self._hub.settings.probe)
         self._name, self._writes_file = f"probe-{number:03}.json", True
         self._start()
         return self
@@ -74,7 +72,7 @@ class ProbeSession(Observation):
 
     def open_for_run(self, run: RunFolder) -> Self:
         self._run, self._writes_file = run, run.owned
-        if self._observations.hub.active:
+        if self._hub.active:
             self._start()
         return self
 
@@ -91,7 +89,6 @@ class ProbeSession(Observation):
         self._observations.remove(self)
         if self._run is None:
             return []
-        hub = self._observations.hub
         own = self._finder.part()
         if not self._writes_file:
             if own["methods"] or own["problems"]:
@@ -99,18 +96,16 @@ class ProbeSession(Observation):
                 self.checkpoint()
             return []
         everyone = [*([own] if self._has_started else []), *self._take_parts(self._run)]
-        document = probe_file.build(self._texts, everyone, hub.project, hub.settings)
+        document = probe_file.build(self._texts, everyone, self._hub.project, self._hub.settings)
         layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
         path = self._run.write(self._name, [orjson.dumps(document, option=layout)])
         self.path, self._problems = Path(path), probe_file.problems_in(document)
         notices.log("probe", path=printable(path), targets=self._texts)
+        warnings = probe_file.warnings_in(document)
         return [
             f"bulldogger probe: {path}",
             *(f"bulldogger: {each} (unknown-target)" for each in self._problems),
-            *(
-                f"bulldogger: {each} (probe-incomplete)"
-                for each in probe_file.warnings_in(document)
-            ),
+            *(f"bulldogger: {each} (probe-incomplete)" for each in warnings),
         ]
 
     def _start(self) -> None:

@@ -1,7 +1,7 @@
 """Read a trace, a line at a time.
 
-Checking an event's shape takes three times as long as parsing it, and a trace may have millions. But
-most lines differ from an earlier one only in their digits, and so have its shape:
+Checking an event's shape takes three times as long as parsing it, and a trace may have millions.
+But most lines differ from an earlier one only in their digits, and so have its shape:
 
     {"seq":17,"event":"return","return":{"value":"4.5"},…
     {"seq":19,"event":"return","return":{"value":"6.0"},…

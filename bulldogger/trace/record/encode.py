@@ -10,7 +10,7 @@ from typing import Any
 
 from orjson import dumps
 
-from bulldogger.trace.record.outline import Outliner
+from bulldogger.trace.record.outline import ValueOutliner
 from bulldogger.trace.secrets import may_be_secret
 from bulldogger.values.classes import class_name
 from bulldogger.values.exceptions import message_from_arguments, safe_message
@@ -36,7 +36,7 @@ class EntryEncoder:
         self._cut_costs = _CUT_COSTS_IN_A_HURRY * is_hurried
         self._renderer = renderer
         self._redactor = renderer.redactor
-        self._outliner = Outliner(renderer)
+        self._outliner = ValueOutliner(renderer)
         self._in_full = sys.maxsize if in_full else _IN_FULL_AT_FIRST
         self._strings: dict[str, bytes] = {}
         self._exceptions: dict[tuple[str, str], bytes] = {}

@@ -34,7 +34,7 @@ _MOST_FIELDS = 50
 _MOST_CACHED_CHARACTERS = 2_000_000
 
 
-class Outliner:
+class ValueOutliner:
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
         self._redactor = renderer.redactor
@@ -133,16 +133,16 @@ def _key_of(value: Any) -> object:
     """None for a value that has no parts to fold, or none that may be shown."""
     cls = type(value)
     if cls is list or cls is tuple:
-        return (cls, len(value), *_marks(value[:MAX_ITEMS]))
+        return (cls, len(value), *_key_parts(value[:MAX_ITEMS]))
     if cls is dict and len(value) <= MAX_ITEMS:
-        return (cls, *_marks((*value, *value.values())))
+        return (cls, *_key_parts((*value, *value.values())))
     layout = layout_of(cls)
     if cls is bytes or cls is bytearray or layout.discretion is Discretion.ALL:
         return None
     if _is_plain(layout):
         fields = dict(fields_of(value, layout)) if layout.slots else instance_dict(value)
         if len(fields) <= _MOST_FIELDS:
-            return (layout, *fields, *_marks(tuple(fields.values())))
+            return (layout, *fields, *_key_parts(tuple(fields.values())))
     found = describe(value, MAX_ITEMS)
     return found if isinstance(found, str) else _contents_key(found)
 
@@ -154,23 +154,23 @@ def _is_plain(layout: Layout) -> bool:
 
 
 def _contents_key(contents: Contents) -> object:
-    marks = _marks((*contents.keys[:_MOST_FIELDS], *contents.values[:_MOST_FIELDS]))
-    return (contents.opening, contents.total, contents.concealed, *marks)
+    parts = _key_parts((*contents.keys[:_MOST_FIELDS], *contents.values[:_MOST_FIELDS]))
+    return (contents.opening, contents.total, contents.concealed, *parts)
 
 
-def _marks(values: Iterable[Any]) -> list[object]:
-    """Equal marks mean equal parts. None of them holds an object, or runs its code when hashed."""
-    marks: list[object] = []
+def _key_parts(values: Iterable[Any]) -> list[object]:
+    """Equal where the outlines are. None of them holds an object, or runs its code when hashed."""
+    parts: list[object] = []
     for value in values:
         cls = type(value)
         if cls is str or cls is int or value is None:
-            marks.append(value)
+            parts.append(value)
         elif cls is bool:
-            marks.append(_TRUE if value else _FALSE)
+            parts.append(_TRUE if value else _FALSE)
         elif cls is float or cls is Verbatim:
-            marks.append((cls, repr(value)))
+            parts.append((cls, repr(value)))
         elif cls is list or cls is dict or cls is tuple or cls is set:
-            marks.append((cls, not value))
+            parts.append((cls, not value))
         else:
-            marks.append(_contents_key(value) if cls is Contents else (name_of(cls),))
-    return marks
+            parts.append(_contents_key(value) if cls is Contents else (name_of(cls),))
+    return parts

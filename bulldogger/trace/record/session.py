@@ -20,9 +20,8 @@ class RecordSession(Observation):
     """What `bulldogger.record` gives. `path` is the trace, from the start of the block."""
 
     def __init__(self, observations: OpenObservations, settings: Settings) -> None:
-        self._observations = observations
+        super().__init__(observations)
         self._settings = settings
-        self._run: RunFolder | None = None
         self._recorder: TraceRecorder | None = None
 
     def __enter__(self) -> Self:
@@ -30,14 +29,14 @@ class RecordSession(Observation):
             return self
         if self._run is not None:
             raise UserError("usage", "A trace serves one block.", "Call `bulldogger.record` again.")
-        self._run = self._observations.hub.start_run()
+        self._run = self._hub.start_run()
         self._start(sys._getframe(1))
         self._observations.add(self)
         return self
 
     def open_for_run(self, run: RunFolder) -> Self:
         self._run = run
-        if self._observations.hub.active:
+        if self._hub.active:
             self._start()
             self._observations.add(self)
         return self
@@ -69,15 +68,12 @@ class RecordSession(Observation):
         return lines or [f"bulldogger: {NOTHING_RECORDED} (empty-trace)"]
 
     def _start(self, block: FrameType | None = None) -> None:
-        observations = self._observations
+        hub, renderer = self._hub, self._observations.renderer
+        is_rerun = RERUN_VARIABLE in hub.launch_environ
         self._recorder = recorder = TraceRecorder(
-            self._settings,
-            observations.hub.project,
-            observations.renderer,
-            self._claim_path,
-            is_rerun=RERUN_VARIABLE in observations.hub.launch_environ,
+            self._settings, hub.project, renderer, self._claim_path, is_rerun=is_rerun
         )
-        recorder.stacks.set_test(observations.test_id())
+        recorder.stacks.set_test(self._observations.test_id())
         if block is not None:
             recorder.stream.create()
             self.path = Path(str(recorder.stream.path))

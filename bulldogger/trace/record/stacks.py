@@ -7,6 +7,7 @@ has a stack of its own here, and a generator's calls go on the stack that is run
 
 import itertools
 from collections import defaultdict
+from dataclasses import dataclass
 from inspect import CO_COROUTINE
 from types import CodeType, FrameType
 from weakref import WeakSet
@@ -47,27 +48,17 @@ class CallStack:
         self.json = b'"thread":%d' % thread.number + (b',"task":%d' % task if task else b"")
 
 
+@dataclass(slots=True, eq=False)
 class RunningCall:
     """A running call. One that is not in the trace has the `seq` and `depth` of its parent."""
 
-    __slots__ = ("code", "depth", "is_generator", "learn", "omitted", "seq", "stack")
-
-    def __init__(
-        self,
-        code: CodeType | None,
-        stack: CallStack,
-        depth: int,
-        seq: int | None,
-        learn: Learner | None,
-        is_generator: bool = False,
-    ) -> None:
-        self.code = code
-        self.stack = stack
-        self.depth = depth
-        self.seq = seq
-        self.learn = learn
-        self.is_generator = is_generator  # Any thread or task may resume it.
-        self.omitted = 0
+    code: CodeType | None
+    stack: CallStack
+    depth: int
+    seq: int | None
+    learn: Learner | None
+    is_generator: bool = False  # Any thread or task may resume it.
+    omitted: int = 0  # Its own calls past the depth limit.
 
 
 class CallStacks:

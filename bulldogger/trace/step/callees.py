@@ -16,18 +16,22 @@ from bulldogger.values.render import Renderer
 _MOST_FOR_A_STEP = 10  # Past that, only a function's first call is listed.
 
 
-class Callees:
+class Callees(Observer):
+    """Counts the calls of every function, and lists those of the followed call in its steps."""
+
     def __init__(self, project: Project, renderer: Renderer) -> None:
-        self.counts: Counter[str] = Counter()  # By `path:function`.
+        self.names: dict[int, str] = {}  # `path:function`, by the id of each observed code.
+        self.counts: Counter[str] = Counter()  # By that name.
         self.is_counting = False
         self.caller: tuple[FrameType, LineStep] | None = None  # The followed call, and where it is.
         self._project = project
         self._renderer = renderer
         self._running: dict[FrameType, Callee] = {}
 
-    def started(self, name: str, frame: FrameType) -> None:
+    def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
         if not self.is_counting:
             return
+        name = self.names[id(frame.f_code)]
         self.counts[name] += 1
         if self.caller is None:
             return
@@ -58,20 +62,3 @@ class Callees:
     def unwound(self, frame: FrameType, error: BaseException) -> None:
         if callee := self._running.pop(frame, None):
             callee["raised"] = describe_error(error, self._renderer)
-
-
-class CalleeObserver(Observer):
-    """Tells `Callees` of one function's calls."""
-
-    def __init__(self, name: str, callees: Callees) -> None:
-        self._name = name
-        self._callees = callees
-
-    def started(self, frame: FrameType, variables: Mapping[str, Any]) -> None:
-        self._callees.started(self._name, frame)
-
-    def returned(self, frame: FrameType, value: Any) -> None:
-        self._callees.returned(frame, value)
-
-    def unwound(self, frame: FrameType, error: BaseException) -> None:
-        self._callees.unwound(frame, error)

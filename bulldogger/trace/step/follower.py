@@ -1,4 +1,9 @@
-"""Follow one call line by line, and run an experiment in its frame."""
+"""Follow one call line by line, and run an experiment in its frame.
+
+`why` printed `shop.py:total#2` from another process, so the call must be found again. We count the
+test's calls as the recorder did, and then compare the callers: a test that depends on chance may
+make its second call of `total` from somewhere else, and `eval` must not run code there.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -14,13 +19,9 @@ from bulldogger.monitor import calls
 from bulldogger.monitor.observers import Observer, Watcher, together
 from bulldogger.project.layout import Project
 from bulldogger.source.text import text_of
-from bulldogger.trace.code import (
-    GENERATOR_FLAGS,
-    function_id,
-    is_project_function,
-)
+from bulldogger.trace.code import GENERATOR_FLAGS, function_id, is_project_function
 from bulldogger.trace.secrets import CallSecrets
-from bulldogger.trace.step.callees import CalleeObserver, Callees
+from bulldogger.trace.step.callees import Callees
 from bulldogger.trace.step.evaluation import describe_error, evaluate
 from bulldogger.trace.step.request import Experiment
 from bulldogger.trace.step.statements import Statements
@@ -32,8 +33,6 @@ _LOOP_PROTOCOL = (StopIteration, StopAsyncIteration)
 
 
 class Follower(Observer):
-    """Finds the call. It counts calls as the recorder does, which gave the id."""
-
     wants_lines = True
 
     def __init__(
@@ -67,7 +66,7 @@ class Follower(Observer):
         calls.unwatch(self._watcher)
         if self._call is not None:
             others = self._callees.counts[self._name] - 1
-            return {"status": "followed", "other_calls": others, **self._call.account()}
+            return {"status": "followed", "other_calls": others, **self._call.report()}
         if self._strayed is not None:
             return {"status": "strayed", "route": self._strayed}
         return {"status": "not_called"}
@@ -89,7 +88,7 @@ class Follower(Observer):
 
     def raised(self, frame: FrameType, error: BaseException, trace: TracebackType | None) -> None:
         if frame is self._frame and self._call and not issubclass(type(error), _LOOP_PROTOCOL):
-            self._call.raised(error)
+            self._call.step["raised"] = describe_error(error, self._renderer)
 
     def returned(self, frame: FrameType, value: Any) -> None:
         if frame is self._frame and self._call:
@@ -105,9 +104,8 @@ class Follower(Observer):
     def _choose(self, frame: FrameType) -> Observer | None:
         if not is_project_function(frame.f_code, self._project):
             return None
-        name = function_id(frame.f_code, self._project)
-        counted = CalleeObserver(name, self._callees)
-        return together([counted, self]) if name == self._name else counted
+        name = self._callees.names[id(frame.f_code)] = function_id(frame.f_code, self._project)
+        return together([self._callees, self]) if name == self._name else self._callees
 
     def _route_to(self, frame: FrameType) -> list[str]:
         return [
@@ -152,14 +150,11 @@ class _CallLog:
             changed = self._variables.changes(frame)
             self._found["evaluated"] = found | {"line": line, "changed": changed}
 
-    def raised(self, error: BaseException) -> None:
-        self.step["raised"] = describe_error(error, self._renderer)
-
     def ended(self, frame: FrameType, outcome: Json) -> None:
         self.step["changed"] = self._variables.changes(frame)
         self._found |= outcome | {"return_line": self.step["line"]}
 
-    def account(self) -> Json:
+    def report(self) -> Json:
         """A secret may have been recognised since it was read, so all is scrubbed once more."""
         self._secrets.learn_process()
         lines = text_of(self._file).lines
