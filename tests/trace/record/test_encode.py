@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bulldogger.trace.record.encode import EntryEncoder
-from bulldogger.trace.record.outline import Outliner
+from bulldogger.trace.record.outline import ValueOutliner
 from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 
@@ -44,13 +44,13 @@ def test_a_scalar(value, limit):
 )
 def test_flat_values_read_the_same_in_outline_whatever_is_cached(values):
     renderer = Renderer(Redactor(), 200)
-    outliner = Outliner(renderer)
+    outliner = ValueOutliner(renderer)
     for value in values * 2:
         assert json.loads(outliner.entry(value)) == renderer.entry("", value)
 
 
 def test_an_outline_folds_one_level_down_and_follows_changes():
-    outliner = Outliner(Renderer(Redactor(), 200))
+    outliner = ValueOutliner(Renderer(Redactor(), 200))
     order = Order([], Point(1), "1234")
     texts = []
     for _ in range(2):

@@ -114,6 +114,7 @@ def test_only_an_earlier_export_is_replaced(trace, tmp_path):
         (b'"schema_version":1', b'"schema_version":2', "newer bulldogger"),
         (b'"event":"call"', b'"event":"Call"', "line 2: its `event` is malformed"),
         (b'{"value":"10"}', b'{"value":10}', "its `args` is malformed"),
+        (b'{"seq":9,', b'{"seq":0.5,', "line 10: its `seq` is malformed"),
         (b'"thread":1', b'"thread":[]', "line 2: its `thread` is malformed"),
         (b'"record"', b'"other"', "not a trace"),
     ],
