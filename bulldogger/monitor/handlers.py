@@ -18,7 +18,6 @@ _OP = dis.opmap
 _LOADS_VARIABLE = {
     code for name, code in _OP.items() if name.startswith(("LOAD_FAST", "LOAD_DEREF"))
 }
-_MATCHES = {_OP["CHECK_EXC_MATCH"], _OP["CHECK_EG_MATCH"]}
 # What the expression after `except` is made of.
 _NAMES_A_CLASS = {
     code
@@ -48,8 +47,8 @@ def classify(code: CodeType, offset: int, read_line: LineReader) -> Handler:
     if ops[1] == _OP["WITH_EXCEPT_START"]:
         return _classify_with(code, offset + 2, read_line)
     first_other = next((op for op in ops[1:] if op not in _NAMES_A_CLASS), None)
-    if ops[1] != _OP["POP_TOP"] and first_other not in _MATCHES:
-        return Handler.PASSES_ON  # finally
+    if ops[1] != _OP["POP_TOP"] and first_other != _OP["CHECK_EXC_MATCH"]:
+        return Handler.PASSES_ON  # `finally`, or `except*`
     # Any later `raise` or `raise name` counts: too many only costs a snapshot.
     reraises = any(
         arguments[position] == 0

@@ -31,7 +31,7 @@ def handlers_met(body):
         ("try: fail()\nexcept OSError: pass", Handler.IDLE),
         ("try: fail()\nexcept (OSError, self.Error): items.clear()", Handler.IDLE),
         ("try: fail()\nexcept: pass", Handler.IDLE),
-        ("try: fail()\nexcept* OSError: pass", Handler.IDLE),
+        ("try: fail()\nexcept* OSError: pass", Handler.PASSES_ON),  # The rest of a group goes on.
         ("try: fail()\nexcept OSError: raise", Handler.PASSES_ON),
         ("try: fail()\nexcept: raise", Handler.PASSES_ON),
         ("try: fail()\nexcept OSError as error: raise error", Handler.PASSES_ON),
