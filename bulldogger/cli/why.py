@@ -8,7 +8,8 @@ import shlex
 import textwrap
 
 from bulldogger.cli.reply import Reply
-from bulldogger.commands.why import evaluate, lines, why
+from bulldogger.commands.lines import evaluate, lines
+from bulldogger.commands.why import why
 from bulldogger.commands.workspace import open_workspace
 from bulldogger.model.answer import FollowedCall, WhyAnswer
 from bulldogger.model.documents import Json

@@ -1,14 +1,17 @@
 """What `why` answered, kept beside the failure's evidence."""
 
+import difflib
 import glob
 import hashlib
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import orjson
 
+from bulldogger.base.errors import UserError
 from bulldogger.evidence.files import Stored
-from bulldogger.model.answer import SCHEMA_VERSION, AnswerFile, WhyAnswer
+from bulldogger.model.answer import SCHEMA_VERSION, AnswerFile, CallAddress, WhyAnswer
 from bulldogger.model.documents import Unreadable, read_document
 from bulldogger.project.layout import Project
 from bulldogger.project.output import RunFolder, can_write, is_run_folder
@@ -38,6 +41,43 @@ def answered_in(output: str) -> list[str]:
     paths = glob.glob(os.path.join(glob.escape(output), "run-*", f"{_PREFIX}*.json"))
     newest_first = map(os.path.split, sorted(paths, key=os.path.getmtime, reverse=True))
     return [os.path.join(folder, name.removeprefix(_PREFIX)) for folder, name in newest_first]
+
+
+@dataclass(frozen=True)
+class PrintedCall:
+    """A call, and the answer that named it."""
+
+    evidence: str  # The failure's file.
+    answer: AnswerFile
+    address: CallAddress
+
+
+def find_call(wanted: str, evidence_files: Iterable[str]) -> PrintedCall:
+    """By its whole id, or an end of it such as `total#2`. The first answer that has it counts."""
+    wanted = wanted.strip().replace("\\", "/").removeprefix("./")
+    known: list[str] = []
+    for evidence in evidence_files:
+        if (answer := load_answer(evidence)) is None:
+            continue
+        ids = list(answer["targets"])
+        forms = (wanted, f":{wanted}", f"/{wanted}", f".{wanted}")
+        found = [each for each in ids if each == wanted or each.endswith(forms[1])]
+        found = found or [each for each in ids if each.endswith(forms[2:])]
+        found = found or [each for each in ids if f":{each}".rpartition("#")[0].endswith(forms[1:])]
+        if len(found) == 1:
+            return PrintedCall(evidence, answer, answer["targets"][found[0]])
+        if found:
+            choices = ", ".join(found[:4])
+            raise UserError("ambiguous_call", f"{wanted!r} may be {choices}.", "Give the whole id.")
+        known += ids
+    nearest = difflib.get_close_matches(wanted, known, n=1, cutoff=0.3)
+    raise UserError(
+        "no_such_call",
+        f"Neither `why` nor `lines` has printed a call {wanted!r}.",
+        f"Did you mean {nearest[0]}? For a folded call, run `lines` on its caller."
+        if nearest
+        else "Run `bulldogger why`, and take an id from it.",
+    )
 
 
 def keep(evidence: str, answer: AnswerFile) -> bool:

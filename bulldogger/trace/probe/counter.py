@@ -47,17 +47,6 @@ class _ValueCounter:
     Once the samples are taken, values of the `usual` class need not be added: they are the rest.
     """
 
-    __slots__ = (
-        "_classes",
-        "_most",
-        "_name",
-        "_renderer",
-        "_samples",
-        "_secrecy",
-        "label",
-        "usual",
-    )
-
     def __init__(self, name: str, renderer: Renderer, most: int, label: str | None = None) -> None:
         self.usual: type | None = None
         self.label = label

@@ -1,73 +1,38 @@
-"""Rerun a test to look inside one of the calls that `why` or `lines` printed."""
+"""`lines` and `eval`: rerun a test to look inside one of the calls that were printed."""
 
-import difflib
-from collections.abc import Iterable
-from dataclasses import dataclass
+import ast
 
 from bulldogger.base.errors import UserError
+from bulldogger.commands.why import refuse_if_disabled
+from bulldogger.commands.workspace import Workspace
 from bulldogger.diagnose.runs import find_failure
-from bulldogger.diagnose.why.answers import digests_of, keep, load_answer
+from bulldogger.diagnose.why.answers import PrintedCall, answered_in, digests_of, find_call, keep
 from bulldogger.diagnose.why.explain import summary_of
 from bulldogger.diagnose.why.rerun import Rerun, rerun
-from bulldogger.model.answer import AnswerFile, CallAddress, EvalAnswer, FollowedCall, LinesAnswer
+from bulldogger.model.answer import CallAddress, EvalAnswer, FollowedCall, LinesAnswer
 from bulldogger.model.documents import Json
 from bulldogger.model.entry import Entry
-from bulldogger.project.layout import Project
+from bulldogger.trace.step.evaluation import FILE_NAME
 from bulldogger.trace.step.request import Experiment
 
 _ASK_AGAIN = "Run `bulldogger why` on this failure again, and take an id from that."
 
 
-@dataclass(frozen=True)
-class PrintedCall:
-    """A call, and the answer that named it."""
-
-    evidence: str  # The failure's file.
-    answer: AnswerFile
-    address: CallAddress
-
-
-def find_call(wanted: str, evidence_files: Iterable[str]) -> PrintedCall:
-    """By its whole id, or an end of it such as `total#2`. The first answer that has it counts."""
-    wanted = wanted.strip().replace("\\", "/").removeprefix("./")
-    known: list[str] = []
-    for evidence in evidence_files:
-        if (answer := load_answer(evidence)) is None:
-            continue
-        ids = list(answer["targets"])
-        forms = (wanted, f":{wanted}", f"/{wanted}", f".{wanted}")
-        found = [each for each in ids if each == wanted or each.endswith(forms[1])]
-        found = found or [each for each in ids if each.endswith(forms[2:])]
-        found = found or [each for each in ids if f":{each}".rpartition("#")[0].endswith(forms[1:])]
-        if len(found) == 1:
-            return PrintedCall(evidence, answer, answer["targets"][found[0]])
-        if found:
-            choices = ", ".join(found[:4])
-            raise UserError("ambiguous_call", f"{wanted!r} may be {choices}.", "Give the whole id.")
-        known += ids
-    nearest = difflib.get_close_matches(wanted, known, n=1, cutoff=0.3)
-    raise UserError(
-        "no_such_call",
-        f"Neither `why` nor `lines` has printed a call {wanted!r}.",
-        f"Did you mean {nearest[0]}? For a folded call, run `lines` on its caller."
-        if nearest
-        else "Run `bulldogger why`, and take an id from it.",
-    )
-
-
-def follow_lines(
-    printed: PrintedCall, project: Project, output: str, seconds: float
-) -> LinesAnswer:
-    call, report = _follow(printed, project, output, seconds, None)
+def lines(workspace: Workspace, wanted: str, failure: str | None, seconds: float) -> LinesAnswer:
+    printed = _printed_call(workspace, wanted, failure)
+    call, report = _follow(workspace, printed, seconds, None)
     targets = {**_callees(printed.address, report), **printed.answer["targets"]}
     keep(printed.evidence, {**printed.answer, "targets": targets})
     return {**call, "steps": report["steps"], "objects_unwatched": report["is_shallow"]}
 
 
-def try_code(
-    printed: PrintedCall, project: Project, output: str, seconds: float, experiment: Experiment
+def evaluate(
+    workspace: Workspace, wanted: str, failure: str | None, seconds: float, experiment: Experiment
 ) -> EvalAnswer:
-    call, report = _follow(printed, project, output, seconds, experiment)
+    _check_code(experiment.code)
+    call, report = _follow(
+        workspace, _printed_call(workspace, wanted, failure), seconds, experiment
+    )
     visits = dict(report["visits"])
     if (evaluated := report.get("evaluated")) is None:
         raise _not_reached(experiment, visits)
@@ -84,21 +49,39 @@ def try_code(
     }
 
 
+def _check_code(code: str) -> None:
+    try:
+        compile(code, FILE_NAME, "exec")
+        problem = None if ast.parse(code).body else "it is empty"
+    except (SyntaxError, ValueError) as error:
+        problem = getattr(error, "msg", str(error))
+    if problem:
+        raise UserError(
+            "bad_code",
+            f"CODE cannot be run: {problem}.",
+            "Give an expression or statements, in quotes. `return` and `await` cannot be used.",
+        )
+
+
+def _printed_call(workspace: Workspace, wanted: str, failure: str | None) -> PrintedCall:
+    refuse_if_disabled(workspace)
+    output = workspace.output
+    return find_call(
+        wanted, [find_failure(failure, output).path] if failure else answered_in(output)
+    )
+
+
 def _follow(
-    printed: PrintedCall,
-    project: Project,
-    output: str,
-    seconds: float,
-    experiment: Experiment | None,
+    workspace: Workspace, printed: PrintedCall, seconds: float, experiment: Experiment | None
 ) -> tuple[FollowedCall, Json]:
     """What both commands answer, and all that the child's `Follower` reported."""
     digests, address = printed.answer["digests"], printed.address
-    now = digests_of(digests, project)
+    now = digests_of(digests, workspace.project)
     if edited := [path for path, digest in digests.items() if now[path] != digest]:
         message = f"{', '.join(edited[:3])} has changed since `why` printed this id."
         raise UserError("code_changed", message, _ASK_AGAIN)
-    failure = find_failure(printed.evidence, output)
-    with rerun(failure, project, seconds, address, experiment) as again:
+    failure = find_failure(printed.evidence, workspace.output)
+    with rerun(failure, workspace.project, seconds, address, experiment) as again:
         report = _report_of(again, address)
     path, _, method = address["id"].rpartition("#")[0].rpartition(":")
     shown = (
