@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import cast
 
 import orjson
 
@@ -31,7 +30,7 @@ _SECTIONS = ("failures", "hangs", "flaky", "retried")
 class Stored:
     number: int
     path: str
-    document: Json
+    document: Evidence
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Damaged:
     reason: str
 
 
-def write_evidence(run: RunFolder, document: Json, function: str) -> str:
+def write_evidence(run: RunFolder, document: Json | Evidence, function: str) -> str:
     """The name has the test's function and never its parameters: it cannot be changed later."""
     content = orjson.dumps(document, option=_LAYOUT)
     stem = re.sub(r"[^A-Za-z0-9_.]+", "-", function)[-_LONGEST_STEM:].strip("-.")
@@ -52,7 +51,7 @@ def rewrite_evidence(path: str, document: Json) -> None:
     write_atomically(path, [orjson.dumps(document, option=_LAYOUT)])
 
 
-def section_of(document: Json) -> str:
+def section_of(document: Evidence) -> str:
     """Under which list of the index a file belongs."""
     if document["kind"] == "hang":
         return "hangs"
@@ -73,7 +72,7 @@ def read_evidence(path: str, number: int = 0) -> Stored | Damaged:
         return Damaged(number, path, str(reason))
     if document["kind"] == "failure" and document["exception"] is None:
         return Damaged(number, path, "its `exception` is malformed")
-    return Stored(number, path, cast(Json, document))
+    return Stored(number, path, document)
 
 
 def write_index(run: RunFolder) -> None:

@@ -71,6 +71,11 @@ class RunningStack(TypedDict):
     frames: list[FrameFields]
 
 
+class CodeStateFields(TypedDict):
+    commit: str | None
+    changes: str | None
+
+
 class Evidence(TypedDict):
     kind: Literal["failure", "hang"]
     test: FailedTest
@@ -78,6 +83,7 @@ class Evidence(TypedDict):
     frames: list[FrameFields]
     causes: list[OtherException]
     fingerprint: str
+    code_state: CodeStateFields | None
     rerun: str | None
     rerun_args: list[str] | None
     cwd: str | None

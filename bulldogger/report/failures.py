@@ -8,7 +8,7 @@ from bulldogger.base.terminal import Style, count, one_line, plain
 from bulldogger.diagnose.ranking.causes import Cause, Diagnosis
 from bulldogger.diagnose.runs import Group, Run
 from bulldogger.evidence.files import Stored
-from bulldogger.model.documents import Json
+from bulldogger.model.evidence import ComparisonFields, ExceptionFields, FrameFields
 from bulldogger.report.suspects import named, suspect_lines
 
 _SUMMARY_BYTES = 3300  # The headline, the closing line and the hints bring it near 4 KB.
@@ -128,40 +128,41 @@ def _detail(failure: Stored, style: Style) -> Iterator[str]:
     document = failure.document
     facts = [document["test"].get("phase"), "flaky" if document.get("flaky") else None]
     yield f"{style.bold(title(document))} {style.dim('(' + ', '.join(filter(None, facts)) + ')')}"
-    if document["kind"] == "hang":
+    if (exception := document["exception"]) is None:
         yield style.red(f"Still running after {document.get('hang_seconds')} s")
-        for kind in ("thread", "task"):
-            for stack in document.get(kind + "s", ()):
+        stacks = {"thread": document.get("threads", []), "task": document.get("tasks", [])}
+        for kind, running in stacks.items():
+            for stack in running:
                 yield "\n" + style.bold(f"{kind} {stack['name']}")
-                yield from _frames(stack, style)
+                yield from _frames(stack["frames"], style)
             yield from _omitted(document, kind + "s", style)
     else:
-        yield from _exception(document, style)
+        yield from _exception(exception, style)
         yield from _comparison(document.get("comparison"), style)
-        yield from _frames(document, style)
-    if reason := document.get("frames_unavailable_reason"):
-        yield style.dim(f"No frames: {_WHY_MISSED.get(reason, reason)}.")
-        yield from (f"  {plain(line)}" for line in document["exception"].get("backtrace", ()))
+        yield from _frames(document["frames"], style)
+        if reason := document.get("frames_unavailable_reason"):
+            yield style.dim(f"No frames: {_WHY_MISSED.get(reason, reason)}.")
+            yield from (f"  {plain(line)}" for line in exception["backtrace"])
     if problem := document.get("capture_error"):
         yield "\n" + style.yellow(f"This evidence is incomplete: {problem}.")
-    for section in ("causes", "background"):
-        for other in document.get(section, ()):
-            yield "\n" + style.bold(other.get("relation") or f"died in {other['origin']}")
-            yield from _exception(other, style)
-            yield from _frames(other, style)
+    sections = {"causes": document["causes"], "background": document.get("background", [])}
+    for section, others in sections.items():
+        for other in others:
+            yield "\n" + style.bold(other.get("relation") or f"died in {other.get('origin')}")
+            yield from _exception(other["exception"], style)
+            yield from _frames(other["frames"], style)
         yield from _omitted(document, section, style)
     yield f"\n{style.dim('evidence:')} {plain(failure.path)}"
     if document.get("rerun"):
         yield f"{style.dim('rerun:')} {plain(document['rerun'])}"
 
 
-def _exception(holder: Json, style: Style) -> Iterator[str]:
-    exception = holder["exception"]
+def _exception(exception: ExceptionFields, style: Style) -> Iterator[str]:
     yield style.red(exception_line(exception) + "…" * exception.get("message_truncated", False))
     yield from map(plain, exception.get("notes", ()))
 
 
-def _comparison(comparison: Json | None, style: Style) -> Iterator[str]:
+def _comparison(comparison: ComparisonFields | None, style: Style) -> Iterator[str]:
     if comparison:
         yield ""
         for side in ("left", "right"):
@@ -178,8 +179,8 @@ def difference(comparison: Mapping[str, Any] | None, width: int) -> str | None:
     return f"differs{where}: {left} != {right}"
 
 
-def _frames(holder: Json, style: Style) -> Iterator[str]:
-    for frame in holder["frames"]:
+def _frames(frames: Sequence[FrameFields], style: Style) -> Iterator[str]:
+    for frame in frames:
         is_late = frame.get("locals_at") == "unwind"
         remark = " " + style.yellow("(values after unwinding)") if is_late else ""
         yield "\n" + (style.cyan if frame["app"] else style.dim)(_place(frame)) + remark
@@ -194,7 +195,7 @@ def _frames(holder: Json, style: Style) -> Iterator[str]:
         yield from _omitted(frame, "callers", style)
 
 
-def _omitted(holder: Json, what: str, style: Style) -> Iterator[str]:
+def _omitted(holder: Mapping[str, Any], what: str, style: Style) -> Iterator[str]:
     if number := holder.get(f"{what}_omitted"):
         yield style.dim(f"    … {number} more {what}")
 
@@ -204,11 +205,11 @@ def title(document: Mapping[str, Any]) -> str:
     return " ".join(filter(None, [test["id"] or "(unnamed test)", test.get("subtest")]))
 
 
-def exception_line(exception: Mapping[str, Any]) -> str:
-    return ": ".join(filter(None, [exception["class"], exception["message"]]))
+def exception_line(exception: Mapping[str, Any] | None) -> str:
+    return ": ".join(filter(None, [exception["class"], exception["message"]])) if exception else ""
 
 
-def _place(frame: Json) -> str:
+def _place(frame: FrameFields) -> str:
     return f"{frame['path']}:{frame['line']} in {frame['label']}"
 
 

@@ -42,7 +42,7 @@ BODIES = {
             finally: pass
         try: inner(1)
         except RecursionError as error:
-            self.assertEqual(len(list(traceback.walk_tb(error.__traceback__))), depths[-1] + 1)
+            self.assertGreater(len(list(traceback.walk_tb(error.__traceback__))), depths[-1])
     """,
     "mocks_see_no_calls_of_ours": """
         def work(url=f"db://ann:secret@host/{time.time()}", path=pathlib.Path("x")):

@@ -18,7 +18,7 @@ from bulldogger.impact.outline.build import Function
 from bulldogger.impact.outline.scan import Def
 from bulldogger.impact.store.database import StoredTest, Unusable
 from bulldogger.impact.store.spectrum import Spectrum, open_spectrum
-from bulldogger.model.documents import Json
+from bulldogger.model.evidence import Evidence
 from bulldogger.project.layout import Project
 from bulldogger.source.parse import SourceError, parse, read_source
 
@@ -146,7 +146,9 @@ class _Recorded(Facts):
                 return _line_in(_tree_of(os.path.join(self._root, node.path)), node.name)
         return self._spectrum.line_of(node) if node.name and node.path else None
 
-    def _changes(self, test: StoredTest | None, document: Json) -> tuple[list[Node], list[Node]]:
+    def _changes(
+        self, test: StoredTest | None, document: Evidence
+    ) -> tuple[list[Node], list[Node]]:
         """Since it last passed; or, if it never has, since the last commit."""
         passed_at = test.passed_at if test else self._last_pass  # An import or a fixture failed.
         if passed_at:
@@ -198,7 +200,7 @@ def _definitions(body: Iterable[ast.AST]) -> Iterator[Def | ast.ClassDef]:
             yield from _definitions(ast.iter_child_nodes(node))
 
 
-def _stack_of(document: Json) -> list[Node]:
+def _stack_of(document: Evidence) -> list[Node]:
     """The frames of what an exception was raised from come first."""
     causes = [each for each in document.get("causes", ()) if each.get("relation") != "member"]
     frames = [frame for each in (*causes[:1], document) for frame in each.get("frames", ())]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from bulldogger.diagnose.ranking.facts import function_node
 from bulldogger.impact.nodes import Node
-from bulldogger.model.documents import Json
+from bulldogger.model.evidence import Evidence
 from bulldogger.model.trace import CallEvent, RaiseEvent, ReturnEvent
 from bulldogger.trace.read.trace_file import TraceFile
 
@@ -68,14 +68,14 @@ class History:
         return dict(found)
 
 
-def read_history(traces: Sequence[str], test_id: str | None, failure: Json | None) -> History:
+def read_history(traces: Sequence[str], test_id: str | None, failure: Evidence | None) -> History:
     """Of the process that ran the test. Without calls of the test's own, all calls count."""
     found = [_read(TraceFile(path), test_id, failure) for path in traces]
     nothing = History((), None, 0, frozenset())
     return max(found, key=lambda each: (each.failing is not None, len(each.calls)), default=nothing)
 
 
-def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> History:
+def _read(trace: TraceFile, test_id: str | None, failure: Evidence | None) -> History:
     by_seq: dict[int, TracedCall] = {}
     raises: list[tuple[TracedCall, RaiseEvent]] = []
     is_cut = False
@@ -119,15 +119,15 @@ def _read(trace: TraceFile, test_id: str | None, failure: Json | None) -> Histor
 def _point_of_failure(
     calls: Sequence[TracedCall],
     raises: Sequence[tuple[TracedCall, RaiseEvent]],
-    failure: Json | None,
+    failure: Evidence | None,
 ) -> tuple[TracedCall | None, int]:
-    if failure is None:  # It passed; or it hung or died, somewhere.
+    exception = failure and failure["exception"]
+    if not (failure and exception):  # It passed; or it hung or died, somewhere.
         stopped = [each for each in raises if each[1]["exception"]["class"] == "KeyboardInterrupt"]
         if stopped:
             return stopped[0][0], stopped[0][1]["seq"]
         running = (each for each in reversed(calls) if not (each.end or "generator" in each.start))
         return next(running, None), sys.maxsize
-    exception = failure["exception"]
     places = [(frame["path"], frame["line"]) for frame in failure["frames"] if frame["app"]]
     failing_lines = {line for _, line in places}
 
@@ -149,7 +149,7 @@ def _point_of_failure(
 
 
 def _explaining(
-    calls: Sequence[TracedCall], failing: TracedCall, raised: RaiseEvent, failure: Json
+    calls: Sequence[TracedCall], failing: TracedCall, raised: RaiseEvent, failure: Evidence
 ) -> Iterator[int]:
     """Before it raises, a runner calls `__repr__` to word its message. That is not the test."""
     statement = next((each["source"] or "" for each in failure["frames"] if each["app"]), "")

@@ -45,8 +45,8 @@ def explain(
 ) -> AnswerFile:
     with rerun(failure, project, seconds) as again:
         history = read_history(again.traces, failure.document["test"]["id"], again.failure)
-    can_quote_values = again.failure is not None and history.is_closed
-    origin = find_origin(history, again.failure or {}) if can_quote_values else None
+    # A trace that was not closed may hold secrets, so no value is quoted from it.
+    origin = find_origin(history, again.failure) if again.failure and history.is_closed else None
     suspects = _suspects(failure, again, history, origin, project, output)
     suspected = telling_calls([each.node for each in suspects], history, origin)
     best = [suspected.get(each.node) for each in suspects[:SUSPECTS_WITH_CALLS]]
@@ -81,8 +81,7 @@ def summary_of(failure: Stored, again: Rerun) -> RerunSummary:
         "statement": None,
         "comparison": None,
     }
-    if again.failure is not None:
-        raised = again.failure["exception"]
+    if again.failure and (raised := again.failure["exception"]):
         summary["exception"] = {"class": raised["class"], "message": raised["message"]}
         summary["comparison"] = again.failure.get("comparison")
         if at := next((each for each in again.failure["frames"] if each["app"]), None):

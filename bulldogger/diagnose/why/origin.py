@@ -10,7 +10,13 @@ from dataclasses import dataclass
 
 from bulldogger.diagnose.ranking.suspects import is_test_code
 from bulldogger.diagnose.why.calls import History, TracedCall
-from bulldogger.model.documents import Json
+from bulldogger.model.evidence import (
+    ComparisonFields,
+    Evidence,
+    ExceptionFields,
+    FirstDifference,
+    FrameFields,
+)
 
 _COMMON = re.compile(r"None|True|False|-?\d\.0|b?'.?'|set\(\)|.{0,2}")
 # Escapes, and the length that follows a cut value, are no words.
@@ -44,10 +50,10 @@ class ValueOrigin:
         return [call for call in found if call.result not in ("", "None")]
 
 
-def find_origin(history: History, failure: Json) -> ValueOrigin | None:
+def find_origin(history: History, failure: Evidence) -> ValueOrigin | None:
     """None where the test's own code made every value that may be the wrong one."""
     frame = next((each for each in failure["frames"] if each["app"]), None)
-    if frame is None:
+    if frame is None or failure["exception"] is None:
         return None
     comparison, statement = failure.get("comparison"), frame["source"] or ""
     clues = _compared(comparison, statement) if comparison else _blamed(failure["exception"], frame)
@@ -62,7 +68,7 @@ def find_origin(history: History, failure: Json) -> ValueOrigin | None:
     return None
 
 
-def _blamed(exception: Json, frame: Json) -> Iterator[str]:
+def _blamed(exception: ExceptionFields, frame: FrameFields) -> Iterator[str]:
     """What the message speaks of, and then the plain values that the failing statement uses."""
     message, variables = exception["message"].partition("\n")[0], frame.get("locals", {})
     names = _NAME.findall(frame["source"] or "")
@@ -83,15 +89,17 @@ def _blamed(exception: Json, frame: Json) -> Iterator[str]:
     yield from filter(_SCALAR.fullmatch, values)
 
 
-def _compared(comparison: Json, statement: str) -> Iterator[str]:
+def _compared(comparison: ComparisonFields, statement: str) -> Iterator[str]:
     """Either side may be the actual one. A side that the statement spells out is not."""
-    there = comparison["first_difference"] or {}
-    whole = {side: comparison[side].get("value", "") for side in ("left", "right")}
-    parts = {side: there.get(side, {}).get("value", "") for side in whole}
+    there = comparison["first_difference"] or FirstDifference(where="", left={}, right={})
+    whole, parts = (
+        {"left": pair["left"].get("value", ""), "right": pair["right"].get("value", "")}
+        for pair in (comparison, there)
+    )
     spelled = _words(statement)
     sides = [("left", "right"), ("right", "left")]
     unspelled = [each for each in sides if not _is_spelled(whole[each[0]], spelled)]
-    is_mid_text = there.get("where", "").endswith(":]")
+    is_mid_text = there["where"].endswith(":]")
     for side, other in unspelled or sides:
         if parts[side].startswith(tuple(_QUOTES)):
             # A part that begins in the middle of a text may begin in the middle of a word.

@@ -17,6 +17,7 @@ from bulldogger.execution.execute import execute
 from bulldogger.execution.plan import Apart
 from bulldogger.model.answer import CallAddress
 from bulldogger.model.documents import Json
+from bulldogger.model.evidence import Evidence
 from bulldogger.project.layout import Project
 from bulldogger.project.output import RERUN_VARIABLE
 from bulldogger.trace.read.trace_file import traces_in
@@ -36,7 +37,7 @@ _SETTINGS = {
 @dataclass(frozen=True)
 class Rerun:
     outcome: Outcome
-    failure: Json | None  # The rerun's own evidence.
+    failure: Evidence | None  # The rerun's own evidence.
     traces: Sequence[str]
     sources: Mapping[str, Sequence[int]]  # Each loaded file, and its lines that hold a secret.
     followed: Json | None
@@ -69,7 +70,7 @@ def rerun(
         yield Rerun(outcome, again, traces_in(folder), sources, report.get("followed"))
 
 
-def _failure_again(original: Json, stored: Sequence[Stored]) -> Json | None:
+def _failure_again(original: Evidence, stored: Sequence[Stored]) -> Evidence | None:
     """The nearest to the original. Some commands run a whole file, or several subtests."""
     test = original["test"]
     own = [
@@ -78,14 +79,16 @@ def _failure_again(original: Json, stored: Sequence[Stored]) -> Json | None:
         if each.document["test"]["id"] == test["id"] or each.document["test"]["phase"] == "collect"
     ]
 
-    def likeness(again: Json) -> tuple[bool, ...]:
+    def likeness(again: Evidence) -> tuple[bool, ...]:
         is_same_cause = again["fingerprint"] == original["fingerprint"]
         return is_same_cause, again["test"].get("subtest") == test.get("subtest")
 
     return max(own, key=likeness, default=None)
 
 
-def _outcome(original: Json, again: Json | None, report: Json, status: int | None) -> Outcome:
+def _outcome(
+    original: Evidence, again: Evidence | None, report: Json, status: int | None
+) -> Outcome:
     if again is not None:
         return "reproduced" if again["fingerprint"] == original["fingerprint"] else "different"
     if status is None:
