@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
+from bulldogger.audit.static.call_frames import CallFrames
+from bulldogger.audit.static.classes import lineage_of
 from bulldogger.audit.static.evaluate import Evaluator
 from bulldogger.audit.static.frameworks import Role
-from bulldogger.audit.static.parameters import argument
 from bulldogger.audit.static.values import Frame, Scope
 from bulldogger.source.files import Globs
 
@@ -26,7 +27,8 @@ def _may_be_call_of(call: s.Expr, names: set[str]) -> bool:
 
 
 class Entries:
-    def __init__(self, evaluator: Evaluator) -> None:
+    def __init__(self, evaluator: Evaluator, call_frames: CallFrames) -> None:
+        self._call_frames = call_frames
         self._evaluator = evaluator
         self._index = evaluator.index
         self._library = evaluator.library
@@ -46,7 +48,7 @@ class Entries:
 
         for name, site, frame in self._library_calls(registrations, uses_framework):
             position, keyword, role = registrations[name]
-            given = argument(site[1], position, keyword) or s.NONE
+            given = s.argument(site[1], position, keyword) or s.NONE
             for handler in self._evaluator.evaluate(given, frame):
                 if type(handler) is v.Function:
                     self._registered[handler.scope] = role
@@ -95,7 +97,7 @@ class Entries:
             wrappers = [x for x in found if type(x) is v.Function]
             if all(wrapper.scope.body.kind == s.COROUTINE for wrapper in wrappers):
                 for wrapper in wrappers:
-                    frame = self._evaluator.calls.bare_frame(wrapper)
+                    frame = self._call_frames.bare_frame(wrapper)
                     self._wrapped[frame] = scope
                     yield frame
 
@@ -119,7 +121,7 @@ class Entries:
 
     def _by_inheritance(self, method: Scope) -> Role | None:
         owner = self._index.classes.get(method.parent)
-        for base in self._evaluator.members.lineage(owner) if owner else ():
+        for base in lineage_of(owner) if owner else ():
             if type(base) is str and base in self._library.bases:
                 return self._library.bases[base]
         return None

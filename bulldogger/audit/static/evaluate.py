@@ -1,15 +1,21 @@
-"""The values that an expression can have in a frame. Nothing is worked out until it is asked."""
+"""The values that an expression can have in a frame. Nothing is worked out until it is asked.
 
-from collections.abc import Callable, Iterable
+To know whether `self.db.query()` blocks, we need the value of `self.db`. That may be a parameter of
+`__init__`, whose value is an argument in some caller, which may be the result of another call. So
+each kind of expression leads to all the others, and some questions lead back to themselves.
+
+This module holds what they share: a table of handlers by kind of expression, and the memory of
+answers. The modules above it add handlers, and reach one another's only through `evaluate`.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.calls import Calls
 from bulldogger.audit.static.index import Index
 from bulldogger.audit.static.library import Library
-from bulldogger.audit.static.members import Members
 from bulldogger.audit.static.summary import Expr
 from bulldogger.audit.static.values import ANYTHING, Frame, Values, tells, union
 
@@ -22,18 +28,13 @@ class Evaluator:
     def __init__(self, index: Index, library: Library) -> None:
         self.index = index
         self.library = library
-        self.members = Members(self)
-        self.calls = Calls(self)
+        self._memo: v.Memo = {}
         self._depth = 0
         self._rests_on = MAX_DEPTH  # The outermost open question that the present answer met.
         self._retries = 0
-        self._handlers: dict[int, Callable[[Expr, Frame], Values]] = {
-            s.ATTRIBUTE: self._attribute,
-            s.CALL: self.calls.result,
-            s.PARAMETER: lambda expr, frame: self.calls.parameter(expr[1], frame),
-            s.IMPORT: self._import,
+        # By tag. `ParameterValues`, `Members` and `Calls` add theirs.
+        self.handlers: dict[int, Callable[[Expr, Frame], Values]] = {
             s.DEFINITION: self._definition,
-            s.DECORATED: self.calls.decorated,
             s.PROPERTY: self._property,
             s.INSTANCE: self._instance,
             s.ALIAS: lambda expr, frame: (v.Alias(expr[1], frame),),
@@ -42,17 +43,13 @@ class Evaluator:
             s.WHEN: self._when,
             s.INSIDE: self._inside,
             s.ITEMS: lambda expr, frame: (v.Container(expr, frame),),
-            s.ITEM: self._item,
             s.EACH: lambda expr, frame: self.items(self.evaluate(expr[1], frame)),
-            s.ENTERED: self._entered,
-            s.SUPER: lambda expr, frame: self.members.read(self.members.above(expr[1], frame)),
             s.NOT: self._not,
             s.SHORT_CIRCUIT: self._short_circuit,
             s.EQUALS: self._equals,
             s.IS_THIS_THREAD: self._is_this_thread,
             s.FACT: lambda expr, frame: (v.FACTS[expr[1]],),
         }
-        self.members.link_classes()
 
     def evaluate(self, expr: Expr, frame: Frame) -> Values:
         tag = expr[0]
@@ -69,7 +66,11 @@ class Evaluator:
         known = frame.memo.get(id(expr))
         if type(known) is tuple:
             return known
-        return self.remember(frame.memo, id(expr), self._handlers[tag], expr, frame)
+        return self.remember(frame.memo, id(expr), self.handlers[tag], expr, frame)
+
+    def evaluate_once(self, expr: Expr, frame: Frame) -> Values:
+        """For an expression that is in no summary, whose `id` would be no safe key."""
+        return self.handlers[expr[0]](expr, frame)
 
     def any_of(self, exprs: Iterable[Expr], frame: Frame) -> Values:
         return union([self.evaluate(expr, frame) for expr in exprs])
@@ -109,7 +110,7 @@ class Evaluator:
         while name not in frame.scope.body.names:
             outer = frame.outer
             if outer is None:
-                starred = self.members.starred(frame.scope.module, name)
+                starred = self._starred(frame.scope.module, name)
                 return starred or (self.library.attribute("", name),)
             while outer.outer is not None and outer.scope.body.kind == s.CLASS:
                 outer = outer.outer
@@ -122,29 +123,56 @@ class Evaluator:
     def _bound(self, name: str, frame: Frame) -> Values:
         exprs = frame.scope.body.names[name]
         if len(exprs) == 1 and exprs[0][0] == s.PARAMETER:
-            return self.calls.parameter(name, frame)
+            return self.evaluate_once((s.PARAMETER, name), frame)
         found = self.evaluate(exprs[0], frame) if len(exprs) == 1 else self.any_of(exprs, frame)
         if frame.outer is None and v.all_constant(found):
-            return self.members.unsettled(found, name, [frame.scope.module], name.isupper())
+            return self.unsettled(found, name, [frame.scope.module], name.isupper())
         return found
 
-    def _attribute(self, expr: Expr, frame: Frame) -> Values:
-        return self.members.read(self.members.of_any(self.evaluate(expr[1], frame), expr[2]))
+    def of_module(self, module: v.Module, name: str) -> Values:
+        if module.scopes and name in module.scopes[0].body.names:
+            return self.lookup(name, module.scopes[0].general())
+        child = self.index.layout.child(module.stem, name)
+        return self._starred(module, name) if child is None else (self.index.module(child),)
 
-    def _import(self, expr: Expr, frame: Frame) -> Values:
-        _, dotted, level, member, binds_top = expr
-        importer = frame.scope.module
-        stem = self.index.layout.resolve(importer.path, dotted, level)
-        if stem is None:
-            name = dotted.partition(".")[0] if binds_top else dotted
-            module = v.UNKNOWN if level else self.library.module(name)
-        else:
-            for _ in range(dotted.count(".") if binds_top else 0):
-                stem = stem.rpartition("/")[0]
-            module = self.index.module(stem)
-            if module is importer and member and (child := self.index.layout.child(stem, member)):
-                return (self.index.module(child),)  # `from . import child`, in the package itself.
-        return (module,) if member is None else self.members.of(module, member)
+    def _starred(self, module: v.Module, name: str) -> Values:
+        """What the module's star imports bring in under this name."""
+        if not module.scopes or "*" not in module.scopes[0].body.names or name.startswith("_"):
+            return ()
+        found = self.remember(self._memo, (module, name), self._search_stars, module, name)
+        return tuple(each for each in found if type(each) is not v.Marker)
+
+    def _search_stars(self, module: v.Module, name: str) -> Values:
+        for source in reversed(self.lookup("*", module.scopes[0].general())):
+            if type(source) is v.Module and (found := self.of_module(source, name)):
+                return found
+            if type(source) is str and f"{source}.{name}" in self.library:
+                return (self.library.attribute(source, name),)
+        return ()
+
+    def unsettled(
+        self, found: Values, name: str, owners: Sequence[v.Value], is_fixed: bool
+    ) -> Values:
+        """An attribute that is missing or only a constant, with what others store there."""
+        if self.index.is_mentioned(f"{name}="):
+            found, is_fixed = union([found, self.stored_on(owners, name)]), False
+        return (*found, v.VARIES) if found and not is_fixed else found
+
+    def stored_on(self, owners: Sequence[v.Value], name: str) -> Values:
+        found = []
+        for store, frame in self.stores(name):
+            for owner in self.evaluate(store[1], frame):
+                if (owner.cls if type(owner) is v.Instance else owner) in owners:
+                    found.append(self.evaluate(store[3], frame))
+        return union(found)
+
+    def stores(self, name: str) -> list[tuple[s.Expr, Frame]]:
+        """Each `other.name = value` of the project."""
+        return [
+            (site[1], scope.general())
+            for scope in self.index.mentioning(f"{name}=")
+            for site in scope.body.accesses[f"{name}="]
+        ]
 
     def _definition(self, expr: Expr, frame: Frame) -> Values:
         scope = frame.scope.module.scopes[expr[1]]
@@ -195,19 +223,6 @@ class Evaluator:
     def _inside(self, expr: Expr, frame: Frame) -> Values:
         return self.evaluate(expr[2], frame.scope.module.scopes[expr[1]].general())
 
-    def _item(self, expr: Expr, frame: Frame) -> Values:
-        key, found = expr[2], list[Values]()
-        for container in self.evaluate(expr[1], frame):
-            if type(container) is v.Container:
-                found.append(self.entries(container, key))
-            elif type(container) is v.Class:
-                found.append((container,))  # `Generic[T]`
-            elif type(container) is str:
-                found.append((self.library.listed_result(f"{container}.__getitem__") or container,))
-            elif type(container) is v.Instance:
-                found.append(self.calls.method_result(container, "__getitem__", frame))
-        return union(found) or ANYTHING
-
     def entries(self, container: v.Container, key: object = None) -> Values:
         pairs = container.expr[1]
         wanted = [item for at, item in pairs if key is None or at is None or at == key]
@@ -232,18 +247,6 @@ class Evaluator:
         annotated = self.evaluate(frame.scope.body.annotation, frame.outer)
         declared = self.items(tuple(each for each in annotated if type(each) is v.Container))
         return declared if tells(declared) else found
-
-    def _entered(self, expr: Expr, frame: Frame) -> Values:
-        found: list[Values] = []
-        for manager in self.evaluate(expr[1], frame):
-            if type(manager) is v.Generator:
-                found.append(self.yielded(manager.frame))
-            elif type(manager) is v.Instance:
-                entered = self.calls.method_result(manager, expr[2], frame)
-                found.append(entered if tells(entered) else (manager,))
-            else:
-                found.append((manager,))
-        return union(found)
 
     def is_live(self, guard: int, frame: Frame) -> bool:
         """False if a constant rules out the code under this guard."""

@@ -12,10 +12,17 @@ from typing import Any
 
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import annotation, last_name
-from bulldogger.audit.static.conditions import assume_class, narrow, pattern_test
 from bulldogger.audit.static.draft import Draft, FileDraft
 from bulldogger.audit.static.effects import iterate
-from bulldogger.audit.static.lower import assign, declare_parameters, disguise, lower
+from bulldogger.audit.static.lower import (
+    any_test,
+    assign,
+    assume_class,
+    declare_parameters,
+    disguise,
+    lower,
+    narrow,
+)
 from bulldogger.audit.static.summary import Expr
 from bulldogger.audit.suppressions import may_hold_directives
 from bulldogger.source.cache import pack
@@ -70,7 +77,7 @@ def _branch(
     branch = scope.open_branch()
     scope.require(test, truth)
     if test_node is not None:
-        narrow(test_node, truth, scope, lower)
+        narrow(test_node, truth, scope)
     ends = _block(statements, scope)
     scope.close_branch(branch)
     return ends
@@ -90,7 +97,7 @@ def _expression(node: ast.Expr, scope: Draft) -> None:
 
 def _assert(node: ast.Assert, scope: Draft) -> None:
     scope.require(lower(node.test, scope), True)
-    narrow(node.test, True, scope, lower)
+    narrow(node.test, True, scope)
     if node.msg is not None:
         lower(node.msg, scope)
 
@@ -165,7 +172,7 @@ def _if(node: ast.If, scope: Draft) -> bool:
     else_ends = _branch(node.orelse, scope, test, False, node.test)
     if body_ends != else_ends:
         scope.require(test, else_ends)
-        narrow(node.test, else_ends, scope, lower)
+        narrow(node.test, else_ends, scope)
     return body_ends and else_ends
 
 
@@ -232,7 +239,7 @@ def _match(node: ast.Match, scope: Draft) -> None:
     subject = lower(node.subject, scope)
     whole = scope.open_branch()
     for case in node.cases:
-        test = pattern_test(case.pattern, subject, scope, lower)
+        test = _pattern_test(case.pattern, subject, scope)
         branch = scope.open_branch()
         scope.require(test, True)
         for pattern in ast.walk(case.pattern):
@@ -240,7 +247,7 @@ def _match(node: ast.Match, scope: Draft) -> None:
                 scope.bind(name, s.UNKNOWN)
         match case.pattern:
             case ast.MatchClass(kind):
-                assume_class(node.subject, kind, scope, lower)
+                assume_class(node.subject, kind, scope)
             case ast.MatchAs(ast.MatchClass(kind), str(name)):
                 scope.bind(name, annotation(kind, scope.file))
         _branch(case.body, scope, lower(case.guard, scope) if case.guard else s.UNKNOWN)
@@ -248,6 +255,17 @@ def _match(node: ast.Match, scope: Draft) -> None:
         if case.guard is None:
             scope.require(test, False)
     scope.close_branch(whole)
+
+
+def _pattern_test(pattern: ast.pattern, subject: Expr, scope: Draft) -> Expr:
+    match pattern:
+        case ast.MatchValue(value):
+            return (s.EQUALS, subject, lower(value, scope))
+        case ast.MatchSingleton(singleton):
+            return (s.EQUALS, subject, (s.CONSTANT, singleton))
+        case ast.MatchOr(choices):
+            return any_test([_pattern_test(each, subject, scope) for each in choices])
+    return s.UNKNOWN
 
 
 def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> None:

@@ -5,25 +5,15 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from bulldogger.audit.static import conditions, handover, rest
+from bulldogger.audit.static import effects, handover, rest
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.annotations import TYPING_FORMS, annotation, last_name
 from bulldogger.audit.static.draft import Draft
-from bulldogger.audit.static.effects import (
-    BUILTINS,
-    add_item,
-    builtin,
-    container_of,
-    iterate,
-    key_of,
-    note_effect,
-    read,
-    sequence_of,
-    store,
-)
+from bulldogger.audit.static.effects import BUILTINS, container_of, iterate, key_of, read
 from bulldogger.audit.static.summary import Expr
 
 _LONGEST_KEY = 40
+_THIS_THREAD = ("get_ident", "current_thread")
 
 
 def disguise(value: object) -> object:
@@ -110,7 +100,7 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     arguments = tuple([lower(each, scope) for each in node.args])
     keywords = tuple([(each.arg, lower(each.value, scope)) for each in node.keywords])
     if name in BUILTINS and not is_method and scope.holder_of(name) is None:
-        return builtin(name, node, arguments, dict(keywords).get("key", s.NONE), scope)
+        return effects.builtin(name, node, arguments, dict(keywords).get("key", s.NONE), scope)
     if name == "cast" and len(arguments) == 2 and "typing" in scope.file.packages:
         return (s.DECLARED, annotation(node.args[0], scope.file), arguments[1])
     if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
@@ -120,7 +110,7 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
         if is_kwargs and (option := rest.use(name, node, arguments, scope)):
             return option
         if arguments:
-            note_effect(function, arguments, node.args[0], scope)
+            effects.note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):
             return s.PLAIN
     if scope.rest and rest.forwards(node, scope):
@@ -181,7 +171,7 @@ def _comprehension(node: ast.ListComp | ast.GeneratorExp | ast.DictComp, scope: 
         # From Python 3.15, `{**x for x in y}` has no value.
         result = container_of([(None, lower(node.value, scope))] if node.value else [], True)
     else:
-        result = sequence_of(lower(node.elt, scope))
+        result = effects.sequence_of(lower(node.elt, scope))
     scope.close_branch(branch)
     return result
 
@@ -205,7 +195,64 @@ def _compare(node: ast.Compare, scope: Draft) -> Expr:
     right, *more = [lower(each, scope) for each in node.comparators]
     if type(node.ops[0]) in (ast.In, ast.NotIn):
         read(scope.file.attribute(right, "__contains__"), "__contains__", node, scope)
-    return s.PLAIN if more else conditions.comparison(node, left, right, scope, lower)
+    return s.PLAIN if more else _comparison(node, left, right, scope)
+
+
+def _comparison(node: ast.Compare, left: Expr, right: Expr, scope: Draft) -> Expr:
+    """Of two operands. It is kept only if one of them may be a constant."""
+    operator, other = type(node.ops[0]), node.comparators[0]
+    test = s.PLAIN
+    if operator in (ast.In, ast.NotIn):
+        choices = getattr(other, "elts", ())
+        if choices and all(type(x) is ast.Constant or _is_named_constant(x) for x in choices):
+            test = any_test([(s.EQUALS, left, lower(each, scope)) for each in choices])
+    elif operator in (ast.Is, ast.Eq, ast.IsNot, ast.NotEq):
+        if right[0] == s.CONSTANT or _is_named_constant(other):
+            test = (s.EQUALS, left, right)
+        elif _is_this_thread(node.left):
+            test = (s.IS_THIS_THREAD, right)
+        elif _is_this_thread(other):
+            test = (s.IS_THIS_THREAD, left)
+    if test is s.PLAIN or left[0] == s.OTHER:
+        return s.PLAIN
+    return test if operator in (ast.In, ast.Is, ast.Eq) else (s.NOT, test)
+
+
+def _is_named_constant(node: ast.expr) -> bool:
+    return last_name(node).isupper()
+
+
+def _is_this_thread(node: ast.expr) -> bool:
+    return type(node) is ast.Call and last_name(node.func) in _THIS_THREAD
+
+
+def any_test(tests: list[Expr]) -> Expr:
+    return (s.SHORT_CIRCUIT, tuple(tests), True)
+
+
+def narrow(test: ast.expr, truth: bool, scope: Draft) -> None:
+    """For the rest of the branch, give a name or attribute the class that `isinstance` found."""
+    match test:
+        case ast.Call(ast.Name("isinstance"), [subject, kind]) if truth:
+            assume_class(subject, kind, scope)
+        case ast.UnaryOp(ast.Not(), operand):
+            narrow(operand, not truth, scope)
+        case ast.BoolOp(operator, operands) if truth is (type(operator) is ast.And):
+            for operand in operands:
+                narrow(operand, truth, scope)
+
+
+def assume_class(subject: ast.expr, kind: ast.expr, scope: Draft) -> None:
+    root = subject
+    while type(root) is ast.Attribute:
+        root = root.value
+    declared = annotation(kind, scope.file)
+    if type(root) is ast.Name and declared is not s.UNKNOWN:
+        value = lower(subject, scope)
+        if root is subject:
+            scope.assume(root.id, (s.DECLARED, declared, value))
+        elif value[0] == s.ATTRIBUTE:
+            scope.assume(id(value), (s.DECLARED, declared, value))
 
 
 def _boolean(node: ast.BoolOp, scope: Draft) -> Expr:
@@ -215,7 +262,7 @@ def _boolean(node: ast.BoolOp, scope: Draft) -> Expr:
     for at, value in enumerate(node.values):
         if at:
             scope.require(operands[-1], not ends_on)
-            conditions.narrow(node.values[at - 1], not ends_on, scope, lower)
+            narrow(node.values[at - 1], not ends_on, scope)
         operands.append(lower(value, scope))
     scope.close_branch(branch)
     return (s.SHORT_CIRCUIT, tuple(operands), ends_on)
@@ -227,7 +274,7 @@ def _conditional(node: ast.IfExp, scope: Draft) -> Expr:
     for truth, value in ((True, node.body), (False, node.orelse)):
         branch = scope.open_branch()
         scope.require(test, truth)
-        conditions.narrow(node.test, truth, scope, lower)
+        narrow(node.test, truth, scope)
         alternatives.append(scope.guarded(lower(value, scope)))
         scope.close_branch(branch)
     return (s.EITHER, tuple(alternatives))
@@ -274,16 +321,18 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
     if type(target) is ast.Name:
         scope.bind(target.id, value)
     elif type(target) is ast.Attribute:
-        store(target.value, lower(target.value, scope), target.attr, value, target, scope)
+        effects.store(target.value, lower(target.value, scope), target.attr, value, target, scope)
     elif type(target) is ast.Subscript:
         container, key = lower(target.value, scope), lower(target.slice, scope)
         if entry := _application_entry(target):
-            store(target, scope.file.attribute(container, s.ENTRIES), entry, value, target, scope)
+            effects.store(
+                target, scope.file.attribute(container, s.ENTRIES), entry, value, target, scope
+            )
         read(scope.file.attribute(container, "__setitem__"), "__setitem__", target, scope)
         if rest.is_rest(target.value, scope):
             rest.store(target.slice, key, scope)
         else:
-            add_item(target.value, key_of(key), value, True, scope)
+            effects.add_item(target.value, key_of(key), value, True, scope)
     elif isinstance(target, ast.Tuple | ast.List):
         known = value[0] != s.OTHER
         for at, each in enumerate(target.elts):

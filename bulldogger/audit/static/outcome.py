@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bulldogger.audit.operations import OperationTable
 from bulldogger.audit.static import summary as s
+from bulldogger.audit.static.calls import Calls
 from bulldogger.audit.static.chains import Chains, Trail
 from bulldogger.audit.static.evaluate import Evaluator
 from bulldogger.audit.static.index import Index
@@ -55,7 +56,7 @@ def solve(
     table = OperationTable(extension)
     library = Library(table)
     layout = ModuleMap(files, os.path.basename(root), library.packages())
-    walk = Walk(Evaluator(Index(_summaries(extracts), layout), library), table.added)
+    walk = Walk(Calls(Evaluator(Index(_summaries(extracts), layout), library)), table.added)
     walk.run()
     coroutines = [
         (scope.module.path, scope.body.name)

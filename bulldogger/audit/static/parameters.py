@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from bulldogger.audit.static import classes
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.summary import Expr
+from bulldogger.audit.static.evaluate import Evaluator
+from bulldogger.audit.static.summary import Expr, argument
 from bulldogger.audit.static.values import ANYTHING, Frame, Scope, Values, tells, union
-
-if TYPE_CHECKING:
-    from bulldogger.audit.static.evaluate import Evaluator
 
 MAX_CALLERS = 60  # A name that more functions call is too common to search for its arguments.
 
@@ -40,29 +39,14 @@ class Caller(NamedTuple):
     skipped: int  # Leading parameters that the call does not spell: `self`.
 
 
-def argument(call: Expr, position: int | None, keyword: str) -> Expr | None:
-    """The argument for a parameter: None if there is none, SPREAD if `*` or `**` may hold it."""
-    arguments: tuple[Expr, ...] = call[2]
-    keywords: tuple[tuple[str | None, Expr], ...] = call[3]
-    spread = False
-    for name, found in keywords:
-        if name == keyword:
-            return found
-        spread = spread or name is None
-    if position is not None:
-        for at, found in enumerate(arguments):
-            if at == position or found == s.SPREAD:
-                return found
-    return s.SPREAD if spread else None
-
-
 class Parameters:
-    def __init__(self, evaluator: "Evaluator") -> None:
+    def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._index = evaluator.index
         self._slots: dict[Scope, list[Slot]] = {}
         self._added: dict[Scope, list[str] | None] = {}
         self._callers: dict[Scope, list[Caller]] = {}
+        evaluator.handlers[s.PARAMETER] = self._value
 
     def bind(self, function: v.Function, call: Expr, caller: Frame) -> v.Bindings:
         """The arguments that tell more than the annotations do. Others are not even evaluated."""
@@ -173,8 +157,8 @@ class Parameters:
             return Interest.SUBCLASS
         return Interest.CONSTANT if name in scope.body.tested or v.TRUE[0] in declared else None
 
-    def value(self, name: str, frame: Frame) -> Values:
-        scope = frame.scope
+    def _value(self, expr: Expr, frame: Frame) -> Values:
+        name, scope = expr[1], frame.scope
         bound = dict(frame.bindings).get(name) if frame.bindings else None
         if bound and v.UNKNOWN not in bound:
             return bound
@@ -236,7 +220,7 @@ class Parameters:
             for target in self._evaluator.evaluate(call[1], frame):
                 function = target
                 if type(target) is v.Class:
-                    function = self._evaluator.members.initialiser(target.instance) or target
+                    function = classes.initialiser(self._evaluator, target.instance) or target
                 if type(function) is v.Function and function.scope is callee:
                     found.append(Caller(call, frame, function.receiver is not None))
         return found

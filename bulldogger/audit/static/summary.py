@@ -123,3 +123,24 @@ class Extract(NamedTuple):
 
 
 POSITION_TYPE: Final = "I"
+
+
+def call_of(callee: Expr, *arguments: Expr) -> Expr:
+    """A call that the source does not spell out. It has no identity, so use `evaluate_once`."""
+    return (CALL, callee, arguments, ())
+
+
+def argument(call: Expr, position: int | None, keyword: str) -> Expr | None:
+    """The argument for a parameter: None if there is none, SPREAD if `*` or `**` may hold it."""
+    arguments: tuple[Expr, ...] = call[2]
+    keywords: tuple[tuple[str | None, Expr], ...] = call[3]
+    spread = False
+    for name, found in keywords:
+        if name == keyword:
+            return found
+        spread = spread or name is None
+    if position is not None:
+        for at, found in enumerate(arguments):
+            if at == position or found == SPREAD:
+                return found
+    return SPREAD if spread else None

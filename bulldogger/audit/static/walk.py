@@ -4,15 +4,14 @@ from collections import Counter, defaultdict, deque
 from typing import NamedTuple
 
 from bulldogger.audit.operations import Operation, Patterns
-from bulldogger.audit.static import frameworks
+from bulldogger.audit.static import classes, frameworks
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static import values as v
-from bulldogger.audit.static.calls import AWAITED, call_of
+from bulldogger.audit.static.call_frames import AWAITED
+from bulldogger.audit.static.calls import Calls
 from bulldogger.audit.static.describe import describe
 from bulldogger.audit.static.entries import Entries
-from bulldogger.audit.static.evaluate import Evaluator
-from bulldogger.audit.static.parameters import argument
-from bulldogger.audit.static.summary import Expr, Site
+from bulldogger.audit.static.summary import Expr, Site, argument, call_of
 from bulldogger.audit.static.values import Frame, Value, Values
 
 _WIDE = 30
@@ -35,13 +34,14 @@ class Hit(NamedTuple):
 class Walk:
     """`own_operations` are the user's entries in the table, which may name project functions."""
 
-    def __init__(self, evaluator: Evaluator, own_operations: Patterns[Operation] | None) -> None:
-        self._evaluator = evaluator
-        self._calls = evaluator.calls
-        self._members = evaluator.members
+    def __init__(self, calls: Calls, own_operations: Patterns[Operation] | None) -> None:
+        self._evaluator = evaluator = calls.evaluator
+        self._calls = calls
+        self._frames = calls.frames
+        self._members = calls.members
         self._library = evaluator.library
         self._own_operations = own_operations
-        self.entries = Entries(evaluator)
+        self.entries = Entries(evaluator, calls.frames)
         self.starts: set[Frame] = set()
         self.callbacks: set[Frame] = set()
         self.callers: dict[Frame, list[Step]] = defaultdict(list)
@@ -50,7 +50,7 @@ class Walk:
         self.reached: dict[v.Scope, tuple[int, int]] = {}
         self._seen: dict[Frame, None] = {}  # Ordered, so that every run gives the same report.
         self._pending: deque[Frame] = deque()
-        self._thread_state = self._members.thread_state()
+        self._thread_state = classes.thread_state(evaluator)
         self._unread = dict(evaluator.index.properties)
         self._accessors: dict[Frame, list[str]] = defaultdict(list)
         self._wide_calls: Counter[object] = Counter()
@@ -106,7 +106,7 @@ class Walk:
         for value in self._evaluator.lookup(name, holder.general()):
             accessor = value.accessor if type(value) is v.Property else value
             if type(accessor) is v.Function:
-                frame = self._calls.bare_frame(accessor)
+                frame = self._frames.bare_frame(accessor)
                 self._accessors[frame].append(name)
                 self._queue(frame)
 
@@ -166,8 +166,8 @@ class Walk:
         if body.kind == s.COROUTINE:
             # It is an entry itself, so this call matters only if it hands over something to run.
             self.callers[scope.general()].append(step)
-            if self._calls.hands_over_code(function, call, step.frame) and self._is_live(step):
-                self._enter(self._calls.frame_for(function, call, step.frame), step)
+            if self._frames.hands_over_code(function, call, step.frame) and self._is_live(step):
+                self._enter(self._frames.frame_for(function, call, step.frame), step)
         elif step.site[0] == s.AWAITED and (function.veiled or body.returns == (s.NONE,)):
             return  # It gives nothing to await, so something else must run it, in a thread.
         elif self._own_operations and (named := self._own_operation(scope, self._own_operations)):
@@ -175,7 +175,7 @@ class Walk:
         elif (body.sites or body.accesses) and not body.yields and self._is_live(step):
             step = step._replace(doubtful=True) if function.veiled else step
             is_awaited_wrapper = step.site[0] == s.AWAITED and body.forwards
-            frame_for = self._calls.awaited_frame if is_awaited_wrapper else self._calls.frame_for
+            frame_for = self._frames.awaited_frame if is_awaited_wrapper else self._frames.frame_for
             self._enter(frame_for(function, call, step.frame), step)
 
     def _own_operation(
@@ -190,10 +190,10 @@ class Walk:
         self._queue(frame)
 
     def _construct(self, cls: v.Class, call: Expr, step: Step) -> None:
-        instance = self._calls.construct(cls, call, step.frame)
-        if frame := self._calls.initial_frame(instance):
+        instance = self._frames.construct(cls, call, step.frame)
+        if frame := self._frames.initial_frame(instance):
             self._enter(frame, step)
-        for hook in self._members.construction_hooks(cls):
+        for hook in classes.construction_hooks(self._evaluator, cls):
             for method in self._members.of(instance, hook):
                 self._run_implicit(method, step)
 
@@ -216,7 +216,7 @@ class Walk:
         later = call_of(callback, *call[2][position + 1 :])
         for target, received in self._calls.targets(later, step.frame):
             if type(target) is v.Function:
-                frame = self._calls.frame_for(target, received, step.frame)
+                frame = self._frames.frame_for(target, received, step.frame)
                 if target.scope.body.kind != s.COROUTINE:
                     self.callbacks.add(frame)
                 self.starts.add(frame)
@@ -246,7 +246,7 @@ class Walk:
     def _run_implicit(self, method: Value, step: Step) -> None:
         if type(method) is v.Function:
             if self._is_live(step):
-                self._enter(self._calls.bare_frame(method), step)
+                self._enter(self._frames.bare_frame(method), step)
         elif type(method) is str and (operation := self._library.operation(method)):
             self._hit(method, operation, call_of(s.UNKNOWN), step)
 
@@ -256,7 +256,7 @@ class Walk:
             found = self._members.above(name, frame)
         else:
             owners = self._evaluator.evaluate(expr[1], frame)
-            if name in self._thread_state and any(map(self._members.is_thread_local, owners)):
+            if name in self._thread_state and any(map(classes.is_thread_local, owners)):
                 method = "__setattr__" if site[0] == s.STORE else "__getattribute__"
                 step = Step(frame, site, len(_objects(owners)) > 1)
                 self._run_implicit(f"{frameworks.THREAD_LOCAL}.{method}", step)
