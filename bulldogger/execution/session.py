@@ -50,7 +50,7 @@ class Session:
         if settings.audit:
             from bulldogger.audit.runtime.listener import AuditListener
 
-            self.hub.listen(AuditListener(self.hub, self.renderer))
+            self.hub.listen(AuditListener(self.hub))
         # Evidence follows the others: it takes in what they attach, and indexes their files.
         self.hub.listen(self.evidence)
         self._hooked = False

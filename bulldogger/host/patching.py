@@ -1,17 +1,24 @@
-"""Wrap a function or method of the host, through wrapt."""
+"""Change the host's functions: for good with `wrap`, or with a `Patcher`, which can undo that."""
 
+import functools
 import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
+from bulldogger.host import notices
+from bulldogger.host.builtin import Builtin, observed
+from bulldogger.host.imports import when_imported
 from bulldogger.host.stack import unseen
 
 Args = tuple[Any, ...]
 Kwargs = dict[str, Any]
 # Called as `wrapper(wrapped, instance, args, kwargs)`.
 Wrapper = Callable[[Any, Any, Args, Kwargs], Any]
+
+_INHERITED = object()
 
 
 def _load_wrappers() -> Any:
@@ -76,3 +83,77 @@ def wrap(owner: Any, name: str, wrapper: Wrapper) -> None:
 def argument(args: Args, kwargs: Kwargs, position: int, name: str) -> Any:
     """One argument of a wrapped call, however it was passed, or None."""
     return args[position] if position < len(args) else kwargs.get(name)
+
+
+class Patcher:
+    """Makes changes that `undo` takes back. Each callback runs under the guard."""
+
+    def __init__(self, guard: notices.guard) -> None:
+        self._made: list[tuple[Any, str, Any, Any]] = []
+        self._guard = guard
+        self._undone = False
+
+    def on_import(self, name: str, patch: Callable[[ModuleType], None]) -> None:
+        """Patch the module now or once it is loaded, unless all has been undone by then."""
+
+        def apply(module: ModuleType) -> None:
+            if not self._undone:
+                with self._guard:
+                    patch(module)
+
+        when_imported(name, apply)
+
+    def replace(self, owner: Any, name: str, new: Any) -> None:
+        self._made.append((owner, name, vars(owner).get(name, _INHERITED), new))
+        setattr(owner, name, new)
+
+    def rebind(self, originals: dict[int, Any]) -> None:
+        """Replace what `from time import sleep` has already copied. The keys are `id`s."""
+        for module_name, module in list(sys.modules.items()):
+            package = module_name.partition(".")[0]
+            if package in sys.stdlib_module_names or package == "bulldogger":
+                continue
+            for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
+                if id(value) in originals:
+                    self.replace(module, name, originals[id(value)])
+
+    def after_call(self, owner: Any, name: str, after: Callable[..., None]) -> None:
+        """After each call of `owner.name`, call `after` with the result and the arguments."""
+        original = getattr(owner, name, None)
+        if original is None:  # Another version of the library, or a module that shares its name.
+            return
+
+        @functools.wraps(original)
+        @unseen
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            __tracebackhide__ = True
+            result = original(*args, **kwargs)
+            if not self._undone:
+                with self._guard:
+                    after(result, *args)
+            return result
+
+        self.replace(owner, name, watched)
+
+    def before_call(self, module: ModuleType, name: str, before: Callable[..., None]) -> None:
+        """Call `before` with the arguments of each call of a C function."""
+
+        def observer(arguments: tuple[Any, ...]) -> None:
+            with self._guard:
+                before(*arguments)
+
+        if hasattr(module, name):  # On this platform.
+            call = observed(getattr(module, name), observer)
+            self.replace(module, name, Builtin(module, name, call))
+
+    def undo(self) -> None:
+        """What others have patched since is left in place, with ours idle beneath it."""
+        self._undone = True
+        while self._made:
+            owner, name, original, new = self._made.pop()
+            if vars(owner).get(name) is not new:
+                continue
+            if original is _INHERITED:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, original)

@@ -9,8 +9,7 @@ from bulldogger.audit.findings import Finding
 from bulldogger.audit.report import FileError, Report
 from bulldogger.audit.rules import RULES, Rule
 from bulldogger.base.version import VERSION
-
-Json = dict[str, object]
+from bulldogger.model.documents import Json
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _ROOT = "SRCROOT"

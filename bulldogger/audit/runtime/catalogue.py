@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bulldogger.host.patching import argument
+from bulldogger.host.patching import Args, Kwargs, argument
 
-Test = Callable[[tuple[Any, ...], dict[str, Any]], bool]
+_CallTest = Callable[[Args, Kwargs], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +20,8 @@ class Probe:
     module: str
     attribute: str  # A function, or `Class.method`.
     name: str
-    nonblocking: Test | None = None  # Whether the call asks not to wait.
-    ready: Test | None = None  # Whether what it would wait for has happened.
+    nonblocking: _CallTest | None = None  # Whether the call asks not to wait.
+    ready: _CallTest | None = None  # Whether what it would wait for has happened.
     gevent: str | None = None  # The module whose monkey-patching makes it cooperative.
     on_socket: bool = False  # The loops call it too, on their non-blocking sockets.
 
@@ -35,36 +35,36 @@ def _probes(module: str, attributes: str, *, name: str = "", **traits: Any) -> I
         yield Probe(module, attribute, spelled, **traits)
 
 
-def _zero(**positions: int) -> Test:
+def _zero(**positions: int) -> _CallTest:
     """Any of these arguments is zero or False. A method's `self` is at position 0."""
 
-    def test(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    def test(args: Args, kwargs: Kwargs) -> bool:
         given = (argument(args, kwargs, position, name) for name, position in positions.items())
         return any(type(each) in (bool, int, float) and each <= 0 for each in given)
 
     return test
 
 
-def _flag(position: int, name: str, bits: int) -> Test:
-    def test(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _flag(position: int, name: str, bits: int) -> _CallTest:
+    def test(args: Args, kwargs: Kwargs) -> bool:
         flags = argument(args, kwargs, position, name)
         return issubclass(type(flags), int) and bool(int(flags) & bits)
 
     return test
 
 
-def _state(read: Callable[[dict[str, Any]], object]) -> Test:
+def _state(read: Callable[[dict[str, Any]], object]) -> _CallTest:
     """Reads the receiver's fields, since a subclass may override its methods."""
     return lambda args, kwargs: bool(args and read(getattr(args[0], "__dict__", {})))
 
 
-def _has_ended(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _has_ended(args: Args, kwargs: Kwargs) -> bool:
     fields = getattr(args[0], "__dict__", {}) if args else {}
     handle: Any = fields.get("_os_thread_handle") or fields.get("_handle")  # From Python 3.13.
     return bool(handle.is_done() if hasattr(handle, "is_done") else fields.get("_is_stopped"))
 
 
-def _psycopg2_yields(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _psycopg2_yields(args: Args, kwargs: Kwargs) -> bool:
     """psycogreen makes it cooperative through a callback."""
     callback = getattr(sys.modules.get("psycopg2.extensions"), "get_wait_callback", lambda: None)()
     return bool(kwargs.get("async_") or "gevent" in getattr(callback, "__name__", ""))

@@ -9,8 +9,9 @@ import functools
 from types import FrameType, ModuleType
 from typing import Any
 
-from bulldogger.audit.runtime.patches import Patches
-from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, module_of
+from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames
+from bulldogger.host.frames import module_of
+from bulldogger.host.patching import Patcher
 from bulldogger.monitor.variables import variables_across_threads
 
 _SERVING: contextvars.ContextVar[str] = contextvars.ContextVar("bulldogger_serving")
@@ -59,16 +60,16 @@ _MADE_WHEN_SERVING = (
 )
 
 
-def install(patches: Patches) -> None:
+def install(patcher: Patcher) -> None:
     def hook(cls: str, context: str, module: ModuleType) -> None:
         def serve(*_: object) -> None:
             _SERVING.set(context)
 
         if hasattr(module, cls):
-            patches.watch(getattr(module, cls), "__init__", serve)
+            patcher.after_call(getattr(module, cls), "__init__", serve)
 
     for module, cls, context in _MADE_WHEN_SERVING:
-        patches.on_import(module, functools.partial(hook, cls, context))
+        patcher.on_import(module, functools.partial(hook, cls, context))
 
 
 def context_of(

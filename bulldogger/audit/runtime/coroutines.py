@@ -6,9 +6,9 @@ from types import CodeType
 from typing import Any
 
 from bulldogger.audit.runtime.journal import Journal
-from bulldogger.audit.runtime.patches import Fuse
 from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
 from bulldogger.base.terminal import printable
+from bulldogger.host import notices
 from bulldogger.monitor.tool_ids import Tool
 
 _MONITORING: Any = getattr(sys, "monitoring", None)  # From Python 3.12.
@@ -17,10 +17,10 @@ _FUNCTIONS_IN_A_RECORD = 20
 
 
 class Coroutines:
-    def __init__(self, stacks: Stacks, journal: Journal, fuse: Fuse) -> None:
+    def __init__(self, stacks: Stacks, journal: Journal, guard: notices.guard) -> None:
         self._stacks = stacks
         self._journal = journal
-        self._fuse = fuse
+        self._guard = guard
         self._started: list[CodeType] = []  # Since the last flush.
         self._cold: list[CodeType] = []
         self._written: set[tuple[str, str]] = set()
@@ -32,7 +32,7 @@ class Coroutines:
 
         def give_up() -> None:
             self.is_on = False
-            with self._fuse:
+            with self._guard:
                 on_giving_up()
 
         # Not the tool that our other features share: an event that is turned off at a place is
@@ -78,7 +78,7 @@ class Coroutines:
     def _on_audit_event(self, event: str, args: tuple[Any, ...]) -> None:
         if event != "exec" or not self.is_on:
             return
-        with self._fuse:
+        with self._guard:
             if type(code := args[0]) is CodeType and self._stacks.is_project(code.co_filename):
                 self._cold += _coroutines_in(code)
 

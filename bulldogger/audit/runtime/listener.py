@@ -1,43 +1,41 @@
 """The runtime audit of one process, from its start to its end, through forks and faults."""
 
 import contextlib
-import os
-import sys
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 
 from bulldogger.audit.runtime import contexts, thread_locals
 from bulldogger.audit.runtime.coroutines import Coroutines
 from bulldogger.audit.runtime.journal import BLOCKED, Journal, saw_blocking
 from bulldogger.audit.runtime.loops import Loop, Loops
-from bulldogger.audit.runtime.patches import Fuse, Patches
 from bulldogger.audit.runtime.probes import Probes
 from bulldogger.audit.runtime.stacks import Stacks
-from bulldogger.audit.runtime.watchdog import Hooks, Watchdog
+from bulldogger.audit.runtime.watchdog import Watchdog, WatchdogCallbacks
 from bulldogger.audit.runtime.witness import Witness
 from bulldogger.host import notices
+from bulldogger.host.patching import Patcher
 from bulldogger.host.ticker import pause_for_forks
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
 from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.values.render import Renderer
 
 _MOST_STALLS_IN_EVIDENCE = 20
 _SECONDS_BETWEEN_FLUSHES = 1.0
 
 
 class AuditListener(Listener):
-    def __init__(self, hub: Hub, renderer: Renderer) -> None:
+    """Passes the hub's events to the audit of the present run."""
+
+    def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._renderer = renderer
-        self._audit: Audit | None = None
+        self._audit: ProcessAudit | None = None
 
     def run_started(self, run: RunFolder) -> None:
         if self._hub.active:
-            self._audit = Audit(self._hub, run)
+            self._audit = ProcessAudit(self._hub, run)
             self._audit.start()
 
     def test_started(self, test: Test) -> None:
@@ -52,6 +50,14 @@ class AuditListener(Listener):
         if self._audit:
             self._audit.end_test()
 
+    def forked(self) -> None:
+        if self._audit:
+            self._audit.forked()
+
+    def exiting(self, status: int | None) -> None:
+        if self._audit:
+            self._audit.stop()
+
     def run_finished(self, run: RunFolder) -> None:
         if self._audit:
             self._audit.stop()
@@ -60,43 +66,57 @@ class AuditListener(Listener):
                 notices.say(f"bulldogger: {BLOCKED}")
 
 
-class Audit:
+class _SwitchOffGuard(notices.guard):
+    """After one fault of ours, nothing that the audit sees can be trusted."""
+
+    def __init__(self, switch_off: Callable[[], None]) -> None:
+        super().__init__("audit this process, so its audit is off")
+        self._switch_off = switch_off
+
+    def report(self, error: Exception) -> None:
+        if type(error) is not RecursionError:  # The host has used up the stack: no fault of ours.
+            super().report(error)
+            self._switch_off()
+
+
+class ProcessAudit:
     def __init__(self, hub: Hub, run: RunFolder) -> None:
         settings = hub.settings
         self._hub = hub
         self._threshold_ms = settings.audit_stall_ms
         self._is_on = True
-        self._fuse = fuse = Fuse(self._switch_off)
-        self._patches = Patches(fuse)
+        self._guard = guard = _SwitchOffGuard(self._switch_off)
+        self._patcher = Patcher(guard)
         self._journal = journal = Journal(run, settings)
         stacks = Stacks(hub.project, settings.max_frames)
         self._witness = witness = Witness(stacks)
-        self._loops = Loops(fuse, self._loop_started, self._loop_stopped)
-        self._probes = Probes(self._loops.by_thread, journal, witness, fuse)
-        self._coroutines = Coroutines(stacks, journal, fuse)
-        hooks = Hooks(self._keep_stall, self._tidy, self._loops.forget)
-        self._watchdog = Watchdog((self._threshold_ms or 0) / 1000, journal, witness, fuse, hooks)
+        self._loops = Loops(guard, self._loop_started, self._loop_stopped)
+        self._probes = Probes(self._loops.by_thread, journal, witness, guard)
+        self._coroutines = Coroutines(stacks, journal, guard)
+        hooks = WatchdogCallbacks(self._keep_stall, self._tidy, self._loops.forget)
+        self._watchdog = Watchdog((self._threshold_ms or 0) / 1000, journal, witness, guard, hooks)
         self._states: dict[str, str] = {}  # Of the watchdog, by kind of loop.
         self._stalls: deque[Json] = deque(maxlen=_MOST_STALLS_IN_EVIDENCE)
         self._stalls_in_test = 0
         self._flush_due = 0.0
 
     def start(self) -> None:
-        with self._fuse:
+        with self._guard:
             self._journal.begin()
             self._journal.flush()
-            self._loops.install(self._patches)
-            self._probes.install(self._patches)
-            thread_locals.install(self._patches, self._probes, self._witness.stacks)
-            contexts.install(self._patches)
+            self._loops.install(self._patcher)
+            self._probes.install(self._patcher)
+            thread_locals.install(self._patcher, self._probes, self._witness.stacks)
+            contexts.install(self._patcher)
             self._coroutines.install(lambda: self._write_states(self._states))
-            self._watchdog.install(self._patches)
-            self._watch_exits()
-            self._watch_forks()
+            self._watchdog.install(self._patcher)
+            self._patcher.on_import("signal", self._watch_sigterm)
+            self._hub.watch_exit()
+            pause_for_forks(self._pause, self._resume)
 
     def stop(self) -> None:
         if self._is_on:
-            with self._fuse:
+            with self._guard:
                 self._watchdog.close()
                 self._tidy(is_last=True)
                 self._journal.end(self._state())
@@ -164,36 +184,29 @@ class Audit:
             if not is_last:
                 self._journal.note_drops()
 
-    def _watch_exits(self) -> None:
-        """Two common ways out skip `atexit`: a forked worker's, and uvicorn's after a SIGTERM."""
+    def _watch_sigterm(self, signal: ModuleType) -> None:
+        """uvicorn raises a SIGTERM again once it has shut down, which skips `atexit`."""
 
-        def hook(signal: ModuleType) -> None:
-            def on_raise(*numbers: int) -> None:
-                if numbers == (signal.SIGTERM,) and signal.getsignal(*numbers) == signal.SIG_DFL:
-                    # A test that dies is for the evidence to report, from what it has left.
-                    finish = self.stop if self._hub.test else self._hub.finish_run
-                    finish()
+        def on_raise(*numbers: int) -> None:
+            if numbers == (signal.SIGTERM,) and signal.getsignal(*numbers) == signal.SIG_DFL:
+                # A test that dies is for the evidence to report, from what it has left.
+                finish = self.stop if self._hub.test else self._hub.finish_run
+                finish()
 
-            self._patches.intercept(signal, "raise_signal", on_raise)
-
-        self._patches.intercept(sys.modules["os"], "_exit", lambda *_: self.stop())
-        self._patches.on_import("signal", hook)
-
-    def _watch_forks(self) -> None:
-        if hasattr(os, "fork"):
-            os.register_at_fork(after_in_child=self._forked)
-        pause_for_forks(self._pause, self._resume)
+        self._patcher.before_call(signal, "raise_signal", on_raise)
 
     def _pause(self) -> None:
-        with self._fuse:
-            self._watchdog.pause()
+        with self._guard:
+            if self._is_on:  # This hook outlasts the audit, and `forked` no longer frees its locks.
+                self._watchdog.pause()
 
     def _resume(self) -> None:
-        with self._fuse:
-            self._watchdog.resume()
+        with self._guard:
+            if self._is_on:
+                self._watchdog.resume()
 
-    def _forked(self) -> None:
-        with self._fuse:
+    def forked(self) -> None:
+        with self._guard:
             self._watchdog.reset()
             if self._is_on:
                 self._journal.reset()
@@ -211,5 +224,5 @@ class Audit:
     def _withdraw(self) -> None:
         self._is_on = False
         self._loops.close()
-        self._patches.undo()
+        self._patcher.undo()
         self._coroutines.close()

@@ -13,15 +13,10 @@ from collections.abc import Callable
 from types import MethodType, ModuleType
 from typing import Any
 
-from bulldogger.audit.runtime.patches import Fuse, Patches
-from bulldogger.audit.runtime.stacks import (
-    ASYNC_FLAGS,
-    Frames,
-    caller,
-    frames_from,
-    is_audit,
-    module_of,
-)
+from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, caller, is_audit, outermost_first
+from bulldogger.host import notices
+from bulldogger.host.frames import module_of
+from bulldogger.host.patching import Patcher
 from bulldogger.host.unpatched import real
 from bulldogger.monitor.variables import variables_across_threads
 
@@ -44,7 +39,7 @@ class Loop:
         self.thread = real.get_ident()
         self.operation: Any = None  # What a probe is timing on this loop.
         self.suspended: Loop | None = None  # What had the thread before.
-        below = frames_from(caller())
+        below = outermost_first(caller())
         self._depth = len(below)
         self._bottom = id(below[0]) if below else None
         self._turned_at = real.monotonic()
@@ -137,7 +132,7 @@ class AsyncioLoop(Loop):
         self._shadow(self.host, "_process_events", after_poll)
 
     def _shadow(self, owner: Any, name: str, value: Any) -> None:
-        """Not through `Patches`: to ask for an object's `vars` slows all its attributes."""
+        """Not through `Patcher`: to ask for an object's `vars` slows all its attributes."""
         setattr(owner, name, value)
         self._shadows.append((owner, name, value))
 
@@ -264,19 +259,19 @@ class Loops:
     """Follows the loops as they start and stop."""
 
     def __init__(
-        self, fuse: Fuse, started: Callable[[Loop], None], stopped: Callable[[Loop], None]
+        self, guard: notices.guard, started: Callable[[Loop], None], stopped: Callable[[Loop], None]
     ) -> None:
         self.by_thread: dict[int, Loop] = {}
-        self._fuse = fuse
+        self._guard = guard
         self._started = started
         self._stopped = stopped
         self._is_closed = False
 
-    def install(self, patches: Patches) -> None:
+    def install(self, patcher: Patcher) -> None:
         def hook_asyncio(asyncio: ModuleType) -> None:
             # Every loop announces itself through this. uvloop takes it from the package.
-            patches.watch(asyncio.events, "_set_running_loop", self._on_asyncio)
-            patches.replace(asyncio, "_set_running_loop", asyncio.events._set_running_loop)
+            patcher.after_call(asyncio.events, "_set_running_loop", self._on_asyncio)
+            patcher.replace(asyncio, "_set_running_loop", asyncio.events._set_running_loop)
 
         def hook_trio(run: ModuleType) -> None:
             def on_setup(runner: Any, *_: object) -> None:
@@ -285,15 +280,15 @@ class Loops:
                 if starter is not None and starter.f_code.co_name != "start_guest_run":
                     self.start(lambda: TrioLoop(runner, vars(run.GLOBAL_RUN_CONTEXT)))
 
-            patches.watch(run, "setup_runner", on_setup)
-            patches.watch(run.Runner, "close", lambda _, runner: self.stop(runner))
+            patcher.after_call(run, "setup_runner", on_setup)
+            patcher.after_call(run.Runner, "close", lambda _, runner: self.stop(runner))
 
         def hook_gevent(hub: ModuleType) -> None:
-            patches.replace(hub.Hub, "run", self._around_hub(hub.Hub.run))
+            patcher.replace(hub.Hub, "run", self._around_hub(hub.Hub.run))
 
-        patches.on_import("asyncio", hook_asyncio)
-        patches.on_import("trio._core._run", hook_trio)
-        patches.on_import("gevent.hub", hook_gevent)
+        patcher.on_import("asyncio", hook_asyncio)
+        patcher.on_import("trio._core._run", hook_trio)
+        patcher.on_import("gevent.hub", hook_gevent)
 
     def start(self, make: Callable[[], Loop]) -> None:
         """A loop inside a step of another is only part of that step."""
@@ -348,7 +343,7 @@ class Loops:
     def _around_hub(self, run: Callable[[Any], None]) -> Callable[[Any], None]:
         @functools.wraps(run)
         def run_watched(hub: Any) -> None:
-            with self._fuse:
+            with self._guard:
                 # Under monkey-patching, asyncio's first poll is what starts the hub.
                 if (present := self.by_thread.get(real.get_ident())) and (
                     isinstance(present, GeventLoop) or _is_monkey_patched("select")
@@ -358,7 +353,7 @@ class Loops:
             try:
                 run(hub)
             finally:
-                with self._fuse:
+                with self._guard:
                     self.stop(hub)
 
         return run_watched

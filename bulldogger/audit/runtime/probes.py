@@ -16,17 +16,12 @@ from typing import Any
 from bulldogger.audit.runtime.catalogue import PROBES, Probe
 from bulldogger.audit.runtime.journal import Journal, milliseconds
 from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.patches import Fuse, Patches
-from bulldogger.audit.runtime.stacks import (
-    ASYNC_FLAGS,
-    Frames,
-    Origin,
-    caller,
-    frames_from,
-    module_of,
-)
+from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, Origin, caller, outermost_first
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.host import notices
 from bulldogger.host.builtin import Builtin
+from bulldogger.host.frames import module_of
+from bulldogger.host.patching import Args, Kwargs, Patcher
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
@@ -60,23 +55,23 @@ _DECIDING = Call(None)  # Holds the loop's slot, so that our own calls meet no p
 
 class Probes:
     def __init__(
-        self, loops: dict[int, Loop], journal: Journal, witness: Witness, fuse: Fuse
+        self, loops: dict[int, Loop], journal: Journal, witness: Witness, guard: notices.guard
     ) -> None:
         self._loops = loops
         self._journal = journal
         self._witness = witness
         self._stacks = witness.stacks
-        self._fuse = fuse
+        self._guard = guard
         self._sites: dict[tuple[CodeType, int, str, bool], _Unlisted] = {}
         self._stand_ins: dict[int, Any] = {}  # By the `id` of the function that each stands for.
 
-    def install(self, patches: Patches) -> None:
+    def install(self, patcher: Patcher) -> None:
         by_module = defaultdict(list)
         for probe in PROBES:
             by_module[probe.module].append(probe)
         for module, probes in by_module.items():
-            patches.on_import(module, functools.partial(self._place, probes, patches))
-        patches.rebind(self._stand_ins)
+            patcher.on_import(module, functools.partial(self._place, probes, patcher))
+        patcher.rebind(self._stand_ins)
 
     def reset(self) -> None:
         self._sites.clear()
@@ -109,7 +104,7 @@ class Probes:
             call, ending = None, "operation_aborted"
             try:
                 loop.operation = _DECIDING
-                with self._fuse:
+                with self._guard:
                     call = self._begin(probe, loop, args, kwargs)
                 loop.operation = call
                 result = original(*args, **kwargs)
@@ -138,7 +133,7 @@ class Probes:
         vars(stand_in)["unprobed"] = original
         return stand_in
 
-    def _place(self, probes: list[Probe], patches: Patches, module: ModuleType) -> None:
+    def _place(self, probes: list[Probe], patcher: Patcher, module: ModuleType) -> None:
         for probe in probes:
             cls, _, name = probe.attribute.rpartition(".")
             owner = getattr(module, cls, None) if cls else module
@@ -148,11 +143,11 @@ class Probes:
             stand_in = (
                 self.around(original, probe)
                 if cls
-                else self._stand_in(module, name, probe, patches)
+                else self._stand_in(module, name, probe, patcher)
             )
-            patches.replace(owner, name, stand_in)
+            patcher.replace(owner, name, stand_in)
 
-    def _stand_in(self, module: ModuleType, name: str, probe: Probe, patches: Patches) -> Any:
+    def _stand_in(self, module: ModuleType, name: str, probe: Probe, patcher: Patcher) -> Any:
         """One for each function, however many names it has."""
         original: Callable[..., Any] = getattr(module, name)
         if id(original) not in self._stand_ins:
@@ -163,18 +158,16 @@ class Probes:
                 # pickle looks for `asyncio.run` where it was defined.
                 home = sys.modules.get(original.__module__)
                 if home and getattr(home, original.__name__, None) is original:
-                    patches.replace(home, original.__name__, stand_in)
+                    patcher.replace(home, original.__name__, stand_in)
             self._stand_ins[id(original)] = stand_in
         return self._stand_ins[id(original)]
 
-    def _begin(
-        self, probe: Probe, loop: Loop, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Call | None:
+    def _begin(self, probe: Probe, loop: Loop, args: Args, kwargs: Kwargs) -> Call | None:
         if probe.nonblocking and probe.nonblocking(args, kwargs):
             return None
         if probe.gevent and loop.cooperates(probe.gevent):
             return None
-        step = loop.step(frames_from(caller()))
+        step = loop.step(outermost_first(caller()))
         site = self._stacks.site_in(step)
         if site is None or self._is_not_the_projects_doing(step, site):
             return None
@@ -205,7 +198,7 @@ class Probes:
     def _end(self, loop: Loop, call: Call, event: str) -> None:
         seconds = real.monotonic() - call.began
         try:
-            with self._fuse:
+            with self._guard:
                 if call.ending is not None:
                     self._journal.write(
                         event, {**call.ending, "duration_ms": milliseconds(seconds)}

@@ -7,10 +7,10 @@ import sys
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE
 from sys import _getframe  # Bound early, past any mock.
 from types import FrameType
-from typing import Any
 
 from bulldogger.base.terminal import printable
-from bulldogger.host.paths import PACKAGE_FOLDERS, WRAPPER_FILE
+from bulldogger.host.frames import callers, module_of
+from bulldogger.host.paths import PACKAGE_FOLDERS, STANDARD_FOLDER, WRAPPER_FILE
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
 from bulldogger.project.layout import Project
@@ -22,7 +22,6 @@ ASYNC_FLAGS = CO_COROUTINE | CO_ASYNC_GENERATOR
 _INNERMOST_FRAMES = 5  # Shown whoever they belong to. Further out, only the project's are.
 _MOST_FILES = 50_000
 _AUDIT_FOLDER = real.join(real.dirname(__file__), "")
-_STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
 
 
 class Origin(enum.Enum):
@@ -46,18 +45,8 @@ _PACKAGES = {
 }
 
 
-def frames_from(innermost: FrameType | None) -> Frames:
-    frames = []
-    while innermost is not None:
-        frames.append(innermost)
-        innermost = innermost.f_back
-    frames.reverse()
-    return frames
-
-
-def module_of(frame: FrameType) -> str:
-    name = dict.get(frame.f_globals, "__name__")
-    return name if type(name) is str else ""
+def outermost_first(innermost: FrameType | None) -> Frames:
+    return list(callers(innermost))[::-1]
 
 
 def is_audit(frame: FrameType) -> bool:
@@ -79,7 +68,7 @@ class Stacks:
         self._root = real.join(project.root, "")
         environment = real.join(sys.prefix, "")
         is_inside = environment.startswith(self._root) and environment != self._root
-        self._installed = (_STANDARD_LIBRARY, *[environment] * is_inside)
+        self._installed = (STANDARD_FOLDER, *[environment] * is_inside)
         self._origins: dict[str, Origin] = {}
 
     def origin(self, frame: FrameType) -> Origin:
@@ -137,7 +126,7 @@ class Stacks:
         is_near = file.startswith(self._root) or self.is_project(file)
         return printable(self._project.relative(file) if is_near else file)
 
-    def _place(self, frame: FrameType) -> dict[str, Any]:
+    def _place(self, frame: FrameType) -> Json:
         code = frame.f_code
         span = next(itertools.islice(code.co_positions(), max(frame.f_lasti, 0) // 2, None), None)
         return {

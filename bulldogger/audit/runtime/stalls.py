@@ -8,8 +8,9 @@ from types import CodeType
 from bulldogger.audit.runtime.journal import milliseconds
 from bulldogger.audit.runtime.loops import Loop
 from bulldogger.audit.runtime.native import native_operation
-from bulldogger.audit.runtime.stacks import Frames, Origin, module_of
+from bulldogger.audit.runtime.stacks import Frames, Origin
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.host.frames import module_of
 from bulldogger.model.documents import Json
 
 _MOST_LINES = 200

@@ -11,12 +11,12 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from bulldogger.audit.runtime.catalogue import Probe
-from bulldogger.audit.runtime.patches import Patches
 from bulldogger.audit.runtime.probes import Probes
 from bulldogger.audit.runtime.stacks import Origin, Stacks
+from bulldogger.host.patching import Patcher
 
 
-def install(patches: Patches, probes: Probes, stacks: Stacks) -> None:
+def install(patcher: Patcher, probes: Probes, stacks: Stacks) -> None:
     def project_caller() -> FrameType | None:
         frame = _getframe(1).f_back
         return frame if frame and stacks.origin(frame) is Origin.PROJECT else None
@@ -58,7 +58,7 @@ def install(patches: Patches, probes: Probes, stacks: Stacks) -> None:
 
     def hook(threading: ModuleType) -> None:
         if threading.local is _local:
-            patches.replace(threading, "local", Local)
+            patcher.replace(threading, "local", Local)
 
-    patches.on_import("threading", hook)
-    patches.rebind({id(_local): Local})
+    patcher.on_import("threading", hook)
+    patcher.rebind({id(_local): Local})

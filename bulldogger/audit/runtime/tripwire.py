@@ -17,7 +17,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from bulldogger.audit.runtime.patches import Patches
+from bulldogger.host.patching import Patcher
 from bulldogger.host.unpatched import real
 
 _HAS_TIMERS = sys.platform == "linux"
@@ -82,7 +82,7 @@ class Tripwire:
             real.sleep(0.0002)
 
 
-def when_signal_is_taken(patches: Patches, callback: Callable[[], None]) -> None:
+def when_signal_is_taken(patcher: Patcher, callback: Callable[[], None]) -> None:
     """The timer must never set off a handler of the program's."""
 
     def notice(previous: object, number: int, handler: object) -> None:
@@ -92,7 +92,7 @@ def when_signal_is_taken(patches: Patches, callback: Callable[[], None]) -> None
             callback()
 
     if _HAS_TIMERS:
-        patches.watch(_signal, "signal", notice)
+        patcher.after_call(_signal, "signal", notice)
 
 
 def without_handler(innermost: FrameType | None) -> FrameType | None:

@@ -13,11 +13,12 @@ from types import FrameType
 from bulldogger.audit.runtime.clocks import Meter, Reading, time_held
 from bulldogger.audit.runtime.journal import Journal
 from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.patches import Fuse, Patches
-from bulldogger.audit.runtime.stacks import frames_from
+from bulldogger.audit.runtime.stacks import outermost_first
 from bulldogger.audit.runtime.stalls import Step
 from bulldogger.audit.runtime.tripwire import Tripwire, when_signal_is_taken, without_handler
 from bulldogger.audit.runtime.witness import Witness
+from bulldogger.host import notices
+from bulldogger.host.patching import Patcher
 from bulldogger.host.ticker import Ticker
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
@@ -38,7 +39,7 @@ class _Watch:
 
 
 @dataclass(frozen=True)
-class Hooks:
+class WatchdogCallbacks:
     on_stall: Callable[[Json], None]
     tidy: Callable[[], None]
     on_thread_gone: Callable[[Loop], None]
@@ -46,25 +47,30 @@ class Hooks:
 
 class Watchdog:
     def __init__(
-        self, threshold: float, journal: Journal, witness: Witness, fuse: Fuse, hooks: Hooks
+        self,
+        threshold: float,
+        journal: Journal,
+        witness: Witness,
+        guard: notices.guard,
+        hooks: WatchdogCallbacks,
     ) -> None:
         self._threshold = threshold
         self._tick = min(max(threshold / 10, _SHORTEST_TICK), _LONGEST_TICK)
         self._journal = journal
         self._witness = witness
-        self._fuse = fuse
+        self._guard = guard
         self._hooks = hooks
         self._looked_at = 0.0
         self._pause = _TICKS_AT_EASE * self._tick
         self._tripwire = Tripwire(_TICKS_LOCKED_OUT * self._tick)
         self.reset()
 
-    def install(self, patches: Patches) -> None:
+    def install(self, patcher: Patcher) -> None:
         def remove_tripwire() -> None:
             with self._lock:
                 self._tripwire.remove()
 
-        when_signal_is_taken(patches, remove_tripwire)
+        when_signal_is_taken(patcher, remove_tripwire)
 
     def reset(self) -> None:
         """Start afresh, as a forked child must."""
@@ -133,7 +139,7 @@ class Watchdog:
 
     def _work(self) -> float:
         """Returns how long to sleep."""
-        with self._fuse:
+        with self._guard:
             self._look()
             self._hooks.tidy()
             self._journal.flush(on_regaining_gil=self._look)
@@ -181,7 +187,7 @@ class Watchdog:
         innermost = _current_frames().get(loop.thread)
         if innermost is None and loop.kind != "gevent":
             raise _ThreadGone
-        frames = loop.step(frames_from(without_handler(innermost)))
+        frames = loop.step(outermost_first(without_handler(innermost)))
         if not frames:
             return None
         identity = (loop.turn(), id(frames[0]))
