@@ -4,12 +4,13 @@ import difflib
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.audit.rules import SEVERITIES, rule_named
 from bulldogger.audit.suppressions import Suppression
 from bulldogger.base.errors import UserError
+from bulldogger.source.files import Globs
 
 _TABLE = "tool.bulldogger.audit"
 _KEYS = ("include", "exclude", "rules", "suppressions", "operations", "safe", "aliases", "returns")
@@ -20,12 +21,15 @@ _MAX_NAMES_IN_PATTERN = 10_000
 
 @dataclass(frozen=True)
 class AuditConfig:
-    include: list[str] = field(default_factory=list)
-    exclude: list[str] = field(default_factory=list)
-    disabled: frozenset[str] = frozenset()
-    severities: Mapping[str, str] = field(default_factory=dict)
-    suppressions: list[Suppression] = field(default_factory=list)
-    table: Mapping[str, Any] = field(default_factory=dict)  # For `OperationTable`.
+    include: Globs
+    exclude: Globs
+    disabled: frozenset[str]
+    severities: Mapping[str, str]
+    suppressions: list[Suppression]
+    table: Mapping[str, Any]  # For `OperationTable`.
+
+    def covers(self, path: str) -> bool:
+        return self.include.match(path) and not self.exclude.match(path)
 
 
 def load_config(settings_table: Mapping[str, Any]) -> AuditConfig:
@@ -33,8 +37,8 @@ def load_config(settings_table: Mapping[str, Any]) -> AuditConfig:
     raw = _table(settings_table.get("audit", {}), f"[{_TABLE}]", _KEYS)
     levels = _levels(raw.get("rules", {}))
     return AuditConfig(
-        include=_strings(raw.get("include", []), f"'include' under [{_TABLE}]"),
-        exclude=_strings(raw.get("exclude", []), f"'exclude' under [{_TABLE}]"),
+        include=Globs(_strings(raw.get("include", []), f"'include' under [{_TABLE}]") or ["**"]),
+        exclude=Globs(_strings(raw.get("exclude", []), f"'exclude' under [{_TABLE}]")),
         disabled=frozenset(rule for rule, level in levels.items() if level == _OFF),
         severities={rule: level for rule, level in levels.items() if level != _OFF},
         suppressions=[_suppression(*entry) for entry in _entries(raw, "suppressions")],

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bulldogger.audit.operations import Operation
 from bulldogger.audit.rules import RULES, UNHURRIED_CONTEXTS, shifted
 from bulldogger.base.terminal import printable
-from bulldogger.source.parse import SourceError, read_lines
+from bulldogger.source.text import line_at
 from bulldogger.values.redact import Redactor
 
 MAX_SOURCE_LENGTH = 200
@@ -89,10 +89,6 @@ class Finding:
     observed: Observed | None = None
 
 
-def fingerprint(rule_id: str, path: str, symbol: str, operation: str) -> str:
-    return hashlib.sha256(f"{rule_id}:{path}:{symbol}:{operation}".encode()).hexdigest()
-
-
 class Grader:
     """Makes findings. `severities` are the user's, by rule."""
 
@@ -100,7 +96,6 @@ class Grader:
         self._root = root
         self._severities = severities
         self._redactor = redactor
-        self._lines: dict[str, list[str]] = {}
         self._links: dict[Place, Link] = {}
 
     def finding(
@@ -119,6 +114,7 @@ class Grader:
         severity = self._severities.get(rule.id, default)
         before = self._line(place).encode()[: place.offset].decode(errors="ignore")
         path = printable(place.path)
+        identity = f"{rule.id}:{path}:{place.symbol}:{name}"
         return Finding(
             rule_id=rule.id,
             title=rule.title,
@@ -133,8 +129,11 @@ class Grader:
             evidence=[self._link(each) for each in chain],
             other_callers=other_callers,
             remediation=_remediation(operation, chain),
-            fingerprint=fingerprint(rule.id, path, place.symbol, name),
+            fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
         )
+
+    def _line(self, place: Place) -> str:
+        return line_at(os.path.join(self._root, place.path), place.line)
 
     def _link(self, place: Place) -> Link:
         if place not in self._links:
@@ -143,14 +142,6 @@ class Grader:
             source += "…" if len(line) > MAX_SOURCE_LENGTH else ""
             self._links[place] = Link(printable(place.path), place.line, place.symbol, source)
         return self._links[place]
-
-    def _line(self, place: Place) -> str:
-        if place.path not in self._lines:
-            try:
-                self._lines[place.path] = read_lines(os.path.join(self._root, place.path))
-            except (SourceError, SyntaxError):  # It has changed since it was analysed.
-                self._lines[place.path] = []
-        return "".join(self._lines[place.path][place.line - 1 : place.line])
 
 
 def _message(name: str, chain: Sequence[Place]) -> str:

@@ -2,27 +2,34 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
-from typing import Any
+from typing import Literal, TypedDict
 
 import orjson
 
-from bulldogger.audit.report import SCHEMA_VERSION, Report
-from bulldogger.host.unpatched import read_file, timestamp
+from bulldogger.audit.report import Report
+from bulldogger.host.unpatched import timestamp
+from bulldogger.model.documents import Json, Unreadable, read_document
 from bulldogger.project.output import prepare_output, write_atomically
 
 _FILE = "last-audit.json"
 
 
-@dataclass(frozen=True)
-class LastAudit:
+class _KeptReport(TypedDict):
+    """The page gets all the fields. These are the ones that we read."""
+
+    schema_version: Literal[1]
+    findings: list[Json]
+
+
+class LastAudit(TypedDict):
     made_at: str
     run: str | None  # The name of the run that it observed, if any.
-    report: dict[str, Any]
+    report: _KeptReport
 
 
 def keep_audit(output: str, report: Report, run: str | None) -> LastAudit:
-    kept = LastAudit(timestamp(), run and os.path.basename(run), orjson.loads(orjson.dumps(report)))
+    data = orjson.loads(orjson.dumps(report))
+    kept = LastAudit(made_at=timestamp(), run=run and os.path.basename(run), report=data)
     with contextlib.suppress(OSError):  # An audit must work on a checkout that is read-only.
         prepare_output(output)
         write_atomically(os.path.join(output, _FILE), [orjson.dumps(kept)])
@@ -30,9 +37,7 @@ def keep_audit(output: str, report: Report, run: str | None) -> LastAudit:
 
 
 def last_audit(output: str) -> LastAudit | None:
-    with contextlib.suppress(OSError, ValueError):
-        match orjson.loads(read_file(os.path.join(output, _FILE))):
-            case {"made_at": str(made_at), "run": str() | None as run, "report": dict(report)}:
-                if report.get("schema_version") == SCHEMA_VERSION:
-                    return LastAudit(made_at, run, report)
-    return None
+    try:
+        return read_document(os.path.join(output, _FILE), LastAudit, "an audit")
+    except Unreadable:
+        return None

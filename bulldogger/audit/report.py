@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bulldogger.audit.baseline import Baseline, compare
 from bulldogger.audit.findings import Finding
 from bulldogger.audit.rules import SEVERITIES, at_least
-from bulldogger.audit.suppressions import Sifted, UnusedSuppression
+from bulldogger.audit.suppressions import Suppression, UnusedSuppression, apply_suppressions
+from bulldogger.values.redact import Redactor
 
 SCHEMA_VERSION = 1
 DISCLAIMER = (
@@ -59,7 +60,7 @@ class Report:
     unused_suppressions: list[UnusedSuppression]
     errors: list[FileError]
     coverage: Coverage
-    disclaimer: str
+    disclaimer: str = DISCLAIMER
     runtime: Runtime | None = None
 
     def failing(self, min_severity: str) -> list[Finding]:
@@ -71,27 +72,28 @@ class Report:
         ]
 
 
-def build_report(
-    sifted: Sifted,
-    errors: list[FileError],
-    coverage: Coverage,
-    baseline: Baseline | None = None,
-    disclaimer: str = DISCLAIMER,
-) -> Report:
-    active = sorted(sifted.active, key=_worst_first)
-    return Report(
-        SCHEMA_VERSION,
-        status_of(active),
-        active if baseline is None else compare(active, baseline),
-        sorted(sifted.suppressed, key=_worst_first),
-        sifted.unused,
-        errors,
-        coverage,
-        disclaimer,
-    )
+@dataclass(frozen=True)
+class Analysis:
+    """What an audit has found, before any suppression."""
+
+    findings: list[Finding]
+    suppressions: list[Suppression]
+    errors: list[FileError]
+    coverage: Coverage
+    audited: set[str]
+    coroutines: list[tuple[str, str]]  # Path and qualified name.
 
 
-def status_of(active: Sequence[Finding]) -> str:
+def build_report(found: Analysis, baseline: Baseline | None, redactor: Redactor) -> Report:
+    findings = sorted(found.findings, key=_worst_first)
+    active, suppressed, unused = apply_suppressions(findings, found.suppressions, redactor)
+    if baseline is not None:
+        active = compare(active, baseline)
+    status = _status_of(active)
+    return Report(SCHEMA_VERSION, status, active, suppressed, unused, found.errors, found.coverage)
+
+
+def _status_of(active: Sequence[Finding]) -> str:
     if any(at_least(finding.severity, "high") for finding in active):
         return "FAIL"
     if any(x.severity == "medium" or x.confidence in ("low", "unknown") for x in active):

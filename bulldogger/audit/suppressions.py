@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bulldogger.audit.findings import Excuse, Finding
-from bulldogger.audit.rules import rule_named
+from bulldogger.audit.rules import RUNTIME_ONLY, rule_named
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import printable
 from bulldogger.source.files import Globs
@@ -53,13 +53,6 @@ class UnusedSuppression:
     reason: str
     path: str
     line: int | None
-
-
-@dataclass(frozen=True)
-class Sifted:
-    active: list[Finding]
-    suppressed: list[Finding]
-    unused: list[UnusedSuppression]
 
 
 def may_hold_directives(source: bytes) -> bool:
@@ -121,9 +114,10 @@ def _parse(text: str, place: str, *, needs_reason: bool) -> tuple[list[str], str
     return [rule_named(each, place).id for each in names], reason.strip()
 
 
-def sift(
+def apply_suppressions(
     findings: Iterable[Finding], suppressions: Sequence[Suppression], redactor: Redactor
-) -> Sifted:
+) -> tuple[list[Finding], list[Finding], list[UnusedSuppression]]:
+    """The findings that stay active, those that are suppressed, and what suppressed nothing."""
     by_file: dict[str | None, list[Suppression]] = defaultdict(list)
     for each in suppressions:
         by_file[None if each.lines is None else each.path].append(each)
@@ -140,6 +134,6 @@ def sift(
     unused = [
         UnusedSuppression(each.rule, redactor.scrub(each.reason), each.path, each.line)
         for each in suppressions
-        if each not in used
+        if each not in used and each.rule != RUNTIME_ONLY  # Its code may stall in another run.
     ]
-    return Sifted(active, suppressed, unused)
+    return active, suppressed, unused

@@ -20,7 +20,7 @@ def _report(args: argparse.Namespace) -> Reply:
     data = {
         "path": plain(path),
         "failures": len(run.section("failures")) if run else 0,
-        "findings": len(audit.report["findings"]) if audit else 0,
+        "findings": len(audit["report"]["findings"]) if audit else 0,
     }
     warnings = [f"{each.path} is damaged: {each.reason}" for each in run.damaged] if run else []
     if dossier.is_empty:

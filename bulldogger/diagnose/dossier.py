@@ -41,10 +41,10 @@ def gather(project: Project, settings: Settings, output: str) -> Dossier:
     if (
         run
         and _was_audited(run.folder)
-        and not (audit and audit.run == os.path.basename(run.folder))
+        and not (audit and audit["run"] == os.path.basename(run.folder))
     ):
         audit = _audit_of(run.folder, project, settings, output)
-    observed = os.path.join(output, audit.run) if audit and audit.run else None
+    observed = os.path.join(output, audit["run"]) if audit and audit["run"] else None
     stalls = read_sessions(observed).timeline if observed and _was_audited(observed) else []
     selections = [each for each in log_entries(output) if each.get("operation") == "selection"]
     causes = diagnose(run, project, output).groups if run else ()

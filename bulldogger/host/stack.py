@@ -32,10 +32,13 @@ def drop_own_frame(error: BaseException) -> None:
 class headroom:
     """Room for our own calls, when a failure comes at the recursion limit or under a low one."""
 
+    def __init__(self, frames: int = _HEADROOM) -> None:
+        self._frames = frames
+
     def __enter__(self) -> None:
         self._limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(min(self._limit + _HEADROOM, 2**31 - 1))
+        sys.setrecursionlimit(min(self._limit + self._frames, 2**31 - 1))
 
     def __exit__(self, *_: object) -> None:
-        if sys.getrecursionlimit() == self._limit + _HEADROOM:  # Or another thread has set it.
+        if sys.getrecursionlimit() == self._limit + self._frames:  # Or another thread has set it.
             sys.setrecursionlimit(self._limit)

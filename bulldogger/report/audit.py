@@ -115,15 +115,14 @@ def summary_text(report: Report, min_severity: str, style: Style) -> str:
     )
 
 
-def rules_text(rules: Iterable[tuple[Rule, str]], style: Style) -> str:
-    """Each rule comes with the severity that it has in this project."""
+def rules_text(rules: Iterable[Rule], style: Style) -> str:
     return "\n".join(
-        f"{style.bold(rule.id)}  {severity:<8}  {rule.title}\n{'':18}{style.dim(rule.remediation)}"
-        for rule, severity in rules
+        f"{style.bold(x.id)}  {x.severity:<8}  {x.title}\n{'':18}{style.dim(x.remediation)}"
+        for x in rules
     )
 
 
-def rule_text(rule: Rule, severity: str, operations: Iterable[str], style: Style) -> str:
+def rule_text(rule: Rule, operations: Iterable[str], style: Style) -> str:
     names = textwrap.fill(", ".join(operations), _WIDTH - 2)
     sections = {
         "Why it matters": textwrap.fill(rule.why, _WIDTH - 2),
@@ -136,4 +135,4 @@ def rule_text(rule: Rule, severity: str, operations: Iterable[str], style: Style
     body = [
         f"{style.bold(x)}\n{textwrap.indent(text, '  ')}" for x, text in sections.items() if text
     ]
-    return "\n\n".join([f"{style.bold(rule.id)}  {rule.title} ({severity})", *body])
+    return "\n\n".join([f"{style.bold(rule.id)}  {rule.title} ({rule.severity})", *body])

@@ -6,7 +6,7 @@ from collections import Counter
 from urllib.parse import quote
 
 from bulldogger.audit.findings import Finding
-from bulldogger.audit.report import FileError, Report
+from bulldogger.audit.report import Report
 from bulldogger.audit.rules import RULES, Rule
 from bulldogger.base.version import VERSION
 from bulldogger.model.documents import Json
@@ -22,7 +22,7 @@ def to_sarif(report: Report, root: str) -> Json:
     for finding in report.findings + report.suppressed:
         seen[finding.fingerprint] += 1  # Viewers merge the results that share a fingerprint.
         results.append(_result(finding, seen[finding.fingerprint]))
-    notifications = [_error(error) for error in report.errors]
+    notifications = [_notification("warning", x.message, x.path, x.line) for x in report.errors]
     for unused in report.unused_suppressions:
         text = f"The suppression of {unused.rule_id} is unused."
         notifications.append(_notification("note", text, unused.path, unused.line))
@@ -102,10 +102,6 @@ def _result(finding: Finding, occurrence: int) -> Json:
         kind = "inSource" if excuse.line else "external"
         result["suppressions"] = [{"kind": kind, "justification": excuse.reason}]
     return result
-
-
-def _error(error: FileError) -> Json:
-    return _notification("warning", error.message, error.path, error.line)
 
 
 def _notification(level: str, text: str, path: str, line: int | None) -> Json:

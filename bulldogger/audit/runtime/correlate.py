@@ -9,15 +9,13 @@ from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
 from bulldogger.audit.findings import UNEXPLAINED, Finding, Grader, Observed
 from bulldogger.audit.operations import Operation, OperationTable
-from bulldogger.audit.report import Coverage, Report, Runtime, build_report
+from bulldogger.audit.report import Analysis, Coverage, Report, Runtime, build_report
 from bulldogger.audit.rules import RUNTIME_ONLY, UNHURRIED_CONTEXTS
 from bulldogger.audit.runtime.sessions import Observations, Site, Tally
-from bulldogger.audit.static.pipeline import Analysis, analyse
-from bulldogger.audit.suppressions import sift
+from bulldogger.audit.static.pipeline import analyse
 from bulldogger.base.errors import UserError
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
-from bulldogger.source.files import Globs
 from bulldogger.values.redact import Redactor
 
 DISCLAIMER = (
@@ -65,12 +63,8 @@ def correlate(
 
     findings = [_judged(each, confirming[at]) for at, each in enumerate(static.findings)]
     findings += (_runtime_only(events, grader) for events in unforeseen.values())
-    sifted = sift(findings, static.directives + config.suppressions, redactor)
-    # The code that a suppression is for may simply not have stalled this time.
-    unused = [each for each in sifted.unused if each.rule_id != RUNTIME_ONLY]
-    sifted = dataclasses.replace(sifted, unused=unused)
-    report = build_report(sifted, static.errors, static.coverage, baseline, DISCLAIMER)
-    return dataclasses.replace(report, runtime=_runtime(seen, static))
+    report = build_report(dataclasses.replace(static, findings=findings), baseline, redactor)
+    return dataclasses.replace(report, disclaimer=DISCLAIMER, runtime=_runtime(seen, static))
 
 
 def _analysis(project: Project, config: AuditConfig, grader: Grader) -> Analysis:
@@ -79,16 +73,15 @@ def _analysis(project: Project, config: AuditConfig, grader: Grader) -> Analysis
     except UserError as error:
         if error.code != "no_python_files":  # An installed program is still worth watching.
             raise
-        return Analysis([], [], [], Coverage(0, 0, 0, 0, 0, 0), set(), [])
+        return Analysis([], config.suppressions, [], Coverage(0, 0, 0, 0, 0, 0), set(), [])
 
 
 def _events(seen: Observations, config: AuditConfig) -> Iterator[_Event]:
     table = OperationTable(config.table)
-    included, excluded = Globs(config.include or ["**"]), Globs(config.exclude)
     for site, tally in seen.sites.items():
         name, operation = _operation(site, tally, table)
         is_declared_safe = name == UNEXPLAINED and not tally.stalls
-        is_audited = included.match(site.place.path) and not excluded.match(site.place.path)
+        is_audited = config.covers(site.place.path)
         if is_audited and not is_declared_safe and operation.rule not in config.disabled:
             yield _Event(name, operation, site, tally)
 

@@ -4,15 +4,17 @@ A file may stop anywhere, since its process may have been killed.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
 from bulldogger.audit.findings import Place
+from bulldogger.audit.runtime import events
 from bulldogger.audit.runtime.journal import SCHEMA_VERSION, session_files
 from bulldogger.base.errors import UserError
-from bulldogger.model.documents import Json
+from bulldogger.model.documents import Unreadable, checked
 
 _STATES = ("active", "unsupported", "disabled", "absent")  # The first that any process had counts.
 _LONGEST_TIMELINE = 5000
@@ -78,31 +80,44 @@ def read_sessions(folder: str) -> Observations:
     for path in session_files(folder):
         reader = _Reader(seen, path)
         with open(path, "rb") as file:
-            for line in file:
+            for line in filter(bytes.strip, file):
                 reader.take(line)
         reader.finish()
     return seen
 
 
 class _Reader:
-    """Each event goes to the method of its name."""
-
     def __init__(self, seen: Observations, path: str) -> None:
         self._seen = seen
         self._path = path
         self._operations: dict[int, tuple[Tally, float]] = {}  # Under way, and since when.
-        self._stalls: dict[int, Json] = {}
+        self._stalls: dict[int, events.StallEvent] = {}
         self._dropped: Counter[str] = Counter()
         self._last_ms = 0.0
         self._is_mid_run = False
+        self._handlers: dict[str, tuple[type, Callable[[Any], None]]] = {
+            "session_start": (events.SessionStart, self._on_session_start),
+            "watchdog": (events.WatchdogState, self._on_watchdog),
+            "coroutines_ran": (events.CoroutinesRan, self._on_coroutines_ran),
+            "operation_started": (events.OperationStart, self._on_operation_started),
+            "operation_completed": (events.OperationEnd, self._on_operation_ended),
+            "operation_aborted": (events.OperationEnd, self._on_operation_ended),
+            "operations_unlisted": (events.OperationTotals, self._on_operations_unlisted),
+            "stall_started": (events.StallEvent, self._on_stall_started),
+            "stall_completed": (events.StallEvent, self._on_stall_completed),
+            "events_dropped": (events.Drops, self._on_events_dropped),
+            "session_end": (events.SessionEnd, self._on_session_end),
+        }
 
     def take(self, line: bytes) -> None:
+        """An event that we do not know is passed over, since a later release may add some."""
         try:
-            record = orjson.loads(line) if line.strip() else {"event": ""}
-            if handle := getattr(self, f"_on_{record['event']}", None):
-                self._last_ms = float(record["at_ms"])
-                handle(record)
-        except (ValueError, LookupError, TypeError, AttributeError):
+            record = checked(orjson.loads(line), events.SessionEvent, "an event")
+            if record["event"] in self._handlers:
+                shape, handle = self._handlers[record["event"]]
+                self._last_ms = record["at_ms"]
+                handle(checked(record, shape, "an event"))
+        except (orjson.JSONDecodeError, Unreadable):
             self._seen.dropped["unreadable"] += 1
 
     def finish(self) -> None:
@@ -115,51 +130,49 @@ class _Reader:
         self._seen.unfinished += self._is_mid_run
         self._seen.dropped += self._dropped
 
-    def _on_session_start(self, record: Json) -> None:
+    def _on_session_start(self, record: events.SessionStart) -> None:
         if record["schema_version"] > SCHEMA_VERSION:
             message = f"{self._path} was written by a newer bulldogger."
             raise UserError("newer_schema", message, "Upgrade bulldogger.")
 
-    def _on_watchdog(self, record: Json) -> None:
+    def _on_watchdog(self, record: events.WatchdogState) -> None:
         seen = self._seen
         seen.states.add(record["state"])
         if record.get("reason") == "fault":
             seen.faults += 1
             return
         self._is_mid_run = True
-        seen.loops[str(record["loop"])] = str(record["state"])
-        seen.threshold_ms = record["threshold_ms"]
-        if not record["counts_coroutines"]:
+        seen.loops[record.get("loop", "other")] = record["state"]
+        seen.threshold_ms = record.get("threshold_ms")
+        if not record.get("counts_coroutines"):
             seen.coroutines = None
 
-    def _on_coroutines_ran(self, record: Json) -> None:
+    def _on_coroutines_ran(self, record: events.CoroutinesRan) -> None:
         if self._seen.coroutines is not None:
             self._seen.coroutines.update((record["path"], name) for name in record["functions"])
 
-    def _on_operation_started(self, record: Json) -> None:
+    def _on_operation_started(self, record: events.OperationStart) -> None:
         self._operations[record["id"]] = (self._tally(record), self._last_ms)
 
-    def _on_operation_completed(self, record: Json) -> None:
-        duration = float(record["duration_ms"])
+    def _on_operation_ended(self, record: events.OperationEnd) -> None:
+        duration = record["duration_ms"]
         if started := self._operations.pop(record["id"], None):
             started[0].add(1, duration, duration)
 
-    _on_operation_aborted = _on_operation_completed
+    def _on_operations_unlisted(self, record: events.OperationTotals) -> None:
+        self._tally(record).add(record["count"], record["total_ms"], record["worst_ms"])
 
-    def _on_operations_unlisted(self, record: Json) -> None:
-        totals = int(record["count"]), float(record["total_ms"]), float(record["worst_ms"])
-        self._tally(record).add(*totals)
-
-    def _on_stall_started(self, record: Json) -> None:
+    def _on_stall_started(self, record: events.StallEvent) -> None:
         self._stalls[record["id"]] = record
 
-    def _on_stall_completed(self, record: Json) -> None:
+    def _on_stall_completed(self, record: events.StallEvent) -> None:
         self._stalls.pop(record["id"], None)
         seen = self._seen
         seen.stalls += 1
-        seen.longest_stall_ms = max(seen.longest_stall_ms, float(record["duration_ms"]))
+        duration = record["duration_ms"]
+        seen.longest_stall_ms = max(seen.longest_stall_ms, duration)
         if len(seen.timeline) < _LONGEST_TIMELINE:
-            duration, (path, line, _, symbol) = float(record["duration_ms"]), _place(record["site"])
+            path, line, _, symbol = _place(record["site"])
             start = max(self._last_ms - duration, 0.0)
             stall = Stall(seen.processes, start, duration, path, line, symbol, record["test"])
             seen.timeline.append(stall)
@@ -167,28 +180,29 @@ class _Reader:
             tally = self._tally(cause)
             tally.stalls += 1
             if not cause["probed"]:  # A probe has timed it already, and more exactly.
-                tally.add(1, float(cause["share_ms"]), float(cause["share_ms"]))
+                tally.add(1, cause["share_ms"], cause["share_ms"])
 
-    def _on_events_dropped(self, record: Json) -> None:
-        self._dropped = Counter({str(why): int(count) for why, count in record["dropped"].items()})
+    def _on_events_dropped(self, record: events.Drops) -> None:
+        self._dropped = Counter(record["dropped"])
 
-    def _on_session_end(self, record: Json) -> None:
+    def _on_session_end(self, record: events.SessionEnd) -> None:
         self._on_events_dropped(record)
         self._seen.states.add(record["watchdog"])
         self._is_mid_run = False
 
-    def _tally(self, record: Json) -> Tally:
+    def _tally(self, record: events.Attributed) -> Tally:
         place = _place(record["site"])
         site = Site(place, record["operation"], record["called"], record.get("ready", False))
         if site not in self._seen.sites:
-            chain = [_place(frame) for frame in reversed(record["stack"]) if frame["app"]]
+            stack = checked(record["stack"], list[events.StackFrame], "a stack")
+            chain = [_place(frame) for frame in reversed(stack) if frame["app"]]
             self._seen.sites[site] = Tally(chain or [place], record["loop"])
         tally = self._seen.sites[site]
-        tally.contexts[str(record["context"])] += 1
+        tally.contexts[record["context"]] += 1
         if record["test"]:
-            tally.tests.add(str(record["test"]))
+            tally.tests.add(record["test"])
         return tally
 
 
-def _place(frame: Json) -> Place:
-    return Place(str(frame["path"]), int(frame["line"]), int(frame["offset"]), frame["function"])
+def _place(frame: events.StackFrame) -> Place:
+    return Place(frame["path"], frame["line"], frame["offset"], frame["function"])

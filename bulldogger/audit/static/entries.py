@@ -10,12 +10,15 @@ from bulldogger.audit.static.classes import lineage_of
 from bulldogger.audit.static.evaluate import Evaluator
 from bulldogger.audit.static.frameworks import Role
 from bulldogger.audit.static.values import Frame, Scope
+from bulldogger.host.paths import is_test_file
 from bulldogger.source.files import Globs
 
 _PATHS = {context: Globs(patterns) for context, patterns in frameworks.PATHS.items()}
 
 
 def context_of_path(path: str) -> str | None:
+    if is_test_file(path):
+        return "test"
     return next((context for context, globs in _PATHS.items() if globs.match(path)), None)
 
 

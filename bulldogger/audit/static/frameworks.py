@@ -142,9 +142,8 @@ REGISTRATIONS: dict[str, tuple[int | None, str, Role]] = {
     "django.urls.{path,re_path}": (1, "view", Role("view")),
 }
 
-# Globs, first match first.
+# Globs, first match first. A test file is known by `host.paths.is_test_file`.
 PATHS = {
-    "test": ("tests", "test", "test_*.py", "*_test.py", "tests.py", "conftest.py"),
     "command": ("**/management/commands", "cli", "cli.py", "__main__.py", "manage.py", "scripts"),
     "console": ("console.py", "repl.py"),
     "middleware": ("middleware", "middlewares", "middleware.py", "middlewares.py"),

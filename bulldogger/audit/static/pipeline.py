@@ -4,52 +4,36 @@ import contextlib
 import dataclasses
 import gc
 import os
-import sys
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
 
 from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
 from bulldogger.audit.findings import Finding, Grader, Place
 from bulldogger.audit.operations import Operation
-from bulldogger.audit.report import Coverage, FileError, Report, build_report
-from bulldogger.audit.rules import RUNTIME_ONLY
+from bulldogger.audit.report import Analysis, Coverage, FileError, Report, build_report
 from bulldogger.audit.static import summary as s
 from bulldogger.audit.static.chains import Trail
 from bulldogger.audit.static.extract import summarise
 from bulldogger.audit.static.outcome import code_version, solve
-from bulldogger.audit.suppressions import Suppression, read_directives, sift
+from bulldogger.audit.suppressions import read_directives
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import printable
+from bulldogger.host.stack import headroom
 from bulldogger.project.layout import Project
 from bulldogger.project.settings import Settings
 from bulldogger.source.cache import FileCache, user_cache_file
-from bulldogger.source.files import Globs, files_under, python_files
+from bulldogger.source.files import files_under, python_files
 from bulldogger.source.parse import SourceError
 from bulldogger.values.redact import Redactor
 
-_RECURSION_LIMIT = 4000  # Room for about a thousand levels of nesting.
+_FRAMES_TO_RECURSE = 3000  # Room for about a thousand levels of nesting.
 
 
-class Progress(Protocol):
-    def __call__(self, doing: str, done: int = 0, total: int = 0) -> None: ...
+Progress = Callable[[str, int, int], None]  # What is being done, how many are, and of how many.
 
 
-def _silent(doing: str, done: int = 0, total: int = 0) -> None:
+def no_progress(doing: str, done: int, total: int) -> None:
     pass
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """What the code shows, before any suppression."""
-
-    findings: list[Finding]
-    directives: list[Suppression]
-    errors: list[FileError]
-    coverage: Coverage
-    audited: set[str]
-    coroutines: list[tuple[str, str]]  # Path and qualified name.
 
 
 def audit(
@@ -57,28 +41,23 @@ def audit(
     settings: Settings,
     config: AuditConfig,
     paths: Sequence[str] = (),
-    *,
     baseline: Baseline | None = None,
     use_cache: bool = True,
-    progress: Progress = _silent,
+    progress: Progress = no_progress,
 ) -> Report:
     """Audit the given files and folders, or all. The rest is read too, to follow calls."""
     redactor = Redactor(settings.redact)
     grader = Grader(project.root, config.severities, redactor)
     try:
-        found = analyse(project, config, grader, paths, use_cache=use_cache, progress=progress)
+        found = analyse(project, config, grader, paths, use_cache, progress)
     finally:
-        progress("")
-    sifted = sift(found.findings, found.directives + config.suppressions, redactor)
-    # What serves a runtime rule, or code outside the given paths, cannot be called unused.
-    is_whole = not paths or project.root in paths
-    unused = [
-        each
-        for each in sifted.unused
-        if each.rule_id != RUNTIME_ONLY and (is_whole or each.path in found.audited)
-    ]
-    sifted = dataclasses.replace(sifted, unused=unused)
-    return build_report(sifted, found.errors, found.coverage, baseline)
+        progress("", 0, 0)
+    report = build_report(found, baseline, redactor)
+    if not paths or project.root in paths:
+        return report
+    # A suppression may serve code outside the given paths.
+    unused = [each for each in report.unused_suppressions if each.path in found.audited]
+    return dataclasses.replace(report, unused_suppressions=unused)
 
 
 def analyse(
@@ -86,14 +65,13 @@ def analyse(
     config: AuditConfig,
     grader: Grader,
     paths: Sequence[str] = (),
-    *,
     use_cache: bool = True,
-    progress: Progress = _silent,
+    progress: Progress = no_progress,
 ) -> Analysis:
     files, audited = _choose_files(project, paths, config)
-    with _room_to_work():
+    with collector_paused(), headroom(_FRAMES_TO_RECURSE):
         extracts, errors = _read(project, files, use_cache, progress)
-        progress("following calls")
+        progress("following calls", 0, 0)
         outcome = solve(project.root, extracts, files, audited, config.table, use_cache)
     findings = [
         _finding(trail, extracts, grader)
@@ -112,28 +90,25 @@ def analyse(
         for path, error in errors.items()
         if path in audited
     ]
+    suppressions = directives + config.suppressions
     coverage = Coverage(len(audited) - len(failed), len(failed), *outcome.counts)
-    return Analysis(findings, directives, failed, coverage, audited, outcome.coroutines)
+    return Analysis(findings, suppressions, failed, coverage, audited, outcome.coroutines)
 
 
 def _choose_files(
     project: Project, paths: Sequence[str], config: AuditConfig
 ) -> tuple[list[str], set[str]]:
     """All files to read, and those among them to audit."""
-    included, excluded = Globs(config.include or ["**"]), Globs(config.exclude)
-
-    def allowed(found: list[str]) -> list[str]:
-        return [path for path in found if included.match(path) and not excluded.match(path)]
-
     listed = python_files(project)
-    files = allowed(listed)
+    files = filter(config.covers, listed)
     audited: set[str] = set()
     for given in paths or [project.root]:
         path = project.absolute(given)
         name = project.relative(path)
         if os.path.isdir(path):
             inside = [each for each in listed if name == "." or each.startswith(f"{name}/")]
-            found = allowed(inside or files_under(project, path))  # Named, so even if ignored.
+            # It was asked for by name, so it counts even if git ignores it.
+            found = list(filter(config.covers, inside or files_under(project, path)))
         elif os.path.exists(path):
             found = [name] if name.endswith((".py", ".pyw")) else []
         else:
@@ -149,16 +124,13 @@ def _choose_files(
 
 
 @contextlib.contextmanager
-def _room_to_work() -> Iterator[None]:
-    """Nearly all that we allocate lives to the end, so collecting garbage only costs time."""
-    limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+def collector_paused() -> Iterator[None]:
+    """Nearly all that the analysis allocates lives to its end, so collecting only costs time."""
+    was_collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        sys.setrecursionlimit(limit)
-        gc.freeze()
         if was_collecting:
             gc.enable()
 
