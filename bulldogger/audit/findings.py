@@ -20,7 +20,7 @@ _THREAD_STATE = {
 }
 
 
-class Place(NamedTuple):
+class CallPlace(NamedTuple):
     """As Python gives it: `offset` counts UTF-8 bytes from 0."""
 
     path: str
@@ -37,7 +37,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainLink:
     """One call of a chain: where it stands, and in which function."""
 
     path: str
@@ -47,7 +47,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Excuse:
+class SuppressionNote:
     """Why a finding is suppressed, and where that is written."""
 
     reason: str
@@ -79,30 +79,30 @@ class Finding:
     operation: str
     execution_context: str
     message: str
-    evidence: list[Link]
+    evidence: list[ChainLink]
     other_callers: int
     remediation: str
     fingerprint: str
     baseline_state: str | None = None  # `new` or `unchanged`, when there is a baseline.
-    suppression: Excuse | None = None
+    suppression: SuppressionNote | None = None
     correlation: str | None = None  # `confirmed`, `static_only` or `runtime_only`, after a run.
     observed: Observed | None = None
 
 
-class Grader:
+class FindingMaker:
     """Makes findings. `severities` are the user's, by rule."""
 
     def __init__(self, root: str, severities: Mapping[str, str], redactor: Redactor) -> None:
         self._root = root
         self._severities = severities
         self._redactor = redactor
-        self._links: dict[Place, Link] = {}
+        self._links: dict[CallPlace, ChainLink] = {}
 
     def finding(
         self,
         name: str,
         operation: Operation,
-        chain: Sequence[Place],
+        chain: Sequence[CallPlace],
         *,
         context: str,
         confidence: str,
@@ -132,19 +132,19 @@ class Grader:
             fingerprint=hashlib.sha256(identity.encode()).hexdigest(),
         )
 
-    def _line(self, place: Place) -> str:
+    def _line(self, place: CallPlace) -> str:
         return line_at(os.path.join(self._root, place.path), place.line)
 
-    def _link(self, place: Place) -> Link:
+    def _link(self, place: CallPlace) -> ChainLink:
         if place not in self._links:
             line = self._line(place).strip()
             source = self._redactor.scrub_source(line, MAX_SOURCE_LENGTH)
             source += "…" if len(line) > MAX_SOURCE_LENGTH else ""
-            self._links[place] = Link(printable(place.path), place.line, place.symbol, source)
+            self._links[place] = ChainLink(printable(place.path), place.line, place.symbol, source)
         return self._links[place]
 
 
-def _message(name: str, chain: Sequence[Place]) -> str:
+def _message(name: str, chain: Sequence[CallPlace]) -> str:
     symbol = chain[-1].symbol
     reached = f", reached from {chain[0].symbol}" if len(chain) > 1 else ""
     if verb := _THREAD_STATE.get(name):
@@ -159,7 +159,7 @@ def _message(name: str, chain: Sequence[Place]) -> str:
     return f"{what} blocks the event loop in {symbol}{reached}."
 
 
-def _remediation(operation: Operation, chain: Sequence[Place]) -> str:
+def _remediation(operation: Operation, chain: Sequence[CallPlace]) -> str:
     own = f"Use {operation.replacement}." if operation.replacement else None
     remedy = own or RULES[operation.rule].remediation
     if len(chain) > 1 and operation.rule not in ("BD1004", "BD1011"):

@@ -6,7 +6,7 @@ from typing import Literal, TypedDict
 
 import orjson
 
-from bulldogger.audit.report import Report
+from bulldogger.audit.report import AuditReport
 from bulldogger.host.unpatched import timestamp
 from bulldogger.model.documents import Json, Unreadable, read_document
 from bulldogger.project.output import prepare_output, write_atomically
@@ -27,7 +27,7 @@ class LastAudit(TypedDict):
     report: _KeptReport
 
 
-def keep_audit(output: str, report: Report, run: str | None) -> LastAudit:
+def keep_audit(output: str, report: AuditReport, run: str | None) -> LastAudit:
     data = orjson.loads(orjson.dumps(report))
     kept = LastAudit(made_at=timestamp(), run=run and os.path.basename(run), report=data)
     with contextlib.suppress(OSError):  # An audit must work on a checkout that is read-only.

@@ -13,7 +13,7 @@ _INNERMOST_BRACES = re.compile(r"\{([^{}]*)\}")
 
 
 @dataclass(frozen=True)
-class CallSite:
+class CallFacts:
     """What is known of one call, whichever audit saw it."""
 
     constants: Mapping[int | str, object]  # Arguments with a known value, by position or keyword.
@@ -30,9 +30,9 @@ class Operation:
     # It only goes on with another operation, as `read` after `open`: one finding serves both.
     follows: bool = False
 
-    def blocks(self, site: CallSite) -> bool:
-        return self.unless.isdisjoint(site.facts) and not any(
-            site.constants.get(name, site.constants.get(position)) == 0
+    def blocks(self, call: CallFacts) -> bool:
+        return self.unless.isdisjoint(call.facts) and not any(
+            call.constants.get(name, call.constants.get(position)) == 0
             for name, position in self.nonblocking.items()
         )
 

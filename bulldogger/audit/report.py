@@ -35,7 +35,7 @@ class Coverage:
 
 
 @dataclass(frozen=True)
-class Runtime:
+class RuntimeSummary:
     """How much a runtime audit saw."""
 
     watchdog: str
@@ -52,7 +52,7 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Report:
+class AuditReport:
     schema_version: int
     status: str
     findings: list[Finding]
@@ -61,7 +61,7 @@ class Report:
     errors: list[FileError]
     coverage: Coverage
     disclaimer: str = DISCLAIMER
-    runtime: Runtime | None = None
+    runtime: RuntimeSummary | None = None
 
     def failing(self, min_severity: str) -> list[Finding]:
         """The findings that make the exit status 1."""
@@ -84,13 +84,15 @@ class Analysis:
     coroutines: list[tuple[str, str]]  # Path and qualified name.
 
 
-def build_report(found: Analysis, baseline: Baseline | None, redactor: Redactor) -> Report:
+def build_report(found: Analysis, baseline: Baseline | None, redactor: Redactor) -> AuditReport:
     findings = sorted(found.findings, key=_worst_first)
     active, suppressed, unused = apply_suppressions(findings, found.suppressions, redactor)
     if baseline is not None:
         active = compare(active, baseline)
     status = _status_of(active)
-    return Report(SCHEMA_VERSION, status, active, suppressed, unused, found.errors, found.coverage)
+    return AuditReport(
+        SCHEMA_VERSION, status, active, suppressed, unused, found.errors, found.coverage
+    )
 
 
 def _status_of(active: Sequence[Finding]) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bulldogger.audit.findings import Excuse, Finding
+from bulldogger.audit.findings import Finding, SuppressionNote
 from bulldogger.audit.rules import RUNTIME_ONLY, rule_named
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import printable
@@ -127,8 +127,8 @@ def apply_suppressions(
         used.update(covering)
         if covering:
             first = covering[0]
-            excuse = Excuse(redactor.scrub(first.reason), first.path, first.line)
-            suppressed.append(dataclasses.replace(finding, suppression=excuse))
+            note = SuppressionNote(redactor.scrub(first.reason), first.path, first.line)
+            suppressed.append(dataclasses.replace(finding, suppression=note))
         else:
             active.append(finding)
     unused = [

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from bulldogger.audit.report import Report
+from bulldogger.audit.report import AuditReport
 from bulldogger.audit.rules import SEVERITIES, Rule
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import Style
@@ -140,7 +140,9 @@ def _settle_format(args: argparse.Namespace) -> None:
     args.json = args.format == "json"
 
 
-def _report_reply(report: Report, args: argparse.Namespace, root: str, started: float) -> Reply:
+def _report_reply(
+    report: AuditReport, args: argparse.Namespace, root: str, started: float
+) -> Reply:
     if on_github(os.environ):
         from bulldogger.report.remarks import publish_audit  # Slow to import.
 

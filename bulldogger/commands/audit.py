@@ -11,7 +11,7 @@ from bulldogger.audit.baseline import Baseline, read_baseline
 from bulldogger.audit.config import AuditConfig, load_config
 from bulldogger.audit.last import keep_audit
 from bulldogger.audit.operations import OperationTable
-from bulldogger.audit.report import Report
+from bulldogger.audit.report import AuditReport
 from bulldogger.audit.rules import RULES, Rule, rule_named
 from bulldogger.audit.static.pipeline import Progress, audit, collector_paused, no_progress
 from bulldogger.base.errors import UserError
@@ -24,7 +24,7 @@ from bulldogger.project.settings import read_config
 @dataclass(frozen=True)
 class AuditedCommand:
     status: int  # The command's own, which counts even if no report could be made.
-    report: Report | UserError
+    report: AuditReport | UserError
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def audit_code(
     baseline: str | None = None,
     use_cache: bool = True,
     progress: Progress = no_progress,
-) -> Report:
+) -> AuditReport:
     config, known = _config(workspace), read_baseline(baseline)
     project, paths = workspace.project, [os.path.realpath(path) for path in paths]
     with _never_collected():
@@ -74,9 +74,9 @@ def audit_command(
         return AuditedCommand(done.status, UserError(error.code, error.message, remedy))
 
 
-def audit_run(workspace: Workspace, run: str | None, *, baseline: str | None = None) -> Report:
+def audit_run(workspace: Workspace, run: str | None, *, baseline: str | None = None) -> AuditReport:
     """Report on the run in that folder, or on the last one."""
-    from bulldogger.audit.runtime.journal import session_files
+    from bulldogger.audit.runtime.session_writer import session_files
 
     config, known = _config(workspace), read_baseline(baseline)
     folder = run or last_run(workspace.output)
@@ -112,9 +112,9 @@ def _as_configured(rule: Rule, config: AuditConfig) -> Rule:
 
 def _report_on(
     folder: str, workspace: Workspace, config: AuditConfig, baseline: Baseline | None
-) -> Report:
+) -> AuditReport:
     from bulldogger.audit.runtime.correlate import correlate
-    from bulldogger.audit.runtime.sessions import read_sessions
+    from bulldogger.audit.runtime.session_reader import read_sessions
 
     seen = read_sessions(folder)
     with _never_collected():

@@ -53,7 +53,7 @@ def run_tests(
     )
     blocked = False
     if audit or workspace.settings.audit:
-        from bulldogger.audit.runtime.journal import BLOCKED, saw_blocking
+        from bulldogger.audit.runtime.session_writer import BLOCKED, saw_blocking
 
         blocked = saw_blocking(done.folder)
         warnings += [BLOCKED] * blocked

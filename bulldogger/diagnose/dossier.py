@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.audit.last import LastAudit, keep_audit, last_audit
-from bulldogger.audit.runtime.journal import session_files
-from bulldogger.audit.runtime.sessions import Stall, read_sessions
+from bulldogger.audit.runtime.session_reader import Stall, read_sessions
+from bulldogger.audit.runtime.session_writer import session_files
 from bulldogger.diagnose.ranking.causes import Cause, diagnose
 from bulldogger.diagnose.runs import Run, load_last_run
 from bulldogger.diagnose.why.answers import load_why

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from bulldogger.audit.findings import Finding, Observed
-from bulldogger.audit.report import Report, Runtime
+from bulldogger.audit.report import AuditReport, RuntimeSummary
 from bulldogger.audit.rules import SEVERITIES, Rule, at_least
 from bulldogger.base.terminal import Style, count, one_line
 
@@ -27,7 +27,7 @@ def _severity(severity: str, style: Style) -> str:
     return style.yellow(severity) if severity == "medium" else style.cyan(severity)
 
 
-def report_text(report: Report, min_severity: str, style: Style) -> str:
+def report_text(report: AuditReport, min_severity: str, style: Style) -> str:
     blocks = [_finding(each, style) for each in report.failing(min_severity)]
     blocks.append(_remarks(report, style))
     paragraphs = filter(None, ("\n".join(lines) for lines in blocks))
@@ -63,7 +63,7 @@ def _observed(seen: Observed | None) -> str:
     )
 
 
-def _runtime(seen: Runtime) -> str:
+def _runtime(seen: RuntimeSummary) -> str:
     watchdog = f"watchdog {seen.watchdog}"
     if seen.watchdog == "active":
         loops = ", ".join(kind for kind, state in seen.loops.items() if state == "active")
@@ -76,7 +76,7 @@ def _runtime(seen: Runtime) -> str:
     return f"{count(seen.processes, 'session')}, {watchdog}; {ran}\n"
 
 
-def _remarks(report: Report, style: Style) -> Iterator[str]:
+def _remarks(report: AuditReport, style: Style) -> Iterator[str]:
     for finding in report.suppressed:
         place = _place(finding.location.path, finding.location.line)
         reason = finding.suppression.reason if finding.suppression else ""
@@ -90,7 +90,7 @@ def _remarks(report: Report, style: Style) -> Iterator[str]:
         yield f"{style.red('not analysed:')} {place} {_line(error.message)}"
 
 
-def summary_text(report: Report, min_severity: str, style: Style) -> str:
+def summary_text(report: AuditReport, min_severity: str, style: Style) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     known = sum(finding.baseline_state == "unchanged" for finding in report.findings)
     below = len(report.findings) - known - len(report.failing(min_severity))

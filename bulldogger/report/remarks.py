@@ -11,7 +11,7 @@ from bulldogger.report.github import Level, Remark, publish
 
 if TYPE_CHECKING:
     from bulldogger.audit.findings import Finding
-    from bulldogger.audit.report import Report
+    from bulldogger.audit.report import AuditReport
 
 _LEVELS: dict[str, Level] = {"critical": "error", "high": "error", "medium": "warning"}
 
@@ -36,7 +36,7 @@ def publish_run(folder: str, exit_code: int | None, root: str, environ: Mapping[
 
 
 def publish_audit(
-    report: "Report", min_severity: str, root: str, environ: Mapping[str, str]
+    report: "AuditReport", min_severity: str, root: str, environ: Mapping[str, str]
 ) -> None:
     remarks = [_of_finding(finding) for finding in report.failing(min_severity)]
     headline = f"audit {report.status}, {count(len(remarks), 'finding')}"

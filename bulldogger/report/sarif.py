@@ -6,7 +6,7 @@ from collections import Counter
 from urllib.parse import quote
 
 from bulldogger.audit.findings import Finding
-from bulldogger.audit.report import Report
+from bulldogger.audit.report import AuditReport
 from bulldogger.audit.rules import RULES, Rule
 from bulldogger.base.version import VERSION
 from bulldogger.model.documents import Json
@@ -16,7 +16,7 @@ _ROOT = "SRCROOT"
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note", "info": "note"}
 
 
-def to_sarif(report: Report, root: str) -> Json:
+def to_sarif(report: AuditReport, root: str) -> Json:
     seen: Counter[str] = Counter()
     results = []
     for finding in report.findings + report.suppressed:
@@ -98,9 +98,9 @@ def _result(finding: Finding, occurrence: int) -> Json:
     }
     if finding.baseline_state:
         result["baselineState"] = finding.baseline_state
-    if excuse := finding.suppression:
-        kind = "inSource" if excuse.line else "external"
-        result["suppressions"] = [{"kind": kind, "justification": excuse.reason}]
+    if note := finding.suppression:
+        kind = "inSource" if note.line else "external"
+        result["suppressions"] = [{"kind": kind, "justification": note.reason}]
     return result
 
 

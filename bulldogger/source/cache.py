@@ -31,7 +31,7 @@ def user_cache_file(root: str, purpose: str) -> str:
     return real.join(platformdirs.user_cache_dir("bulldogger"), name)
 
 
-class Store:
+class StoredValue:
     """One value that `marshal` can hold, in the file `path` (nowhere, if None).
 
     A file that is damaged, or was written under another `version`, holds nothing.
@@ -69,11 +69,10 @@ class FileCache(Generic[T]):
         self, root: str, store: str | None, version: str, summarise: Callable[[bytes], T]
     ) -> None:
         self._root = root
-        self._store = Store(store, version)
+        self._store = StoredValue(store, version)
         self._summarise = summarise
         self._stored: dict[str, _Entry] = self._store.read() or {}
         self._used: dict[str, _Entry] = {}
-        self.misses = 0
 
     def get(self, path: str) -> T:
         """The summary of a file, named from the root. Raises `SourceError`."""
@@ -85,7 +84,6 @@ class FileCache(Generic[T]):
             source = read_source(absolute)
             digest = hashlib.sha256(source).digest()
             if entry is None or entry[1] != digest:
-                self.misses += 1
                 packed = pack(self._summarise(source))
             else:
                 packed = entry[2]

@@ -1,5 +1,6 @@
 import ast
 import os
+from unittest import mock
 
 import pytest
 
@@ -126,10 +127,11 @@ def test_the_cache_follows_content_version_and_damage(project, tmp_path):
     store = tmp_path / "cache" / "store"
 
     def run(version="1"):
-        cache = FileCache(str(project.root), str(store), version, bytes.upper)
+        summarise = mock.Mock(side_effect=bytes.upper)
+        cache = FileCache(str(project.root), str(store), version, summarise)
         summary = cache.get("a.py")
         cache.save()
-        return summary, cache.misses
+        return summary, summarise.call_count
 
     path = project.write("a.py", "one")
     assert run() == (b"ONE", 1)

@@ -20,14 +20,14 @@ _GRACE = 0.02  # Seconds by which busy threads may delay a sample.
 _IDLE_SHARE = 0.05  # Of a core. The watchdog itself takes less.
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     wall: float
     loop_cpu: float
     process_cpu: float
     wakeups: int
 
 
-class Meter:
+class ThreadClocks:
     """Make it on the loop's thread, and read it on the watchdog's."""
 
     # Bound early and on a class, past any mock. That goes for `sys.platform` too.
@@ -37,21 +37,23 @@ class Meter:
         _clock_of, _clock_gettime = time.pthread_getcpuclockid, time.clock_gettime
 
         def __init__(self) -> None:
-            self._clock = Meter._clock_of(real.get_ident())
+            self._clock = ThreadClocks._clock_of(real.get_ident())
 
-        def read(self) -> Reading:
+        def read(self) -> ClockReading:
             """Raises `OSError` once the loop's thread has ended."""
-            process, wakeups = Meter._process_time(), getrusage(RUSAGE_THREAD).ru_nvcsw
-            return Reading(real.monotonic(), Meter._clock_gettime(self._clock), process, wakeups)
+            process, wakeups = ThreadClocks._process_time(), getrusage(RUSAGE_THREAD).ru_nvcsw
+            return ClockReading(
+                real.monotonic(), ThreadClocks._clock_gettime(self._clock), process, wakeups
+            )
 
     else:
 
-        def read(self) -> Reading:
-            process = Meter._process_time()
-            return Reading(real.monotonic(), process, process, 0)
+        def read(self) -> ClockReading:
+            process = ThreadClocks._process_time()
+            return ClockReading(real.monotonic(), process, process, 0)
 
 
-def time_held(before: Reading, after: Reading, pause: float, *, is_stuck: bool) -> float:
+def time_held(before: ClockReading, after: ClockReading, pause: float, *, is_stuck: bool) -> float:
     """The watchdog slept for `pause`. `is_stuck`: both samples found the same instruction."""
     gap = after.wall - before.wall
     computing = after.loop_cpu - before.loop_cpu

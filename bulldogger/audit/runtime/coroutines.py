@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any
 
-from bulldogger.audit.runtime.journal import Journal
-from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Stacks
+from bulldogger.audit.runtime.session_writer import SessionWriter
+from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, StackReader
 from bulldogger.base.terminal import printable
 from bulldogger.host import notices
 from bulldogger.monitor.tool_ids import Tool
@@ -16,10 +16,10 @@ _WARMUP_OFFSET, _COLD = 52, -8  # `co_warmup` in the code object of 64-bit CPyth
 _FUNCTIONS_IN_A_RECORD = 20
 
 
-class Coroutines:
-    def __init__(self, stacks: Stacks, journal: Journal, guard: notices.guard) -> None:
+class CoroutineLog:
+    def __init__(self, stacks: StackReader, writer: SessionWriter, guard: notices.guard) -> None:
         self._stacks = stacks
-        self._journal = journal
+        self._writer = writer
         self._guard = guard
         self._started: list[CodeType] = []  # Since the last flush.
         self._cold: list[CodeType] = []
@@ -68,7 +68,7 @@ class Coroutines:
             for start in range(0, len(names), _FUNCTIONS_IN_A_RECORD):
                 functions = sorted(names[start : start + _FUNCTIONS_IN_A_RECORD])
                 fields = {"path": self._stacks.path_of(file), "functions": functions}
-                self._journal.write("coroutines_ran", fields)
+                self._writer.write("coroutines_ran", fields)
 
     def _on_start(self, code: CodeType, offset: int) -> Any:
         if code.co_flags & ASYNC_FLAGS:

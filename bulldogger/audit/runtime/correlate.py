@@ -1,4 +1,8 @@
-"""Join what a run has shown with what the code shows, as one report."""
+"""Join what a run has shown with what the code shows, as one report.
+
+An event on the line of a static finding makes that finding `confirmed`. A finding with no event is
+`static_only`, and an event with no finding gives a new one, `runtime_only`.
+"""
 
 import dataclasses
 from collections import Counter, defaultdict
@@ -7,11 +11,11 @@ from typing import NamedTuple
 
 from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
-from bulldogger.audit.findings import UNEXPLAINED, Finding, Grader, Observed
+from bulldogger.audit.findings import UNEXPLAINED, Finding, FindingMaker, Observed
 from bulldogger.audit.operations import Operation, OperationTable
-from bulldogger.audit.report import Analysis, Coverage, Report, Runtime, build_report
+from bulldogger.audit.report import Analysis, AuditReport, Coverage, RuntimeSummary, build_report
 from bulldogger.audit.rules import RUNTIME_ONLY, UNHURRIED_CONTEXTS
-from bulldogger.audit.runtime.sessions import Observations, Site, Tally
+from bulldogger.audit.runtime.session_reader import Observations, ObservedSite, SiteTotals
 from bulldogger.audit.static.pipeline import analyse
 from bulldogger.base.errors import UserError
 from bulldogger.project.layout import Project
@@ -32,8 +36,8 @@ class _Event(NamedTuple):
 
     name: str
     operation: Operation
-    site: Site
-    tally: Tally
+    site: ObservedSite
+    totals: SiteTotals
 
 
 def correlate(
@@ -42,10 +46,10 @@ def correlate(
     config: AuditConfig,
     seen: Observations,
     baseline: Baseline | None = None,
-) -> Report:
+) -> AuditReport:
     redactor = Redactor(settings.redact)
-    grader = Grader(project.root, config.severities, redactor)
-    static = _analysis(project, config, grader)
+    maker = FindingMaker(project.root, config.severities, redactor)
+    static = _analysis(project, config, maker)
     on_line = defaultdict(list)
     for at, finding in enumerate(static.findings):
         on_line[finding.location.path, finding.location.line].append(at)
@@ -62,14 +66,14 @@ def correlate(
             unforeseen[place.path, spot, rule].append(event)
 
     findings = [_judged(each, confirming[at]) for at, each in enumerate(static.findings)]
-    findings += (_runtime_only(events, grader) for events in unforeseen.values())
+    findings += (_runtime_only(events, maker) for events in unforeseen.values())
     report = build_report(dataclasses.replace(static, findings=findings), baseline, redactor)
     return dataclasses.replace(report, disclaimer=DISCLAIMER, runtime=_runtime(seen, static))
 
 
-def _analysis(project: Project, config: AuditConfig, grader: Grader) -> Analysis:
+def _analysis(project: Project, config: AuditConfig, maker: FindingMaker) -> Analysis:
     try:
-        return analyse(project, config, grader)
+        return analyse(project, config, maker)
     except UserError as error:
         if error.code != "no_python_files":  # An installed program is still worth watching.
             raise
@@ -78,21 +82,23 @@ def _analysis(project: Project, config: AuditConfig, grader: Grader) -> Analysis
 
 def _events(seen: Observations, config: AuditConfig) -> Iterator[_Event]:
     table = OperationTable(config.table)
-    for site, tally in seen.sites.items():
-        name, operation = _operation(site, tally, table)
-        is_declared_safe = name == UNEXPLAINED and not tally.stalls
+    for site, totals in seen.sites.items():
+        name, operation = _operation(site, totals, table)
+        is_declared_safe = name == UNEXPLAINED and not totals.stalls
         is_audited = config.covers(site.place.path)
         if is_audited and not is_declared_safe and operation.rule not in config.disabled:
-            yield _Event(name, operation, site, tally)
+            yield _Event(name, operation, site, totals)
 
 
-def _operation(site: Site, tally: Tally, table: OperationTable) -> tuple[str, Operation]:
+def _operation(
+    site: ObservedSite, totals: SiteTotals, table: OperationTable
+) -> tuple[str, Operation]:
     """By choice, under the name of the library function that the project called."""
     own = table.operations.get(site.operation or "")
     for name in _spellings(site.called):
         called = table.operations.get(name)
         # Under gevent, `requests.get` is not to blame for a file that it reads on its way.
-        if called and (tally.loop != "gevent" or (own and own.rule == called.rule)):
+        if called and (totals.loop != "gevent" or (own and own.rule == called.rule)):
             return name, called
     return (site.operation or "", own) if own else (UNEXPLAINED, Operation(RUNTIME_ONLY))
 
@@ -132,12 +138,12 @@ def _judged(finding: Finding, events: list[_Event]) -> Finding:
     )
 
 
-def _runtime_only(events: list[_Event], grader: Grader) -> Finding:
-    main = max(events, key=lambda event: event.tally.total_ms)
-    finding = grader.finding(
+def _runtime_only(events: list[_Event], maker: FindingMaker) -> Finding:
+    main = max(events, key=lambda event: event.totals.total_ms)
+    finding = maker.finding(
         main.name,
         main.operation,
-        main.tally.chain,
+        main.totals.chain,
         context=_context(events),
         confidence="confirmed",
     )
@@ -146,27 +152,27 @@ def _runtime_only(events: list[_Event], grader: Grader) -> Finding:
 
 def _context(events: list[_Event]) -> str:
     """The one in which it matters most, and of those the commonest."""
-    counts = sum((event.tally.contexts for event in events), Counter[str]())
+    counts = sum((event.totals.contexts for event in events), Counter[str]())
     return min(counts, key=lambda x: (x in UNHURRIED_CONTEXTS, x == "unknown", -counts[x], x))
 
 
 def _observed(events: list[_Event]) -> Observed:
-    tallies = [event.tally for event in events]
-    tests = sorted({test for tally in tallies for test in tally.tests})
+    all_totals = [event.totals for event in events]
+    tests = sorted({test for totals in all_totals for test in totals.tests})
     return Observed(
-        count=sum(tally.count for tally in tallies),
-        total_ms=round(sum(tally.total_ms for tally in tallies), 3),
-        worst_ms=round(max(tally.worst_ms for tally in tallies), 3),
-        stalls=sum(tally.stalls for tally in tallies),
+        count=sum(totals.count for totals in all_totals),
+        total_ms=round(sum(totals.total_ms for totals in all_totals), 3),
+        worst_ms=round(max(totals.worst_ms for totals in all_totals), 3),
+        stalls=sum(totals.stalls for totals in all_totals),
         tests=tests[:_MOST_TESTS],
         tests_omitted=max(len(tests) - _MOST_TESTS, 0),
     )
 
 
-def _runtime(seen: Observations, static: Analysis) -> Runtime:
+def _runtime(seen: Observations, static: Analysis) -> RuntimeSummary:
     total = len(static.coroutines)
     ran = None if seen.coroutines is None else sum(x in seen.coroutines for x in static.coroutines)
-    return Runtime(
+    return RuntimeSummary(
         watchdog=seen.watchdog,
         threshold_ms=seen.threshold_ms,
         loops=dict(sorted(seen.loops.items())),

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from types import ModuleType
 
 from bulldogger.audit.runtime import contexts, thread_locals
-from bulldogger.audit.runtime.coroutines import Coroutines
-from bulldogger.audit.runtime.journal import BLOCKED, Journal, saw_blocking
-from bulldogger.audit.runtime.loops import Loop, Loops
-from bulldogger.audit.runtime.probes import Probes
-from bulldogger.audit.runtime.stacks import Stacks
-from bulldogger.audit.runtime.watchdog import Watchdog, WatchdogCallbacks
-from bulldogger.audit.runtime.witness import Witness
+from bulldogger.audit.runtime.attribution import Attribution
+from bulldogger.audit.runtime.coroutines import CoroutineLog
+from bulldogger.audit.runtime.loops import RunningLoop, RunningLoops
+from bulldogger.audit.runtime.probes import OperationTimer
+from bulldogger.audit.runtime.session_writer import BLOCKED, SessionWriter, saw_blocking
+from bulldogger.audit.runtime.stacks import StackReader
+from bulldogger.audit.runtime.watchdog import StallWatchdog, WatchdogCallbacks
 from bulldogger.host import notices
 from bulldogger.host.patching import Patcher
 from bulldogger.host.ticker import pause_for_forks
@@ -87,14 +87,16 @@ class ProcessAudit:
         self._is_on = True
         self._guard = guard = _SwitchOffGuard(self._switch_off)
         self._patcher = Patcher(guard)
-        self._journal = journal = Journal(run, settings)
-        stacks = Stacks(hub.project, settings.max_frames)
-        self._witness = witness = Witness(stacks)
-        self._loops = Loops(guard, self._loop_started, self._loop_stopped)
-        self._probes = Probes(self._loops.by_thread, journal, witness, guard)
-        self._coroutines = Coroutines(stacks, journal, guard)
-        hooks = WatchdogCallbacks(self._keep_stall, self._tidy, self._loops.forget)
-        self._watchdog = Watchdog((self._threshold_ms or 0) / 1000, journal, witness, guard, hooks)
+        self._writer = writer = SessionWriter(run, settings)
+        stacks = StackReader(hub.project, settings.max_frames)
+        self._attribution = attribution = Attribution(stacks)
+        self._loops = RunningLoops(guard, self._loop_started, self._loop_stopped)
+        self._timer = OperationTimer(self._loops.by_thread, writer, attribution, guard)
+        self._coroutines = CoroutineLog(stacks, writer, guard)
+        callbacks = WatchdogCallbacks(self._keep_stall, self._write_counts, self._loops.forget)
+        self._watchdog = StallWatchdog(
+            (self._threshold_ms or 0) / 1000, writer, attribution, guard, callbacks
+        )
         self._states: dict[str, str] = {}  # Of the watchdog, by kind of loop.
         self._stalls: deque[Json] = deque(maxlen=_MOST_STALLS_IN_EVIDENCE)
         self._stalls_in_test = 0
@@ -102,11 +104,11 @@ class ProcessAudit:
 
     def start(self) -> None:
         with self._guard:
-            self._journal.begin()
-            self._journal.flush()
+            self._writer.begin()
+            self._writer.flush()
             self._loops.install(self._patcher)
-            self._probes.install(self._patcher)
-            thread_locals.install(self._patcher, self._probes, self._witness.stacks)
+            self._timer.install(self._patcher)
+            thread_locals.install(self._patcher, self._timer, self._attribution.stacks)
             contexts.install(self._patcher)
             self._coroutines.install(lambda: self._write_states(self._states))
             self._watchdog.install(self._patcher)
@@ -118,24 +120,24 @@ class ProcessAudit:
         if self._is_on:
             with self._guard:
                 self._watchdog.close()
-                self._tidy(is_last=True)
-                self._journal.end(self._state())
-                self._withdraw()
+                self._write_counts(is_last=True)
+                self._writer.end(self._state())
+                self._undo()
 
     def begin_test(self, name: str) -> None:
-        self._witness.tests[real.get_ident()] = name
-        if len(self._witness.tests) == 1:
+        self._attribution.tests[real.get_ident()] = name
+        if len(self._attribution.tests) == 1:
             self._stalls.clear()
             self._stalls_in_test = 0
 
     def end_test(self) -> None:
-        self._witness.tests.pop(real.get_ident(), None)
+        self._attribution.tests.pop(real.get_ident(), None)
 
     def stalls_of_test(self) -> Json:
         """Fields for the evidence of the running test. With no watchdog there are none."""
         if not (self._is_on and self._threshold_ms):
             return {}
-        test = self._witness.test_on(real.get_ident())
+        test = self._attribution.test_on(real.get_ident())
         unfinished = self._watchdog.unfinished()
         seen = {stall["id"]: stall for stall in [*unfinished, *self._stalls.copy()]}
         fields: Json = {"stalls": [seen[id] for id in sorted(seen) if seen[id]["test"] == test]}
@@ -147,9 +149,9 @@ class ProcessAudit:
         self._stalls.append(stall)
         self._stalls_in_test += 1
 
-    def _loop_started(self, loop: Loop) -> None:
+    def _loop_started(self, loop: RunningLoop) -> None:
         self._coroutines.start()
-        state = "active" if loop.is_watchable else "unsupported"
+        state = "unsupported" if type(loop) is RunningLoop else "active"
         state = state if self._threshold_ms else "disabled"
         if loop.kind not in self._states:
             self._states[loop.kind] = state
@@ -160,29 +162,29 @@ class ProcessAudit:
     def _write_states(self, kinds: Iterable[str]) -> None:
         for kind in kinds:
             fields = {"state": self._states[kind], "loop": kind, "threshold_ms": self._threshold_ms}
-            self._journal.state("watchdog", fields | {"counts_coroutines": self._coroutines.is_on})
-        self._journal.flush()
+            self._writer.state("watchdog", fields | {"counts_coroutines": self._coroutines.is_on})
+        self._writer.flush()
 
-    def _loop_stopped(self, loop: Loop) -> None:
+    def _loop_stopped(self, loop: RunningLoop) -> None:
         self._watchdog.release(loop)
-        self._tidy()
-        self._journal.flush()
+        self._write_counts()
+        self._writer.flush()
 
     def _state(self) -> str:
         if not self._threshold_ms:
             return "disabled"
         return min(self._states.values(), default="absent")  # "active" beats "unsupported".
 
-    def _tidy(self, *, is_last: bool = False) -> None:
+    def _write_counts(self, *, is_last: bool = False) -> None:
         """Record the counts that wait in memory, so that a process that is killed loses little."""
         is_due = is_last or real.monotonic() > self._flush_due
         self._coroutines.flush(thorough=is_due and bool(self._states))
         if is_due:
             self._flush_due = real.monotonic() + _SECONDS_BETWEEN_FLUSHES
-            if is_last or self._journal.has_room_for_operations:
-                self._probes.flush()
+            if is_last or self._writer.has_room_for_operations:
+                self._timer.flush()
             if not is_last:
-                self._journal.note_drops()
+                self._writer.note_drops()
 
     def _watch_sigterm(self, signal: ModuleType) -> None:
         """uvicorn raises a SIGTERM again once it has shut down, which skips `atexit`."""
@@ -209,19 +211,19 @@ class ProcessAudit:
         with self._guard:
             self._watchdog.reset()
             if self._is_on:
-                self._journal.reset()
-                self._probes.reset()
+                self._writer.reset()
+                self._timer.reset()
                 self._states.clear()
                 self._loops.forked()
 
     def _switch_off(self) -> None:
         if self._is_on:
             self._is_on = False
-            for step in (self._watchdog.close, self._withdraw, self._journal.abandon):
+            for step in (self._watchdog.close, self._undo, self._writer.abandon):
                 with contextlib.suppress(Exception):  # The fault may well strike again.
                     step()
 
-    def _withdraw(self) -> None:
+    def _undo(self) -> None:
         self._is_on = False
         self._loops.close()
         self._patcher.undo()

@@ -25,20 +25,19 @@ class _Clock:
     calendar = time.time  # On a class, where freezegun does not look.
 
 
-class Loop:
+class RunningLoop:
     """A loop of a kind that we cannot watch. The probes still work on it.
 
     Make one on the loop's thread, as the loop starts.
     """
 
     kind = "other"
-    is_watchable = False
 
     def __init__(self, host: Any) -> None:
         self.host = host
         self.thread = real.get_ident()
         self.operation: Any = None  # What a probe is timing on this loop.
-        self.suspended: Loop | None = None  # What had the thread before.
+        self.suspended: RunningLoop | None = None  # What had the thread before.
         below = outermost_first(caller())
         self._depth = len(below)
         self._bottom = id(below[0]) if below else None
@@ -75,11 +74,10 @@ class Loop:
         return not frames or id(frames[0]) == self._bottom
 
 
-class AsyncioLoop(Loop):
+class AsyncioLoop(RunningLoop):
     """Each step has a frame of its own, and each turn leaves its time in a variable."""
 
     kind = "asyncio"
-    is_watchable = True
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)
@@ -137,11 +135,10 @@ class AsyncioLoop(Loop):
         self._shadows.append((owner, name, value))
 
 
-class UvLoop(Loop):
+class UvLoop(RunningLoop):
     """It runs in C, so any frame above the one that started it is a step."""
 
     kind = "uvloop"
-    is_watchable = True
 
     def __init__(self, host: Any, base: Any) -> None:
         super().__init__(host)
@@ -171,11 +168,10 @@ class UvLoop(Loop):
         self._timer = self._call_later(self._tick, self._beat) if self._tick else None
 
 
-class TrioLoop(Loop):
+class TrioLoop(RunningLoop):
     """Not through an instrument, which would cost in each turn and show in the run's list."""
 
     kind = "trio"
-    is_watchable = True
 
     def __init__(self, host: Any, thread_state: dict[str, Any]) -> None:
         super().__init__(host)
@@ -199,9 +195,8 @@ class TrioLoop(Loop):
         return getattr(self._thread_state.get("task"), "context", None)
 
 
-class GeventLoop(Loop):
+class GeventLoop(RunningLoop):
     kind = "gevent"
-    is_watchable = True
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)
@@ -255,13 +250,16 @@ def _is_monkey_patched(module: str) -> bool:
     return module in getattr(sys.modules.get("gevent.monkey"), "saved", ())
 
 
-class Loops:
+class RunningLoops:
     """Follows the loops as they start and stop."""
 
     def __init__(
-        self, guard: notices.guard, started: Callable[[Loop], None], stopped: Callable[[Loop], None]
+        self,
+        guard: notices.guard,
+        started: Callable[[RunningLoop], None],
+        stopped: Callable[[RunningLoop], None],
     ) -> None:
-        self.by_thread: dict[int, Loop] = {}
+        self.by_thread: dict[int, RunningLoop] = {}
         self._guard = guard
         self._started = started
         self._stopped = stopped
@@ -290,7 +288,7 @@ class Loops:
         patcher.on_import("trio._core._run", hook_trio)
         patcher.on_import("gevent.hub", hook_gevent)
 
-    def start(self, make: Callable[[], Loop]) -> None:
+    def start(self, make: Callable[[], RunningLoop]) -> None:
         """A loop inside a step of another is only part of that step."""
         present = self.by_thread.get(real.get_ident())
         # A hub never stops. Another loop may take its thread, unless that loop polls through it.
@@ -307,7 +305,7 @@ class Loops:
             if loop.suspended:
                 self._put(loop.suspended)
 
-    def forget(self, loop: Loop) -> None:
+    def forget(self, loop: RunningLoop) -> None:
         """Its thread has ended."""
         if self.by_thread.get(loop.thread) is loop:
             del self.by_thread[loop.thread]
@@ -324,11 +322,11 @@ class Loops:
         while self.by_thread:
             self.by_thread.popitem()[1].close()
 
-    def _put(self, loop: Loop) -> None:
+    def _put(self, loop: RunningLoop) -> None:
         self.by_thread[loop.thread] = loop
         self._started(loop)
 
-    def _remove(self, loop: Loop) -> None:
+    def _remove(self, loop: RunningLoop) -> None:
         self.forget(loop)
         self._stopped(loop)
         loop.close()
@@ -359,9 +357,9 @@ class Loops:
         return run_watched
 
 
-def _asyncio_loop(host: Any) -> Loop:
+def _asyncio_loop(host: Any) -> RunningLoop:
     for base in type(host).__mro__:
         if base.__module__ in ("uvloop.loop", "winloop.loop"):
             return UvLoop(host, base)
     stock = sys.modules["asyncio"].BaseEventLoop
-    return AsyncioLoop(host) if issubclass(type(host), stock) else Loop(host)
+    return AsyncioLoop(host) if issubclass(type(host), stock) else RunningLoop(host)

@@ -1,6 +1,8 @@
 """Name a wait inside a C type, such as a lock or a sqlite connection, which no probe can wrap.
 
-We follow the names and attributes on the line that a frame stands at, and run none of their code.
+A step that waits in `with self.lock:` has no frame for the lock. So we read the bytecode up to
+where the frame stands, look up `self` and then `lock` without running any of their code, and
+find a `threading.Lock` that is being entered.
 """
 
 import dis

@@ -1,6 +1,8 @@
 """Time the known blocking operations, when the project makes them on a loop's thread.
 
-Audit events would show only the start of a call, so each operation gets a wrapper. Arguments,
+A `requests.get(url)` that takes 2 ms in a test is no stall, yet it will be one in production. Audit
+events would show only the start of a call, so each function of `probe_table` gets a wrapper, its
+*probe*. Off a loop's thread, or inside another probe, it only calls the function. Arguments,
 results and exceptions pass through it and are never kept.
 """
 
@@ -13,11 +15,11 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from bulldogger.audit.runtime.catalogue import PROBES, Probe
-from bulldogger.audit.runtime.journal import Journal, milliseconds
-from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, Frames, Origin, caller, outermost_first
-from bulldogger.audit.runtime.witness import Witness
+from bulldogger.audit.runtime.attribution import Attribution
+from bulldogger.audit.runtime.loops import RunningLoop
+from bulldogger.audit.runtime.probe_table import PROBES, OperationProbe
+from bulldogger.audit.runtime.session_writer import SessionWriter, milliseconds
+from bulldogger.audit.runtime.stacks import ASYNC_FLAGS, CodeOrigin, Frames, caller, outermost_first
 from bulldogger.host import notices
 from bulldogger.host.builtin import Builtin
 from bulldogger.host.frames import module_of
@@ -28,7 +30,7 @@ from bulldogger.model.documents import Json
 
 _MOST_SITES = 10_000
 # A frame of the audit is that of a probe further out, which has found its call harmless.
-_EXCUSED = (Origin.MACHINERY, Origin.OBSERVER, Origin.AUDIT)
+_EXCUSED = (CodeOrigin.MACHINERY, CodeOrigin.OBSERVER, CodeOrigin.AUDIT)
 _IN_AN_ENDING = ("operation", "called", "site", "context", "test")
 
 
@@ -36,31 +38,35 @@ _IN_AN_ENDING = ("operation", "called", "site", "context", "test")
 class _Unlisted:
     """The calls at one site that got no events, so that its totals stay complete."""
 
-    account: Json
+    fields: Json
     count: int = 0
     total: float = 0.0
     worst: float = 0.0
 
 
 @dataclass(slots=True)
-class Call:
+class _TimedCall:
     name: str | None
     ending: Json | None = None  # The fields of its last event, if it gets any.
     unlisted: _Unlisted | None = None
     began: float = 0.0
 
 
-_DECIDING = Call(None)  # Holds the loop's slot, so that our own calls meet no probe.
+_DECIDING = _TimedCall(None)  # Holds the loop's slot, so that our own calls meet no probe.
 
 
-class Probes:
+class OperationTimer:
     def __init__(
-        self, loops: dict[int, Loop], journal: Journal, witness: Witness, guard: notices.guard
+        self,
+        loops: dict[int, RunningLoop],
+        writer: SessionWriter,
+        attribution: Attribution,
+        guard: notices.guard,
     ) -> None:
         self._loops = loops
-        self._journal = journal
-        self._witness = witness
-        self._stacks = witness.stacks
+        self._writer = writer
+        self._attribution = attribution
+        self._stacks = attribution.stacks
         self._guard = guard
         self._sites: dict[tuple[CodeType, int, str, bool], _Unlisted] = {}
         self._stand_ins: dict[int, Any] = {}  # By the `id` of the function that each stands for.
@@ -79,15 +85,12 @@ class Probes:
     def flush(self) -> None:
         for site in list(self._sites.values()):
             if site.count:
-                totals = {
-                    "total_ms": milliseconds(site.total),
-                    "worst_ms": milliseconds(site.worst),
-                }
-                fields = {**site.account, "count": site.count, **totals}
+                total, worst = milliseconds(site.total), milliseconds(site.worst)
+                fields = {**site.fields, "count": site.count, "total_ms": total, "worst_ms": worst}
                 site.count, site.total, site.worst = 0, 0.0, 0.0
-                self._journal.write("operations_unlisted", fields)
+                self._writer.write("operations_unlisted", fields)
 
-    def around(self, original: Callable[..., Any], probe: Probe) -> Callable[..., Any]:
+    def around(self, original: Callable[..., Any], probe: OperationProbe) -> Callable[..., Any]:
         """A plain function: the loops call some of these all the time, and wrapt costs more."""
         loop_on, this_thread = self._loops.get, real.get_ident
 
@@ -133,7 +136,7 @@ class Probes:
         vars(stand_in)["unprobed"] = original
         return stand_in
 
-    def _place(self, probes: list[Probe], patcher: Patcher, module: ModuleType) -> None:
+    def _place(self, probes: list[OperationProbe], patcher: Patcher, module: ModuleType) -> None:
         for probe in probes:
             cls, _, name = probe.attribute.rpartition(".")
             owner = getattr(module, cls, None) if cls else module
@@ -147,7 +150,9 @@ class Probes:
             )
             patcher.replace(owner, name, stand_in)
 
-    def _stand_in(self, module: ModuleType, name: str, probe: Probe, patcher: Patcher) -> Any:
+    def _stand_in(
+        self, module: ModuleType, name: str, probe: OperationProbe, patcher: Patcher
+    ) -> Any:
         """One for each function, however many names it has."""
         original: Callable[..., Any] = getattr(module, name)
         if id(original) not in self._stand_ins:
@@ -162,7 +167,9 @@ class Probes:
             self._stand_ins[id(original)] = stand_in
         return self._stand_ins[id(original)]
 
-    def _begin(self, probe: Probe, loop: Loop, args: Args, kwargs: Kwargs) -> Call | None:
+    def _begin(
+        self, probe: OperationProbe, loop: RunningLoop, args: Args, kwargs: Kwargs
+    ) -> _TimedCall | None:
         if probe.nonblocking and probe.nonblocking(args, kwargs):
             return None
         if probe.gevent and loop.cooperates(probe.gevent):
@@ -177,33 +184,31 @@ class Probes:
 
         key = (step[site].f_code, step[site].f_lineno, probe.name, is_ready)
         known = self._sites.get(key)
-        is_listed = self._journal.admit_operation(is_first_at_site=known is None)
-        call = Call(probe.name, unlisted=known)
+        is_listed = self._writer.admit_operation(is_first_at_site=known is None)
+        call = _TimedCall(probe.name, unlisted=known)
         if is_listed or known is None:
-            account = self._witness.account(
+            fields = self._attribution.fields(
                 loop, step, site, probe.name, contextvars.copy_context()
             )
             if is_ready:
-                account["ready"] = True
+                fields["ready"] = True
             if known is None and len(self._sites) < _MOST_SITES:
-                call.unlisted = self._sites[key] = _Unlisted(account)
+                call.unlisted = self._sites[key] = _Unlisted(fields)
             if is_listed:
-                number = self._journal.next_id()
-                self._journal.write("operation_started", {"id": number, **account})
-                self._journal.flush()  # The call may never return.
-                call.ending = {"id": number, **{name: account[name] for name in _IN_AN_ENDING}}
+                number = self._writer.next_id()
+                self._writer.write("operation_started", {"id": number, **fields})
+                self._writer.flush()  # The call may never return.
+                call.ending = {"id": number, **{name: fields[name] for name in _IN_AN_ENDING}}
         call.began = real.monotonic()
         return call
 
-    def _end(self, loop: Loop, call: Call, event: str) -> None:
+    def _end(self, loop: RunningLoop, call: _TimedCall, event: str) -> None:
         seconds = real.monotonic() - call.began
         try:
             with self._guard:
                 if call.ending is not None:
-                    self._journal.write(
-                        event, {**call.ending, "duration_ms": milliseconds(seconds)}
-                    )
-                    self._journal.flush()
+                    self._writer.write(event, {**call.ending, "duration_ms": milliseconds(seconds)})
+                    self._writer.flush()
                 elif (site := call.unlisted) is not None:
                     site.count += 1
                     site.total += seconds

@@ -24,7 +24,7 @@ _MOST_FILES = 50_000
 _AUDIT_FOLDER = real.join(real.dirname(__file__), "")
 
 
-class Origin(enum.Enum):
+class CodeOrigin(enum.Enum):
     PROJECT = enum.auto()
     LIBRARY = enum.auto()
     MACHINERY = enum.auto()  # The blocking calls that it makes are not the project's to avoid.
@@ -36,11 +36,11 @@ class Origin(enum.Enum):
 _PACKAGES = {
     **dict.fromkeys(
         ("asyncio", "anyio", "trio", "uvloop", "gevent", "linecache", "_pytest", "coverage"),
-        Origin.MACHINERY,
+        CodeOrigin.MACHINERY,
     ),
     **dict.fromkeys(
         ("bulldogger", "bdb", "pdb", "debugpy", "pydevd", "_pydevd_bundle", "pudb", "ipdb"),
-        Origin.OBSERVER,
+        CodeOrigin.OBSERVER,
     ),
 }
 
@@ -61,7 +61,7 @@ def caller() -> FrameType | None:
     return frame
 
 
-class Stacks:
+class StackReader:
     def __init__(self, project: Project, max_frames: int) -> None:
         self._project = project
         self._max_frames = max_frames
@@ -69,9 +69,9 @@ class Stacks:
         environment = real.join(sys.prefix, "")
         is_inside = environment.startswith(self._root) and environment != self._root
         self._installed = (STANDARD_FOLDER, *[environment] * is_inside)
-        self._origins: dict[str, Origin] = {}
+        self._origins: dict[str, CodeOrigin] = {}
 
-    def origin(self, frame: FrameType) -> Origin:
+    def origin(self, frame: FrameType) -> CodeOrigin:
         file = frame.f_code.co_filename
         found = self._origins.get(file)
         if found is None:
@@ -93,15 +93,15 @@ class Stacks:
     def site_in(self, step: Frames) -> int | None:
         """The position of the innermost frame of the project."""
         for at in range(len(step) - 1, -1, -1):
-            if self.origin(step[at]) is Origin.PROJECT:
+            if self.origin(step[at]) is CodeOrigin.PROJECT:
                 return at
         return None
 
     def is_loading(self, step: Frames) -> bool:
         """Whether a server imports the application, as uvicorn does once its loop runs."""
         for frame in step:
-            if (origin := self.origin(frame)) in (Origin.IMPORTER, Origin.PROJECT):
-                return origin is Origin.IMPORTER
+            if (origin := self.origin(frame)) in (CodeOrigin.IMPORTER, CodeOrigin.PROJECT):
+                return origin is CodeOrigin.IMPORTER
         return False
 
     def library_call(self, step: Frames, site: int) -> str | None:
@@ -114,7 +114,7 @@ class Stacks:
     def describe(self, step: Frames, site: int) -> Json:
         """The `site` and `stack` fields. The stack is innermost first, and always has the site."""
         frames = [frame for frame in reversed(step) if not is_audit(frame)]
-        own = [frame for frame in frames if self.origin(frame) is Origin.PROJECT]
+        own = [frame for frame in frames if self.origin(frame) is CodeOrigin.PROJECT]
         innermost = frames[: min(_INNERMOST_FRAMES, self._max_frames - 1)]
         shown = list(dict.fromkeys([*innermost, step[site], *own]))[: self._max_frames]
         fields: Json = {"site": self._place(step[site]), "stack": list(map(self._place, shown))}
@@ -134,15 +134,15 @@ class Stacks:
             "line": frame.f_lineno or code.co_firstlineno,
             "offset": (span and span[2]) or 0,
             "function": printable(code.co_qualname),
-            "app": self.origin(frame) is Origin.PROJECT,
+            "app": self.origin(frame) is CodeOrigin.PROJECT,
         }
 
-    def _classify(self, file: str, frame: FrameType) -> Origin:
+    def _classify(self, file: str, frame: FrameType) -> CodeOrigin:
         if is_audit(frame):
-            return Origin.AUDIT
+            return CodeOrigin.AUDIT
         if file.startswith("<frozen importlib"):
-            return Origin.IMPORTER
+            return CodeOrigin.IMPORTER
         package = module_of(frame).partition(".")[0]
         if package != "bulldogger" and self.is_project(file):
-            return Origin.PROJECT
-        return _PACKAGES.get(package, Origin.LIBRARY)
+            return CodeOrigin.PROJECT
+        return _PACKAGES.get(package, CodeOrigin.LIBRARY)

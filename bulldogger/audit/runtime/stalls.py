@@ -1,15 +1,19 @@
-"""One long step: the samples taken of it, and the causes that they add up to."""
+"""One long step: the samples taken of it, and the causes that they add up to.
+
+A step that sleeps for 300 ms and then computes for 300 ms is one stall with two causes. Each sample
+is charged to a line, and the lines are joined into causes when the stall is reported.
+"""
 
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
 from types import CodeType
 
-from bulldogger.audit.runtime.journal import milliseconds
-from bulldogger.audit.runtime.loops import Loop
+from bulldogger.audit.runtime.attribution import Attribution
+from bulldogger.audit.runtime.loops import RunningLoop
 from bulldogger.audit.runtime.native import native_operation
-from bulldogger.audit.runtime.stacks import Frames, Origin
-from bulldogger.audit.runtime.witness import Witness
+from bulldogger.audit.runtime.session_writer import milliseconds
+from bulldogger.audit.runtime.stacks import CodeOrigin, Frames
 from bulldogger.host.frames import module_of
 from bulldogger.model.documents import Json
 
@@ -21,11 +25,11 @@ Line = tuple[CodeType, int, str | None]  # With the operation under way there.
 
 @dataclass
 class _Cause:
-    account: Json
+    attributed: Json
     seconds: float = 0.0
 
 
-class Step:
+class SampledStep:
     def __init__(self, identity: object, began: float) -> None:
         self.identity = identity
         self.began = began
@@ -40,13 +44,15 @@ class Step:
     def is_placed(self) -> bool:
         return bool(self._lines)
 
-    def sample(self, loop: Loop, step: Frames, now: float, held: float, witness: Witness) -> None:
+    def sample(
+        self, loop: RunningLoop, step: Frames, now: float, held: float, attribution: Attribution
+    ) -> None:
         """Charge the time since the last sample to the line that the step stands at."""
-        stacks = witness.stacks
+        stacks = attribution.stacks
         seconds, self.seen = now - self.seen, now
         site = stacks.site_in(step)
         inner = step if site is None else step[site:]
-        if stacks.is_loading(step) or any(stacks.origin(x) is Origin.OBSERVER for x in inner):
+        if stacks.is_loading(step) or any(stacks.origin(x) is CodeOrigin.OBSERVER for x in inner):
             self.began += seconds  # A debugger's pause, or our own work.
             return
         self.held += held
@@ -56,8 +62,8 @@ class Step:
         operation = probed or self._native_operation(step)
         line = (step[site].f_code, step[site].f_lineno, operation)
         if line not in self._lines and len(self._lines) < _MOST_LINES:
-            account = witness.account(loop, step, site, operation, loop.variables(step))
-            self._lines[line] = _Cause({**account, "probed": bool(probed)})
+            fields = attribution.fields(loop, step, site, operation, loop.variables(step))
+            self._lines[line] = _Cause({**fields, "probed": bool(probed)})
         if line in self._lines:
             self._lines[line].seconds += seconds
 
@@ -66,7 +72,7 @@ class Step:
         causes = self._causes(threshold)
         scale = duration / (sum(cause.seconds for cause in causes) or 1)
         main, *others = (
-            {**cause.account, "share_ms": milliseconds(cause.seconds * scale)}
+            {**cause.attributed, "share_ms": milliseconds(cause.seconds * scale)}
             for cause in causes[:_MOST_CAUSES]
             if cause is causes[0] or cause.seconds * scale >= threshold
         )
@@ -101,7 +107,7 @@ def _longest_first(causes: list[_Cause]) -> list[_Cause]:
 
 
 def _merged(causes: list[_Cause]) -> _Cause:
-    return _Cause(_longest_first(causes)[0].account, sum(cause.seconds for cause in causes))
+    return _Cause(_longest_first(causes)[0].attributed, sum(cause.seconds for cause in causes))
 
 
 def _innermost_library_frame(step: Frames) -> int:

@@ -1,7 +1,9 @@
 """Probe the project's `threading.local` objects.
 
-The C type cannot be patched, so `threading.local` becomes a subclass. Only the instances and
-subclasses that the project makes get the probes: trio and others use theirs on every step.
+`state.user = user` on a loop's thread overwrites the user of every other task, and calls no
+function that we could wrap. The C type cannot be patched, so `threading.local` becomes a subclass.
+Only the instances and subclasses that the project makes get probes: trio and others use theirs on
+every step.
 """
 
 from _thread import _local
@@ -10,24 +12,24 @@ from sys import _getframe
 from types import FrameType, ModuleType
 from typing import Any
 
-from bulldogger.audit.runtime.catalogue import Probe
-from bulldogger.audit.runtime.probes import Probes
-from bulldogger.audit.runtime.stacks import Origin, Stacks
+from bulldogger.audit.runtime.probe_table import OperationProbe
+from bulldogger.audit.runtime.probes import OperationTimer
+from bulldogger.audit.runtime.stacks import CodeOrigin, StackReader
 from bulldogger.host.patching import Patcher
 
 
-def install(patcher: Patcher, probes: Probes, stacks: Stacks) -> None:
+def install(patcher: Patcher, timer: OperationTimer, stacks: StackReader) -> None:
     def project_caller() -> FrameType | None:
         frame = _getframe(1).f_back
-        return frame if frame and stacks.origin(frame) is Origin.PROJECT else None
+        return frame if frame and stacks.origin(frame) is CodeOrigin.PROJECT else None
 
     def accessor(name: str) -> Callable[..., Any]:
         def plain(self: Any, *args: Any) -> Any:
             __tracebackhide__ = True
             return getattr(super(probed_local, self), name)(*args)
 
-        probe = Probe("threading", name, f"threading.local.{name}", gevent="threading")
-        probed = probes.around(plain, probe)
+        probe = OperationProbe("threading", name, f"threading.local.{name}", gevent="threading")
+        probed = timer.around(plain, probe)
 
         def access(self: Any, attribute: str, *value: Any) -> Any:
             __tracebackhide__ = True

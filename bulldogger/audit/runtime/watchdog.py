@@ -1,5 +1,10 @@
 """A thread that samples each running loop, and reports the long steps.
 
+A probe sees `time.sleep(1)`, but not `slow_hash(data)`, and to time every step would slow them all.
+So this thread looks at the loop's stack every few ticks, a tick being a tenth of the threshold. Two
+samples that find the same frame in the same turn of the loop have found one step, and the time
+between them is charged to the line that it stands at. Past the threshold, that step is a stall.
+
 A C call that holds the GIL can be seen only in the moment after it returns, so this thread looks
 first whenever it gets the GIL. It lives only while a loop runs.
 """
@@ -10,13 +15,13 @@ from dataclasses import dataclass
 from sys import _current_frames, getswitchinterval  # Bound early, past any mock.
 from types import FrameType
 
-from bulldogger.audit.runtime.clocks import Meter, Reading, time_held
-from bulldogger.audit.runtime.journal import Journal
-from bulldogger.audit.runtime.loops import Loop
+from bulldogger.audit.runtime.attribution import Attribution
+from bulldogger.audit.runtime.clocks import ClockReading, ThreadClocks, time_held
+from bulldogger.audit.runtime.cpu_alarm import CpuAlarm, when_signal_is_taken, without_handler
+from bulldogger.audit.runtime.loops import RunningLoop
+from bulldogger.audit.runtime.session_writer import SessionWriter
 from bulldogger.audit.runtime.stacks import outermost_first
-from bulldogger.audit.runtime.stalls import Step
-from bulldogger.audit.runtime.tripwire import Tripwire, when_signal_is_taken, without_handler
-from bulldogger.audit.runtime.witness import Witness
+from bulldogger.audit.runtime.stalls import SampledStep
 from bulldogger.host import notices
 from bulldogger.host.patching import Patcher
 from bulldogger.host.ticker import Ticker
@@ -32,45 +37,45 @@ _MOST_SECOND_LOOKS = 3
 
 @dataclass
 class _Watch:
-    loop: Loop
-    meter: Meter
-    last: Reading
-    step: Step | None = None
+    loop: RunningLoop
+    clocks: ThreadClocks
+    last: ClockReading
+    step: SampledStep | None = None
 
 
 @dataclass(frozen=True)
 class WatchdogCallbacks:
     on_stall: Callable[[Json], None]
-    tidy: Callable[[], None]
-    on_thread_gone: Callable[[Loop], None]
+    write_counts: Callable[[], None]
+    on_thread_gone: Callable[[RunningLoop], None]
 
 
-class Watchdog:
+class StallWatchdog:
     def __init__(
         self,
         threshold: float,
-        journal: Journal,
-        witness: Witness,
+        writer: SessionWriter,
+        attribution: Attribution,
         guard: notices.guard,
-        hooks: WatchdogCallbacks,
+        callbacks: WatchdogCallbacks,
     ) -> None:
         self._threshold = threshold
         self._tick = min(max(threshold / 10, _SHORTEST_TICK), _LONGEST_TICK)
-        self._journal = journal
-        self._witness = witness
+        self._writer = writer
+        self._attribution = attribution
         self._guard = guard
-        self._hooks = hooks
+        self._callbacks = callbacks
         self._looked_at = 0.0
         self._pause = _TICKS_AT_EASE * self._tick
-        self._tripwire = Tripwire(_TICKS_LOCKED_OUT * self._tick)
+        self._alarm = CpuAlarm(_TICKS_LOCKED_OUT * self._tick)
         self.reset()
 
     def install(self, patcher: Patcher) -> None:
-        def remove_tripwire() -> None:
+        def remove_alarm() -> None:
             with self._lock:
-                self._tripwire.remove()
+                self._alarm.remove()
 
-        when_signal_is_taken(patcher, remove_tripwire)
+        when_signal_is_taken(patcher, remove_alarm)
 
     def reset(self) -> None:
         """Start afresh, as a forked child must."""
@@ -78,25 +83,25 @@ class Watchdog:
         self._watches: dict[int, _Watch] = {}
         self._ticker: Ticker | None = None
         self._wakeups = 0
-        self._tripwire.reset()
+        self._alarm.reset()
 
-    def watch(self, loop: Loop) -> None:
+    def watch(self, loop: RunningLoop) -> None:
         """On the loop's thread."""
         loop.count_turns(self._tick)
-        self._tripwire.lay()
-        meter = Meter()
+        self._alarm.create()
+        clocks = ThreadClocks()
         with self._lock:
-            self._push_back_tripwire(loop)
+            self._push_back_alarm(loop)
             self._start_ticker()
             # The wake-ups that matter are the watchdog's, not those of this thread.
             self._watches[loop.thread] = _Watch(
-                loop, meter, meter.read()._replace(wakeups=self._wakeups)
+                loop, clocks, clocks.read()._replace(wakeups=self._wakeups)
             )
 
-    def release(self, loop: Loop) -> None:
+    def release(self, loop: RunningLoop) -> None:
         with self._lock:
-            if loop.thread == self._tripwire.thread:
-                self._tripwire.slacken()
+            if loop.thread == self._alarm.thread:
+                self._alarm.disarm()
             if (watch := self._watches.pop(loop.thread, None)) is not None:
                 self._finish(watch, real.monotonic())
 
@@ -127,7 +132,7 @@ class Watchdog:
     def close(self) -> None:
         self.pause()
         with self._lock:
-            self._tripwire.remove()
+            self._alarm.remove()
             watches, self._watches = self._watches, {}
             for watch in watches.values():
                 self._finish(watch, real.monotonic())
@@ -141,8 +146,8 @@ class Watchdog:
         """Returns how long to sleep."""
         with self._guard:
             self._look()
-            self._hooks.tidy()
-            self._journal.flush(on_regaining_gil=self._look)
+            self._callbacks.write_counts()
+            self._writer.flush(on_regaining_gil=self._look)
             # The loop may also have taken the GIL from us, and have just given it back.
             for _ in range(_MOST_SECOND_LOOKS):
                 if real.monotonic() - self._looked_at > self._tick:
@@ -162,18 +167,18 @@ class Watchdog:
             for watch in list(self._watches.values()):
                 self._look_at(watch)
 
-    def _push_back_tripwire(self, loop: Loop) -> None:
-        if loop.thread == self._tripwire.thread:
-            self._tripwire.push_back()
+    def _push_back_alarm(self, loop: RunningLoop) -> None:
+        if loop.thread == self._alarm.thread:
+            self._alarm.push_back()
 
     def _look_at(self, watch: _Watch) -> None:
-        self._push_back_tripwire(watch.loop)
+        self._push_back_alarm(watch.loop)
         try:
-            reading = watch.meter.read()
+            reading = watch.clocks.read()
             seen = self._sample(watch, reading)
         except (OSError, _ThreadGone):  # A hub does not stop before its thread ends.
             self.release(watch.loop)
-            self._hooks.on_thread_gone(watch.loop)
+            self._callbacks.on_thread_gone(watch.loop)
             return
         if seen is not watch.step:
             self._finish(watch, reading.wall)
@@ -182,7 +187,7 @@ class Watchdog:
         if seen and seen.held >= self._threshold:
             self._announce(seen, seen.seen - seen.began)
 
-    def _sample(self, watch: _Watch, reading: Reading) -> Step | None:
+    def _sample(self, watch: _Watch, reading: ClockReading) -> SampledStep | None:
         loop, step = watch.loop, watch.step
         innermost = _current_frames().get(loop.thread)
         if innermost is None and loop.kind != "gevent":
@@ -196,19 +201,19 @@ class Watchdog:
         if step is not None and step.identity == identity and was_marked:
             is_stuck = instruction == step.instruction
             held = time_held(watch.last, reading, self._pause, is_stuck=is_stuck)
-            step.sample(loop, frames, reading.wall, held, self._witness)
+            step.sample(loop, frames, reading.wall, held, self._attribution)
         else:
             span, held = self._time_so_far(watch, reading, loop.turn_began(frames))
-            step = Step(identity, reading.wall - span)
+            step = SampledStep(identity, reading.wall - span)
             if span > self._tick:
-                step.sample(loop, frames, reading.wall, held, self._witness)
+                step.sample(loop, frames, reading.wall, held, self._attribution)
             else:  # Nearly every step is gone by the next sample, and not worth a closer look.
                 step.held = held
         step.instruction = instruction
         return step
 
     def _time_so_far(
-        self, watch: _Watch, reading: Reading, turn_began: float
+        self, watch: _Watch, reading: ClockReading, turn_began: float
     ) -> tuple[float, float]:
         """How long a step that we see for the first time has run, and how much of that counts."""
         span = max(reading.wall - max(turn_began, watch.last.wall), 0)
@@ -228,13 +233,13 @@ class Watchdog:
             duration = step.seen + tail - step.began
             self._announce(step, duration)
             fields = step.fields(duration, self._threshold)
-            self._journal.write("stall_completed", fields)
-            self._hooks.on_stall(fields)
+            self._writer.write("stall_completed", fields)
+            self._callbacks.on_stall(fields)
 
-    def _announce(self, step: Step, so_far: float) -> None:
+    def _announce(self, step: SampledStep, so_far: float) -> None:
         if step.stall_id is None and step.is_placed:
-            step.stall_id = self._journal.next_id()
-            self._journal.write("stall_started", step.fields(so_far, self._threshold))
+            step.stall_id = self._writer.next_id()
+            self._writer.write("stall_started", step.fields(so_far, self._threshold))
 
 
 class _ThreadGone(Exception):

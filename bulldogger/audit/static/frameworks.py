@@ -73,7 +73,7 @@ SCHEDULERS = {
 }
 
 
-class Role(NamedTuple):
+class CodeRole(NamedTuple):
     context: str
     # The plain methods that the loop calls; for a decorator or registration, `*` if it calls it.
     on_loop: str = ""
@@ -88,58 +88,70 @@ _PROTOCOL = (
 )
 
 BASES = {
-    "asyncio.{,protocols.}{,Base,Buffered,Datagram,Subprocess}Protocol": Role(
+    "asyncio.{,protocols.}{,Base,Buffered,Datagram,Subprocess}Protocol": CodeRole(
         "callback", _PROTOCOL
     ),
-    "tornado.web.{Request,StaticFile}Handler": Role("request", _HANDLER),
-    "tornado.websocket.WebSocketHandler": Role(
+    "tornado.web.{Request,StaticFile}Handler": CodeRole("request", _HANDLER),
+    "tornado.websocket.WebSocketHandler": CodeRole(
         "websocket", f"{_HANDLER},open,on_message,on_close,on_ping,on_pong,check_origin"
     ),
-    "{starlette.endpoints.HTTPEndpoint,aiohttp.web.View}": Role("request"),
-    "starlette.endpoints.WebSocketEndpoint": Role("websocket"),
-    "{starlette,fastapi}.middleware.base.BaseHTTPMiddleware": Role("middleware"),
-    "{django.utils.deprecation.MiddlewareMixin,channels.middleware.BaseMiddleware}": Role(
+    "{starlette.endpoints.HTTPEndpoint,aiohttp.web.View}": CodeRole("request"),
+    "starlette.endpoints.WebSocketEndpoint": CodeRole("websocket"),
+    "{starlette,fastapi}.middleware.base.BaseHTTPMiddleware": CodeRole("middleware"),
+    "{django.utils.deprecation.MiddlewareMixin,channels.middleware.BaseMiddleware}": CodeRole(
         "middleware"
     ),
-    "django.views.{,generic.,generic.base.}{,Template,List,Detail,Form,Redirect}View": Role("view"),
-    "channels.generic.websocket.Async{,Json}WebsocketConsumer": Role("websocket"),
-    "django.core.management.{,base.}BaseCommand": Role("command"),
-    "cmd.Cmd": Role("console"),
-    "{unittest.{IsolatedAsyncio,}TestCase,django.test.{,Simple,Transaction}TestCase}": Role("test"),
-    "{tornado.testing.Async{,HTTP}TestCase,aiohttp.test_utils.AioHTTPTestCase}": Role("test"),
+    "django.views.{,generic.,generic.base.}{,Template,List,Detail,Form,Redirect}View": CodeRole(
+        "view"
+    ),
+    "channels.generic.websocket.Async{,Json}WebsocketConsumer": CodeRole("websocket"),
+    "django.core.management.{,base.}BaseCommand": CodeRole("command"),
+    "cmd.Cmd": CodeRole("console"),
+    "{unittest.{IsolatedAsyncio,}TestCase,django.test.{,Simple,Transaction}TestCase}": CodeRole(
+        "test"
+    ),
+    "{tornado.testing.Async{,HTTP}TestCase,aiohttp.test_utils.AioHTTPTestCase}": CodeRole("test"),
 }
 
 LOOP_METHODS = {name for role in BASES.values() for name in role.on_loop.split(",")}
 
 DECORATORS = {
-    f"{{fastapi.FastAPI,aiohttp.web.RouteTableDef}}.{{{_VERBS},route,api_route}}": Role("request"),
-    "fastapi.FastAPI.exception_handler": Role("request"),
-    "fastapi.FastAPI.{websocket,websocket_route}": Role("websocket"),
-    "{fastapi.FastAPI,aiohttp.web}.middleware": Role("middleware"),
-    "fastapi.FastAPI.on_event": Role("boot", "*"),
-    "django.views.decorators.{csrf.csrf_exempt,http.require_{GET,POST,http_methods}}": Role("view"),
-    "django.contrib.auth.decorators.{login,permission}_required": Role("view"),
-    "{celery.{shared_task,Celery.task},dramatiq.actor,aiocron.crontab}": Role("job"),
-    "{{click,asyncclick}.{command,group},typer.Typer.{command,callback}}": Role("command"),
-    "{pytest.{fixture,mark.{asyncio,anyio,trio}},pytest_asyncio.fixture}": Role("test"),
+    f"{{fastapi.FastAPI,aiohttp.web.RouteTableDef}}.{{{_VERBS},route,api_route}}": CodeRole(
+        "request"
+    ),
+    "fastapi.FastAPI.exception_handler": CodeRole("request"),
+    "fastapi.FastAPI.{websocket,websocket_route}": CodeRole("websocket"),
+    "{fastapi.FastAPI,aiohttp.web}.middleware": CodeRole("middleware"),
+    "fastapi.FastAPI.on_event": CodeRole("boot", "*"),
+    "django.views.decorators.{csrf.csrf_exempt,http.require_{GET,POST,http_methods}}": CodeRole(
+        "view"
+    ),
+    "django.contrib.auth.decorators.{login,permission}_required": CodeRole("view"),
+    "{celery.{shared_task,Celery.task},dramatiq.actor,aiocron.crontab}": CodeRole("job"),
+    "{{click,asyncclick}.{command,group},typer.Typer.{command,callback}}": CodeRole("command"),
+    "{pytest.{fixture,mark.{asyncio,anyio,trio}},pytest_asyncio.fixture}": CodeRole("test"),
 }
 
 APPLICATIONS = ("APIRouter", "Starlette")  # Other names under which `lifespan` is passed.
 
 # Calls that do what a decorator does, to the function at this position or keyword.
-REGISTRATIONS: dict[str, tuple[int | None, str, Role]] = {
-    "fastapi.FastAPI": (None, "lifespan", Role("boot")),
-    "fastapi.FastAPI.add_event_handler": (1, "func", Role("boot", "*")),
+REGISTRATIONS: dict[str, tuple[int | None, str, CodeRole]] = {
+    "fastapi.FastAPI": (None, "lifespan", CodeRole("boot")),
+    "fastapi.FastAPI.add_event_handler": (1, "func", CodeRole("boot", "*")),
     "aiohttp.web.Application.{on_startup,on_cleanup,on_shutdown,cleanup_ctx}.append": (
         0,
         "",
-        Role("boot"),
+        CodeRole("boot"),
     ),
-    "{starlette.routing.Route,fastapi.FastAPI.add_{api_,}route}": (1, "endpoint", Role("request")),
-    "starlette.routing.WebSocketRoute": (1, "endpoint", Role("websocket")),
-    f"aiohttp.web.{{,UrlDispatcher.add_}}{{{_VERBS}}}": (1, "handler", Role("request")),
-    "aiohttp.web.{,UrlDispatcher.add_}route": (2, "handler", Role("request")),
-    "django.urls.{path,re_path}": (1, "view", Role("view")),
+    "{starlette.routing.Route,fastapi.FastAPI.add_{api_,}route}": (
+        1,
+        "endpoint",
+        CodeRole("request"),
+    ),
+    "starlette.routing.WebSocketRoute": (1, "endpoint", CodeRole("websocket")),
+    f"aiohttp.web.{{,UrlDispatcher.add_}}{{{_VERBS}}}": (1, "handler", CodeRole("request")),
+    "aiohttp.web.{,UrlDispatcher.add_}route": (2, "handler", CodeRole("request")),
+    "django.urls.{path,re_path}": (1, "view", CodeRole("view")),
 }
 
 # Globs, first match first. A test file is known by `host.paths.is_test_file`.

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bulldogger.audit.baseline import Baseline
 from bulldogger.audit.config import AuditConfig
-from bulldogger.audit.findings import Finding, Grader, Place
+from bulldogger.audit.findings import CallPlace, Finding, FindingMaker
 from bulldogger.audit.operations import Operation
-from bulldogger.audit.report import Analysis, Coverage, FileError, Report, build_report
+from bulldogger.audit.report import Analysis, AuditReport, Coverage, FileError, build_report
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.chains import Trail
-from bulldogger.audit.static.extract import summarise
-from bulldogger.audit.static.outcome import code_version, solve
+from bulldogger.audit.static.chains import BlockingChain
+from bulldogger.audit.static.solve import code_version, solve
+from bulldogger.audit.static.summarise.statements import summarise
 from bulldogger.audit.suppressions import read_directives
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import printable
@@ -44,12 +44,12 @@ def audit(
     baseline: Baseline | None = None,
     use_cache: bool = True,
     progress: Progress = no_progress,
-) -> Report:
+) -> AuditReport:
     """Audit the given files and folders, or all. The rest is read too, to follow calls."""
     redactor = Redactor(settings.redact)
-    grader = Grader(project.root, config.severities, redactor)
+    maker = FindingMaker(project.root, config.severities, redactor)
     try:
-        found = analyse(project, config, grader, paths, use_cache, progress)
+        found = analyse(project, config, maker, paths, use_cache, progress)
     finally:
         progress("", 0, 0)
     report = build_report(found, baseline, redactor)
@@ -63,26 +63,26 @@ def audit(
 def analyse(
     project: Project,
     config: AuditConfig,
-    grader: Grader,
+    maker: FindingMaker,
     paths: Sequence[str] = (),
     use_cache: bool = True,
     progress: Progress = no_progress,
 ) -> Analysis:
     files, audited = _choose_files(project, paths, config)
     with collector_paused(), headroom(_FRAMES_TO_RECURSE):
-        extracts, errors = _read(project, files, use_cache, progress)
+        summaries, errors = _read(project, files, use_cache, progress)
         progress("following calls", 0, 0)
-        outcome = solve(project.root, extracts, files, audited, config.table, use_cache)
+        solution = solve(project.root, summaries, files, audited, config.table, use_cache)
     findings = [
-        _finding(trail, extracts, grader)
-        for trail in outcome.trails
-        if trail.rule not in config.disabled
+        _finding(chain, summaries, maker)
+        for chain in solution.chains
+        if chain.rule not in config.disabled
     ]
     relevant = audited.union(finding.location.path for finding in findings)
     directives = [
         directive
-        for path, extract in extracts.items()
-        if extract.has_directives and path in relevant
+        for path, cached in summaries.items()
+        if cached.has_directives and path in relevant
         for directive in read_directives(project.root, path)
     ]
     failed = [
@@ -91,8 +91,8 @@ def analyse(
         if path in audited
     ]
     suppressions = directives + config.suppressions
-    coverage = Coverage(len(audited) - len(failed), len(failed), *outcome.counts)
-    return Analysis(findings, suppressions, failed, coverage, audited, outcome.coroutines)
+    coverage = Coverage(len(audited) - len(failed), len(failed), *solution.counts)
+    return Analysis(findings, suppressions, failed, coverage, audited, solution.coroutines)
 
 
 def _choose_files(
@@ -137,30 +137,32 @@ def collector_paused() -> Iterator[None]:
 
 def _read(
     project: Project, files: list[str], use_cache: bool, progress: Progress
-) -> tuple[dict[str, s.Extract], dict[str, SourceError]]:
+) -> tuple[dict[str, s.CachedSummary], dict[str, SourceError]]:
     store = user_cache_file(project.root, "audit") if use_cache else None
     cache = FileCache(project.root, store, code_version(), summarise)
-    extracts, errors = {}, {}
+    summaries, errors = {}, {}
     for done, path in enumerate(files, 1):
         try:
-            extracts[path] = s.Extract._make(cache.get(path))
+            summaries[path] = s.CachedSummary._make(cache.get(path))
         except SourceError as error:
             errors[path] = SourceError(*error.args)  # Without its traceback, which holds the tree.
         progress("reading file", done, len(files))
     cache.save()
-    return extracts, errors
+    return summaries, errors
 
 
-def _finding(trail: Trail, extracts: dict[str, s.Extract], grader: Grader) -> Finding:
+def _finding(
+    chain: BlockingChain, summaries: dict[str, s.CachedSummary], maker: FindingMaker
+) -> Finding:
     places = []
-    for path, position, symbol in trail.steps:
-        positions = memoryview(extracts[path].positions).cast(s.POSITION_TYPE)
-        places.append(Place(path, positions[2 * position], positions[2 * position + 1], symbol))
-    return grader.finding(
-        trail.operation,
-        Operation(trail.rule, trail.replacement),
+    for path, position, symbol in chain.places:
+        positions = memoryview(summaries[path].positions).cast(s.POSITION_TYPE)
+        places.append(CallPlace(path, positions[2 * position], positions[2 * position + 1], symbol))
+    return maker.finding(
+        chain.operation,
+        Operation(chain.rule, chain.replacement),
         places,
-        context=trail.context,
-        confidence=trail.confidence,
-        other_callers=trail.other_callers,
+        context=chain.context,
+        confidence=chain.confidence,
+        other_callers=chain.other_callers,
     )

@@ -1,10 +1,13 @@
 """What is kept of a file once its syntax tree is dropped.
 
-A summary holds only tuples, lists, dicts, names and numbers, so that `marshal` loads it at the
-speed of C. It holds no source text: `lower.disguise` replaces literals.
+Syntax trees are too large to keep for a whole project, and too slow to cache. A summary holds only
+tuples, lists, dicts, names and numbers, so that `marshal` loads it at the speed of C. It holds no
+source text: `mask_literal` replaces literals.
 
 An *expression* is a tuple that starts with one of the tags below. It says only as much as is
-needed to tell what object it gives.
+needed to tell what object it gives. `db.query(1 + n)` becomes
+
+    (CALL, (ATTRIBUTE, (NAME, "db"), "query"), (PLAIN,), ())
 """
 
 from collections.abc import Mapping, Sequence
@@ -42,7 +45,7 @@ OTHER = 26  # remark
 
 UNKNOWN: Expr = (OTHER, "unknown")
 PLAIN: Expr = (OTHER, "plain")  # Text, a number or the like: nothing that it does can block.
-REST: Expr = (OTHER, "plain", "rest")  # The value of `*args` and of `**kwargs`.
+STAR_ARGS: Expr = (OTHER, "plain", "rest")  # The value of `*args` and of `**kwargs`.
 SPREAD: Expr = (OTHER, "spread")  # `*x` among arguments.
 NONE: Expr = (CONSTANT, None)
 TRUE: Expr = (CONSTANT, True)
@@ -53,7 +56,7 @@ COMPUTED_NAME = "<any>"  # The attribute of `getattr(x, name)`.
 ENTRIES = "<entries>"  # The attribute that stands for the `[...]` of an aiohttp application.
 
 # A site is a place where code may run: action, expression, numbers of its position and its guard.
-Site = tuple[int, Expr, int, int]
+CodeSite = tuple[int, Expr, int, int]
 
 CALLED = 0
 AWAITED = 1  # A call right after `await`.
@@ -86,8 +89,8 @@ class Body(NamedTuple):
     # A property's setter goes under `name=`; star imports under `*`.
     names: Mapping[str, Sequence[Expr]]
     guards: Sequence[Guard]
-    sites: Sequence[Site]
-    accesses: Mapping[str, Sequence[Site]]  # Reads by attribute name, stores by `name=`.
+    sites: Sequence[CodeSite]
+    accesses: Mapping[str, Sequence[CodeSite]]  # Reads by attribute name, stores by `name=`.
     decorators: Sequence[Expr]
     # Functions:
     receiver: str | None  # The name of `self` or `cls`.
@@ -96,7 +99,7 @@ class Body(NamedTuple):
     runs_arguments: bool  # It calls a parameter, or defines a function that may.
     forwards: bool  # It passes on its `*args` or `**kwargs`.
     # What it adds to those: a PARAMETER for a key, else the value that takes their place.
-    rest_changes: Sequence[Expr]
+    star_changes: Sequence[Expr]
     tested: Sequence[str]  # Names that a guard looks at.
     annotation: Expr
     returns: Sequence[Expr]
@@ -113,7 +116,7 @@ class Summary(NamedTuple):
     packages: list[str]  # The top-level names that it imports from.
 
 
-class Extract(NamedTuple):
+class CachedSummary(NamedTuple):
     """What the cache holds of a file. Positions stand apart, so moving code leaves `digest` be."""
 
     summary: bytes  # Marshalled.

@@ -1,23 +1,28 @@
-"""What a parameter holds: by its annotation, by one call's arguments, or by those of all calls."""
+"""What a parameter holds: by its annotation, by one call's arguments, or by those of all calls.
+
+Whether `def fetch(client): client.get(url)` blocks depends on its caller. Where we follow a call,
+its arguments are *bound* in the callee's frame. Where the loop is the caller, we search the project
+for other calls of the function.
+"""
 
 from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from bulldogger.audit.static import classes
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static import values as v
-from bulldogger.audit.static.evaluate import Evaluator
+from bulldogger.audit.static.resolve import classes
+from bulldogger.audit.static.resolve import values as v
+from bulldogger.audit.static.resolve.evaluate import Evaluator
+from bulldogger.audit.static.resolve.values import ANYTHING, StaticFrame, Values, union
 from bulldogger.audit.static.summary import Expr, argument
-from bulldogger.audit.static.values import ANYTHING, Frame, Scope, Values, tells, union
 
 MAX_CALLERS = 60  # A name that more functions call is too common to search for its arguments.
 
 _COMPLETE = ("", v.TRUE)  # Among bindings: `*args` and `**kwargs` hold nothing else.
 
 
-class Interest(Enum):
+class _Interest(Enum):
     """What an argument can add to the annotation."""
 
     ANYTHING = auto()
@@ -25,30 +30,30 @@ class Interest(Enum):
     CONSTANT = auto()
 
 
-class Slot(NamedTuple):
+class _Slot(NamedTuple):
     name: str
     position: int | None
     default: Expr | None
     declared: Values
-    interest: Interest
+    interest: _Interest
 
 
-class Caller(NamedTuple):
+class _Caller(NamedTuple):
     call: Expr
-    frame: Frame
+    frame: StaticFrame
     skipped: int  # Leading parameters that the call does not spell: `self`.
 
 
-class Parameters:
+class ParameterValues:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._index = evaluator.index
-        self._slots: dict[Scope, list[Slot]] = {}
-        self._added: dict[Scope, list[str] | None] = {}
-        self._callers: dict[Scope, list[Caller]] = {}
+        self._slots: dict[v.CodeScope, list[_Slot]] = {}
+        self._added: dict[v.CodeScope, list[str] | None] = {}
+        self._callers: dict[v.CodeScope, list[_Caller]] = {}
         evaluator.handlers[s.PARAMETER] = self._value
 
-    def bind(self, function: v.Function, call: Expr, caller: Frame) -> v.Bindings:
+    def bind(self, function: v.Closure, call: Expr, caller: StaticFrame) -> v.Bindings:
         """The arguments that tell more than the annotations do. Others are not even evaluated."""
         if caller.bindings and call[3] and call[3][-1][0] == s.FORWARDED:
             call = _unpacked(call, caller.bindings)
@@ -63,7 +68,7 @@ class Parameters:
         return tuple(bindings)
 
     def _surplus(
-        self, function: v.Function, call: Expr, caller: Frame
+        self, function: v.Closure, call: Expr, caller: StaticFrame
     ) -> Iterator[tuple[str, Values]]:
         """What `*args` and `**kwargs` take, under `*` once for each position and under `*name`."""
         parameters, evaluate = function.scope.body.parameters, self._evaluator.evaluate
@@ -85,12 +90,12 @@ class Parameters:
         if added is not None and not is_spread:
             yield _COMPLETE
 
-    def _added_keys(self, scope: Scope) -> list[str] | None:
+    def _added_keys(self, scope: v.CodeScope) -> list[str] | None:
         """The keys that the function may put into its `kwargs`, as `*key`; None if any."""
         if scope not in self._added:
             self._added[scope] = None  # What a function that leads back to itself hears.
             keys: list[str] = []
-            for change in scope.body.rest_changes:
+            for change in scope.body.star_changes:
                 more = [change[1]] if change[0] == s.PARAMETER else self._refilled(change, scope)
                 if more is None or not all(key.startswith("*") for key in more):
                     return None
@@ -98,27 +103,27 @@ class Parameters:
             self._added[scope] = keys
         return self._added[scope]
 
-    def _refilled(self, value: Expr, scope: Scope) -> list[str] | None:
+    def _refilled(self, value: Expr, scope: v.CodeScope) -> list[str] | None:
         """The keys added by `kwargs = prepare(**kwargs)`, if `prepare` gives its own back."""
         call = value[1] if value[0] == s.ITEM else value
         if call[0] != s.CALL or not call[3] or call[3][-1][0] != s.FORWARDED:
             return None
         match self._evaluator.evaluate(call[1], scope.general()):
-            case [v.Function(helper)] if _returns_rest(helper.body):
+            case [v.Closure(helper)] if _returns_kwargs(helper.body):
                 keys = self._added_keys(helper)
                 passed = [f"*{key}" for key, _ in call[3][:-1] if key]
                 return None if keys is None else keys + passed
         return None
 
-    def passes_code(self, function: v.Function, call: Expr, caller: Frame) -> bool:
+    def passes_code(self, function: v.Closure, call: Expr, caller: StaticFrame) -> bool:
         return any(
-            isinstance(value, str | v.Function | v.Partial | v.Generator)
+            isinstance(value, str | v.Closure | v.Partial | v.Generator)
             for slot in self._slots_of(function.scope)
-            if slot.interest is Interest.ANYTHING
+            if slot.interest is _Interest.ANYTHING
             for value in self._passed(slot, function, call, caller)
         )
 
-    def _passed(self, slot: Slot, function: v.Function, call: Expr, caller: Frame) -> Values:
+    def _passed(self, slot: _Slot, function: v.Closure, call: Expr, caller: StaticFrame) -> Values:
         position = slot.position
         if function.receiver is not None and position is not None:
             if position == 0:
@@ -129,7 +134,7 @@ class Parameters:
             return self._evaluator.evaluate(slot.default, function.outer) if slot.default else ()
         return () if given == s.SPREAD else self._evaluator.evaluate(given, caller)
 
-    def _slots_of(self, scope: Scope) -> list[Slot]:
+    def _slots_of(self, scope: v.CodeScope) -> list[_Slot]:
         slots = self._slots.get(scope)
         if slots is None:
             slots = []
@@ -138,26 +143,26 @@ class Parameters:
                     continue  # The function may set this option itself.
                 declared = self._declared(scope, name, annotation)
                 if interest := self._interest(scope, name, declared):
-                    slots.append(Slot(name, position, default, declared, interest))
+                    slots.append(_Slot(name, position, default, declared, interest))
             self._slots[scope] = slots
         return slots
 
-    def _declared(self, scope: Scope, name: str, annotation: Expr) -> Values:
+    def _declared(self, scope: v.CodeScope, name: str, annotation: Expr) -> Values:
         if name == scope.body.receiver:
             owner = self._index.classes[scope.parent]
             return (owner if scope.body.receives_class else owner.instance,)
         return self._evaluator.evaluate(annotation, scope.parent.general())
 
-    def _interest(self, scope: Scope, name: str, declared: Values) -> Interest | None:
+    def _interest(self, scope: v.CodeScope, name: str, declared: Values) -> _Interest | None:
         if name == scope.body.receiver:
-            return Interest.SUBCLASS
+            return _Interest.SUBCLASS
         if self._evaluator.is_vague(declared):
-            return Interest.ANYTHING
+            return _Interest.ANYTHING
         if any(type(each) is v.Instance and each.cls.children for each in declared):
-            return Interest.SUBCLASS
-        return Interest.CONSTANT if name in scope.body.tested or v.TRUE[0] in declared else None
+            return _Interest.SUBCLASS
+        return _Interest.CONSTANT if name in scope.body.tested or v.TRUE[0] in declared else None
 
-    def _value(self, expr: Expr, frame: Frame) -> Values:
+    def _value(self, expr: Expr, frame: StaticFrame) -> Values:
         name, scope = expr[1], frame.scope
         bound = dict(frame.bindings).get(name) if frame.bindings else None
         if bound and v.UNKNOWN not in bound:
@@ -172,7 +177,7 @@ class Parameters:
         if name == scope.body.receiver or name[0] == "*" or not self._evaluator.is_vague(declared):
             return declared
         found = [self._evaluator.evaluate(default, scope.parent.general())] if default else []
-        if default and default[0] == s.CALL and tells(found[0]):
+        if default and default[0] == s.CALL and v.is_known_object(found[0]):
             return found[0]  # As in `session=Depends(get_session)`.
         for call, caller, skipped in self._callers_of(scope):
             if given := argument(call, position and position - skipped, name):
@@ -180,7 +185,7 @@ class Parameters:
         passed = tuple(each for each in union(found) if type(each) is not v.Constant)
         return union([declared, passed, ANYTHING])  # There may be callers that we do not see.
 
-    def _callers_of(self, scope: Scope) -> list[Caller]:
+    def _callers_of(self, scope: v.CodeScope) -> list[_Caller]:
         if scope not in self._callers:
             found = self._callers[scope] = []
             names, candidates = self._possible_callers(scope)
@@ -188,7 +193,7 @@ class Parameters:
                 found += self._calls_in(candidate.general(), scope, names)
         return self._callers[scope]
 
-    def _possible_callers(self, scope: Scope) -> tuple[set[str], list[Scope]]:
+    def _possible_callers(self, scope: v.CodeScope) -> tuple[set[str], list[v.CodeScope]]:
         name = scope.short_name
         owner = self._index.classes.get(scope.parent)
         if scope.parent.body.kind == s.FUNCTION:  # It may be what a decorator factory returns.
@@ -210,7 +215,7 @@ class Parameters:
             ]
         return {name, *(cls.scope.short_name for cls in family)}, list(dict.fromkeys(candidates))
 
-    def _calls_in(self, frame: Frame, callee: Scope, names: set[str]) -> list[Caller]:
+    def _calls_in(self, frame: StaticFrame, callee: v.CodeScope, names: set[str]) -> list[_Caller]:
         found = []
         for action, call, *_ in frame.scope.body.sites:
             if action > s.DEFERRED or not (call[2] or call[3]):
@@ -221,22 +226,22 @@ class Parameters:
                 function = target
                 if type(target) is v.Class:
                     function = classes.initialiser(self._evaluator, target.instance) or target
-                if type(function) is v.Function and function.scope is callee:
-                    found.append(Caller(call, frame, function.receiver is not None))
+                if type(function) is v.Closure and function.scope is callee:
+                    found.append(_Caller(call, frame, function.receiver is not None))
         return found
 
 
-def _returns_rest(body: s.Body) -> bool:
+def _returns_kwargs(body: s.Body) -> bool:
     """Whether the function always returns its `**kwargs`, alone or in a tuple."""
 
-    def holds_rest(value: Expr) -> bool:
+    def holds_kwargs(value: Expr) -> bool:
         if value[0] == s.WHEN:
-            return holds_rest(value[2])
+            return holds_kwargs(value[2])
         if value[0] == s.ITEMS:
-            return not value[2] and any(holds_rest(item) for _, item in value[1])
-        return value[0] == s.NAME and s.REST in body.names.get(value[1], ())
+            return not value[2] and any(holds_kwargs(item) for _, item in value[1])
+        return value[0] == s.NAME and s.STAR_ARGS in body.names.get(value[1], ())
 
-    return all(map(holds_rest, body.returns))
+    return all(map(holds_kwargs, body.returns))
 
 
 def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
@@ -253,18 +258,18 @@ def _unpacked(call: Expr, bindings: v.Bindings) -> Expr:
     return (s.CALL, callee, arguments, keywords)
 
 
-def _of_interest(values: Values, slot: Slot, scope: Scope) -> Values:
+def _of_interest(values: Values, slot: _Slot, scope: v.CodeScope) -> Values:
     """As little of an argument as will do, so that more calls share a frame."""
     if v.all_constant(values):
         is_flag = values in (v.TRUE, v.FALSE) or v.TRUE[0] in slot.declared
         if is_flag or slot.name in scope.body.tested:
             return values
-    elif slot.interest is Interest.SUBCLASS and values != slot.declared:
+    elif slot.interest is _Interest.SUBCLASS and values != slot.declared:
         objects = [each for each in values if each != v.NONE]
         return values if all(isinstance(x, v.Instance | v.Class) for x in objects) else ()
-    if slot.interest is not Interest.ANYTHING:
+    if slot.interest is not _Interest.ANYTHING:
         return ()
     blurred = (
         v.UNKNOWN if each is v.PLAIN or type(each) is v.Constant else each for each in values
     )
-    return tuple(dict.fromkeys(blurred)) if not tells(values) else values
+    return tuple(dict.fromkeys(blurred)) if not v.is_known_object(values) else values

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from bulldogger.audit.operations import Operation, OperationTable, Patterns, expand
 from bulldogger.audit.static import frameworks
-from bulldogger.audit.static.values import PLAIN, UNKNOWN, Value
+from bulldogger.audit.static.resolve.values import PLAIN, UNKNOWN, Value
 
 T = TypeVar("T")
 
@@ -16,7 +16,7 @@ def _by_name(table: dict[str, T]) -> dict[str, T]:
     return Patterns(table.items()).exact
 
 
-class Library:
+class LibraryNames:
     def __init__(self, table: OperationTable) -> None:
         self.table = table
         self.schedulers = _by_name(frameworks.SCHEDULERS)

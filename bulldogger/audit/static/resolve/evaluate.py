@@ -13,11 +13,11 @@ from typing import Any
 
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static import values as v
-from bulldogger.audit.static.index import Index
-from bulldogger.audit.static.library import Library
+from bulldogger.audit.static.resolve import values as v
+from bulldogger.audit.static.resolve.index import ProjectIndex
+from bulldogger.audit.static.resolve.library import LibraryNames
+from bulldogger.audit.static.resolve.values import ANYTHING, StaticFrame, Values, union
 from bulldogger.audit.static.summary import Expr
-from bulldogger.audit.static.values import ANYTHING, Frame, Values, tells, union
 
 MAX_DEPTH = 150  # Of questions that wait on one another. A deeper one is answered "unknown".
 _MAX_RETRIES = 100  # Of answers thrown away within one question, for resting on an open one.
@@ -25,7 +25,7 @@ _PLAIN: Values = (v.PLAIN,)
 
 
 class Evaluator:
-    def __init__(self, index: Index, library: Library) -> None:
+    def __init__(self, index: ProjectIndex, library: LibraryNames) -> None:
         self.index = index
         self.library = library
         self._memo: v.Memo = {}
@@ -33,7 +33,7 @@ class Evaluator:
         self._rests_on = MAX_DEPTH  # The outermost open question that the present answer met.
         self._retries = 0
         # By tag. `ParameterValues`, `Members` and `Calls` add theirs.
-        self.handlers: dict[int, Callable[[Expr, Frame], Values]] = {
+        self.handlers: dict[int, Callable[[Expr, StaticFrame], Values]] = {
             s.DEFINITION: self._definition,
             s.PROPERTY: self._property,
             s.INSTANCE: self._instance,
@@ -51,7 +51,7 @@ class Evaluator:
             s.FACT: lambda expr, frame: (v.FACTS[expr[1]],),
         }
 
-    def evaluate(self, expr: Expr, frame: Frame) -> Values:
+    def evaluate(self, expr: Expr, frame: StaticFrame) -> Values:
         tag = expr[0]
         if tag == s.NAME:
             return self.lookup(expr[1], frame)
@@ -68,11 +68,11 @@ class Evaluator:
             return known
         return self.remember(frame.memo, id(expr), self.handlers[tag], expr, frame)
 
-    def evaluate_once(self, expr: Expr, frame: Frame) -> Values:
+    def evaluate_once(self, expr: Expr, frame: StaticFrame) -> Values:
         """For an expression that is in no summary, whose `id` would be no safe key."""
         return self.handlers[expr[0]](expr, frame)
 
-    def any_of(self, exprs: Iterable[Expr], frame: Frame) -> Values:
+    def any_of(self, exprs: Iterable[Expr], frame: StaticFrame) -> Values:
         return union([self.evaluate(expr, frame) for expr in exprs])
 
     def remember(
@@ -106,7 +106,7 @@ class Evaluator:
         self._rests_on = before
         return answer
 
-    def lookup(self, name: str, frame: Frame) -> Values:
+    def lookup(self, name: str, frame: StaticFrame) -> Values:
         while name not in frame.scope.body.names:
             outer = frame.outer
             if outer is None:
@@ -120,13 +120,13 @@ class Evaluator:
             return known
         return self.remember(frame.memo, name, self._bound, name, frame)
 
-    def _bound(self, name: str, frame: Frame) -> Values:
+    def _bound(self, name: str, frame: StaticFrame) -> Values:
         exprs = frame.scope.body.names[name]
         if len(exprs) == 1 and exprs[0][0] == s.PARAMETER:
             return self.evaluate_once((s.PARAMETER, name), frame)
         found = self.evaluate(exprs[0], frame) if len(exprs) == 1 else self.any_of(exprs, frame)
         if frame.outer is None and v.all_constant(found):
-            return self.unsettled(found, name, [frame.scope.module], name.isupper())
+            return self.with_outside_stores(found, name, [frame.scope.module], name.isupper())
         return found
 
     def of_module(self, module: v.Module, name: str) -> Values:
@@ -150,7 +150,7 @@ class Evaluator:
                 return (self.library.attribute(source, name),)
         return ()
 
-    def unsettled(
+    def with_outside_stores(
         self, found: Values, name: str, owners: Sequence[v.Value], is_fixed: bool
     ) -> Values:
         """An attribute that is missing or only a constant, with what others store there."""
@@ -166,7 +166,7 @@ class Evaluator:
                     found.append(self.evaluate(store[3], frame))
         return union(found)
 
-    def stores(self, name: str) -> list[tuple[s.Expr, Frame]]:
+    def stores(self, name: str) -> list[tuple[s.Expr, StaticFrame]]:
         """Each `other.name = value` of the project."""
         return [
             (site[1], scope.general())
@@ -174,15 +174,15 @@ class Evaluator:
             for site in scope.body.accesses[f"{name}="]
         ]
 
-    def _definition(self, expr: Expr, frame: Frame) -> Values:
+    def _definition(self, expr: Expr, frame: StaticFrame) -> Values:
         scope = frame.scope.module.scopes[expr[1]]
-        return (self.index.classes.get(scope) or v.Function(scope, frame, None, False),)
+        return (self.index.classes.get(scope) or v.Closure(scope, frame, None, False),)
 
-    def _property(self, expr: Expr, frame: Frame) -> Values:
+    def _property(self, expr: Expr, frame: StaticFrame) -> Values:
         accessors = self.evaluate(expr[1], frame)
-        return tuple(v.Property(each) if type(each) is v.Function else each for each in accessors)
+        return tuple(v.Property(each) if type(each) is v.Closure else each for each in accessors)
 
-    def _instance(self, expr: Expr, frame: Frame) -> Values:
+    def _instance(self, expr: Expr, frame: StaticFrame) -> Values:
         found: list[Values] = []
         for kind in self.evaluate(expr[1], frame):
             if type(kind) is v.Class:
@@ -195,13 +195,13 @@ class Evaluator:
                 found.append(ANYTHING)
         return union(found)
 
-    def _declared(self, expr: Expr, frame: Frame) -> Values:
+    def _declared(self, expr: Expr, frame: StaticFrame) -> Values:
         declared = self.evaluate(expr[1], frame)
         assigned = self.evaluate(expr[2], frame)
         if expr[2][0] == s.PARAMETER and assigned and v.all_constant(assigned):
             return assigned  # What this caller passed.
         if self.is_vague(declared):
-            return assigned if tells(assigned) else union([declared, assigned])
+            return assigned if v.is_known_object(assigned) else union([declared, assigned])
         # The value can add to a sound annotation: a queue's bound, a registry's functions.
         extra = [each for each in assigned if type(each) is v.Container or each in v.FACTS.values()]
         return union([declared, tuple(extra)])
@@ -217,10 +217,10 @@ class Evaluator:
                 return True
         return False
 
-    def _when(self, expr: Expr, frame: Frame) -> Values:
+    def _when(self, expr: Expr, frame: StaticFrame) -> Values:
         return self.evaluate(expr[2], frame) if self.is_live(expr[1], frame) else ()
 
-    def _inside(self, expr: Expr, frame: Frame) -> Values:
+    def _inside(self, expr: Expr, frame: StaticFrame) -> Values:
         return self.evaluate(expr[2], frame.scope.module.scopes[expr[1]].general())
 
     def entries(self, container: v.Container, key: object = None) -> Values:
@@ -240,15 +240,15 @@ class Evaluator:
                 found.append((self.library.listed_result(f"{iterable}.__next__") or v.UNKNOWN,))
         return union(found) or ANYTHING
 
-    def yielded(self, frame: Frame) -> Values:
+    def yielded(self, frame: StaticFrame) -> Values:
         found = self.any_of(frame.scope.body.yields, frame)
-        if tells(found) or frame.outer is None:
+        if v.is_known_object(found) or frame.outer is None:
             return found
         annotated = self.evaluate(frame.scope.body.annotation, frame.outer)
         declared = self.items(tuple(each for each in annotated if type(each) is v.Container))
-        return declared if tells(declared) else found
+        return declared if v.is_known_object(declared) else found
 
-    def is_live(self, guard: int, frame: Frame) -> bool:
+    def is_live(self, guard: int, frame: StaticFrame) -> bool:
         """False if a constant rules out the code under this guard."""
         guards, memo = frame.scope.body.guards, frame.memo
         unseen = []
@@ -262,11 +262,11 @@ class Evaluator:
             memo[number] = v.TRUE if live else v.FALSE
         return live
 
-    def _not(self, expr: Expr, frame: Frame) -> Values:
+    def _not(self, expr: Expr, frame: StaticFrame) -> Values:
         truth = _truth(self.evaluate(expr[1], frame))
         return _PLAIN if truth is None else (v.Constant(not truth),)
 
-    def _short_circuit(self, expr: Expr, frame: Frame) -> Values:
+    def _short_circuit(self, expr: Expr, frame: StaticFrame) -> Values:
         *firsts, last = expr[1]
         ends_on, found = expr[2], list[Values]()
         for operand in firsts:
@@ -278,7 +278,7 @@ class Evaluator:
                 found.append(values if ends_on else v.FALSE)
         return union([*found, self.evaluate(last, frame)])
 
-    def _equals(self, expr: Expr, frame: Frame) -> Values:
+    def _equals(self, expr: Expr, frame: StaticFrame) -> Values:
         left, right = self.evaluate(expr[1], frame), self.evaluate(expr[2], frame)
         if right == (v.NONE,) and _truth(left):
             return v.FALSE
@@ -286,7 +286,7 @@ class Evaluator:
             return union((v.Constant(each == right[0]),) for each in left)
         return _PLAIN
 
-    def _is_this_thread(self, expr: Expr, frame: Frame) -> Values:
+    def _is_this_thread(self, expr: Expr, frame: StaticFrame) -> Values:
         """We follow only code that runs on the loop, so this thread is the loop's."""
         threads = set(self.evaluate(expr[1], frame)) - {v.NONE}
         return v.TRUE if threads == {frameworks.LOOP_THREAD} else _PLAIN
@@ -297,7 +297,7 @@ def _truth(values: Values) -> bool | None:
     for value in values:
         if type(value) is v.Constant:
             truths.add(bool(value.value))
-        elif type(value) is v.Function or value == frameworks.LOOP:
+        elif type(value) is v.Closure or value == frameworks.LOOP:
             truths.add(True)
         else:
             return None

@@ -3,7 +3,7 @@
 import ast
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.draft import FileDraft
+from bulldogger.audit.static.summarise.builder import FileBuilder
 from bulldogger.audit.static.summary import Expr
 from bulldogger.source.parse import SourceError, parse
 
@@ -26,7 +26,7 @@ def last_name(node: ast.expr) -> str:
     return node.attr if type(node) is ast.Attribute else ""
 
 
-def annotation(node: ast.expr | None, file: FileDraft) -> Expr:
+def annotation(node: ast.expr | None, file: FileBuilder) -> Expr:
     match node:
         case ast.Name(name) | ast.Attribute(_, name):
             if name in _PLAIN:
@@ -47,7 +47,7 @@ def annotation(node: ast.expr | None, file: FileDraft) -> Expr:
     return s.UNKNOWN
 
 
-def _subscripted(generic: ast.expr, arguments: list[ast.expr], file: FileDraft) -> Expr:
+def _subscripted(generic: ast.expr, arguments: list[ast.expr], file: FileBuilder) -> Expr:
     name = last_name(generic)
     if name in _WRAPPERS:
         return annotation(arguments[0], file)
@@ -73,7 +73,7 @@ def _holding(item: Expr, is_mapping: bool = False) -> Expr:
     return s.PLAIN if item[0] == s.OTHER else (s.ITEMS, ((None, item),), is_mapping)
 
 
-def _dotted(node: ast.expr, file: FileDraft) -> Expr:
+def _dotted(node: ast.expr, file: FileBuilder) -> Expr:
     if type(node) is ast.Attribute:
         return file.attribute(_dotted(node.value, file), node.attr)
     return file.name(node.id) if type(node) is ast.Name else s.UNKNOWN

@@ -3,13 +3,13 @@
 import contextvars
 
 from bulldogger.audit.runtime.contexts import context_of
-from bulldogger.audit.runtime.loops import Loop
-from bulldogger.audit.runtime.stacks import Frames, Stacks
+from bulldogger.audit.runtime.loops import RunningLoop
+from bulldogger.audit.runtime.stacks import Frames, StackReader
 from bulldogger.model.documents import Json
 
 
-class Witness:
-    def __init__(self, stacks: Stacks) -> None:
+class Attribution:
+    def __init__(self, stacks: StackReader) -> None:
         self.stacks = stacks
         self.tests: dict[int, str] = {}  # The redacted ids of the running tests, by thread.
 
@@ -18,9 +18,9 @@ class Witness:
         running = self.tests.copy()
         return running.get(thread) or (running.popitem()[1] if len(running) == 1 else None)
 
-    def account(
+    def fields(
         self,
-        loop: Loop,
+        loop: RunningLoop,
         step: Frames,
         site: int,
         operation: str | None,

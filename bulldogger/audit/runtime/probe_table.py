@@ -16,7 +16,7 @@ _CallTest = Callable[[Args, Kwargs], bool]
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class OperationProbe:
     module: str
     attribute: str  # A function, or `Class.method`.
     name: str
@@ -26,13 +26,15 @@ class Probe:
     on_socket: bool = False  # The loops call it too, on their non-blocking sockets.
 
 
-def _probes(module: str, attributes: str, *, name: str = "", **traits: Any) -> Iterator[Probe]:
+def _probes(
+    module: str, attributes: str, *, name: str = "", **traits: Any
+) -> Iterator[OperationProbe]:
     """`Class.a b` stands for `Class.a` and `Class.b`. In `name`, a star stands for each."""
     owner, dot, functions = attributes.rpartition(".")
     for function in functions.split():
         attribute = owner + dot + function
         spelled = name.replace("*", function) or f"{module}.{attribute}"
-        yield Probe(module, attribute, spelled, **traits)
+        yield OperationProbe(module, attribute, spelled, **traits)
 
 
 def _zero(**positions: int) -> _CallTest:

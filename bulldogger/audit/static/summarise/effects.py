@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.draft import Draft
+from bulldogger.audit.static.summarise.builder import ScopeBuilder
 from bulldogger.audit.static.summary import Expr
 
 _INERT = {"isinstance", "issubclass", "str", "repr", "int", "float", "round", "abs", "range"}
@@ -22,13 +22,13 @@ def key_of(expr: Expr) -> object:
     return expr[1] if expr[0] == s.CONSTANT else None
 
 
-def read(expr: Expr, name: str, node: ast.expr, scope: Draft) -> Expr:
+def read(expr: Expr, name: str, node: ast.expr, scope: ScopeBuilder) -> Expr:
     if scope.is_function and expr[0] != s.OTHER and not name.isupper():
         scope.add_access(name, s.READ, expr, node)
     return expr
 
 
-def iterate(iterable: Expr, node: ast.expr, scope: Draft) -> Expr:
+def iterate(iterable: Expr, node: ast.expr, scope: ScopeBuilder) -> Expr:
     """Note that the iterable is consumed here, and give its items."""
     if iterable[0] in (s.OTHER, s.CONSTANT):
         return s.UNKNOWN
@@ -47,7 +47,7 @@ def container_of(entries: Sequence[tuple[object, Expr]], is_mapping: bool) -> Ex
 
 
 def store(
-    owner_node: ast.expr, owner: Expr, name: str, value: Expr, node: ast.expr, scope: Draft
+    owner_node: ast.expr, owner: Expr, name: str, value: Expr, node: ast.expr, scope: ScopeBuilder
 ) -> None:
     scope.add_access(f"{name}=", s.STORE, (s.ATTRIBUTE, owner, name, value), node)
     scope.latest.pop(id(scope.file.attribute(owner, name)), None)
@@ -58,7 +58,7 @@ def store(
 
 
 def note_effect(
-    method: ast.Attribute, arguments: tuple[Expr, ...], first: ast.expr, scope: Draft
+    method: ast.Attribute, arguments: tuple[Expr, ...], first: ast.expr, scope: ScopeBuilder
 ) -> None:
     """What a method of a container, string or socket does with its arguments."""
     if method.attr in _ADDING:
@@ -71,19 +71,23 @@ def note_effect(
         _add_value(method.value, (s.FACT, "nonblocking"), scope)
 
 
-def add_item(container: ast.expr, key: object, item: Expr, is_mapping: bool, scope: Draft) -> None:
+def add_item(
+    container: ast.expr, key: object, item: Expr, is_mapping: bool, scope: ScopeBuilder
+) -> None:
     if item[0] not in (s.OTHER, s.CONSTANT):
         _add_value(container, (s.ITEMS, ((key, item),), is_mapping), scope)
 
 
-def _add_value(target: ast.expr, value: Expr, scope: Draft) -> None:
+def _add_value(target: ast.expr, value: Expr, scope: ScopeBuilder) -> None:
     if type(target) is ast.Name and (holder := scope.holder_of(target.id)):
         scope.add_to(holder, target.id, value)
     elif type(target) is ast.Attribute and (holder := scope.class_of(target.value)):
         scope.add_field(holder, target.attr, value)
 
 
-def builtin(name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, scope: Draft) -> Expr:
+def builtin(
+    name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, scope: ScopeBuilder
+) -> Expr:
     if name in _INERT or not arguments:
         return s.PLAIN
     if name in _MEASURING:
@@ -114,7 +118,7 @@ def builtin(name: str, node: ast.Call, arguments: Sequence[Expr], key: Expr, sco
     return (s.EITHER, (item, s.PLAIN)) if name in _PICKERS else s.PLAIN
 
 
-def _apply(function: Expr, item: Expr, node: ast.Call, scope: Draft) -> Expr:
+def _apply(function: Expr, item: Expr, node: ast.Call, scope: ScopeBuilder) -> Expr:
     if function[0] in (s.OTHER, s.CONSTANT):
         return s.UNKNOWN
     call = (s.CALL, function, (item,), ())
@@ -122,7 +126,9 @@ def _apply(function: Expr, item: Expr, node: ast.Call, scope: Draft) -> Expr:
     return call
 
 
-def _reflection(function: str, node: ast.Call, arguments: Sequence[Expr], scope: Draft) -> Expr:
+def _reflection(
+    function: str, node: ast.Call, arguments: Sequence[Expr], scope: ScopeBuilder
+) -> Expr:
     match function, node.args:
         case "property", _:
             return (s.PROPERTY, arguments[0])

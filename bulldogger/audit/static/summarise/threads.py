@@ -1,11 +1,15 @@
-"""Work that is handed to another thread, and the futures that are known to have finished."""
+"""Work that is handed to another thread, and the futures that are known to have finished.
+
+`to_thread(load, path)` does not run `load` here, but tells what its argument is. And after
+`await wrap_future(future)`, `future.result()` cannot block.
+"""
 
 import ast
 from collections.abc import Sequence
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.annotations import last_name
-from bulldogger.audit.static.draft import Draft
+from bulldogger.audit.static.summarise.annotations import last_name
+from bulldogger.audit.static.summarise.builder import ScopeBuilder
 from bulldogger.audit.static.summary import Expr
 
 # Calls that take a function and its arguments: the function's position, if it is not `target`.
@@ -20,7 +24,7 @@ DEFERRING = {
 WAITING = {"wrap_future", "wait", "wait_for", "gather"}
 
 
-def note_deferred(name: str, node: ast.Call, call: Expr, scope: Draft) -> None:
+def note_deferred(name: str, node: ast.Call, call: Expr, scope: ScopeBuilder) -> None:
     """The call that `partial(f, x)` or `Thread(target=f, args=(x,))` stands for."""
     at = DEFERRING[name]
     options = {each.arg: each.value for each in node.keywords}
@@ -47,7 +51,7 @@ def runs_in_thread(function: ast.expr) -> bool:
     return type(function) is ast.Attribute and last_name(function.value) == "to_thread"
 
 
-def consume_elsewhere(arguments: Sequence[ast.expr], scope: Draft) -> None:
+def consume_elsewhere(arguments: Sequence[ast.expr], scope: ScopeBuilder) -> None:
     """A generator expression counts where it is written, unless a thread is given it."""
     for each in arguments:
         guard = scope.generators.get(each.id if type(each) is ast.Name else each)
@@ -56,7 +60,7 @@ def consume_elsewhere(arguments: Sequence[ast.expr], scope: Draft) -> None:
 
 
 def note_finished(
-    name: str, node: ast.Call, call: Expr, is_awaited: bool, first_site: int, scope: Draft
+    name: str, node: ast.Call, call: Expr, is_awaited: bool, first_site: int, scope: ScopeBuilder
 ) -> None:
     """After a wait that cannot end early, its futures are done."""
     if name != "wait_for" and any(x.arg in ("timeout", "return_when") for x in node.keywords):

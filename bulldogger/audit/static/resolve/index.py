@@ -4,21 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.values import Class, Module, Scope
+from bulldogger.audit.static.resolve.values import Class, CodeScope, Module
 from bulldogger.source.modules import ModuleMap, stem_of
 
 
-class Index:
+class ProjectIndex:
     def __init__(self, summaries: Iterable[tuple[str, s.Summary]], layout: ModuleMap) -> None:
         self.layout = layout
         self.modules: dict[str, Module] = {}
-        self.classes: dict[Scope, Class] = {}
+        self.classes: dict[CodeScope, Class] = {}
         self._mentions: dict[str, list[tuple[Module, list[int]]]] = defaultdict(list)
-        self.properties: dict[str, list[Scope]] = defaultdict(list)  # The classes that have one.
+        self.properties: dict[str, list[CodeScope]] = defaultdict(
+            list
+        )  # The classes that have one.
         self._namespaces: dict[str, Module] = {}
         for path, summary in summaries:
             module = self.modules[path] = Module(stem_of(path), path, summary.packages)
-            scopes = module.scopes = [Scope(s.Body._make(row), module) for row in summary.bodies]
+            scopes = module.scopes = [
+                CodeScope(s.Body._make(row), module) for row in summary.bodies
+            ]
             for scope in scopes:
                 if scope.body.kind == s.CLASS:
                     self.classes[scope] = Class(scope)
@@ -33,11 +37,11 @@ class Index:
             stem, Module(stem, "")
         )
 
-    def scopes(self) -> Iterator[Scope]:
+    def scopes(self) -> Iterator[CodeScope]:
         for module in self.modules.values():
             yield from module.scopes
 
-    def mentioning(self, name: str) -> list[Scope]:
+    def mentioning(self, name: str) -> list[CodeScope]:
         """The scopes that pass arguments to something of this name, or store `name=` on others."""
         found = self._mentions.get(name, ())
         return [module.scopes[number] for module, numbers in found for number in numbers]

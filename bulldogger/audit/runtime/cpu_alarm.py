@@ -1,9 +1,9 @@
 """Make the main thread's loop wait for a watchdog that it has locked out.
 
-When a long C call returns, the GIL goes to whichever thread is first. If that is another one,
-the step may end before the watchdog has seen it. So the watchdog keeps pushing back a timer on
-the loop's CPU clock. The timer runs out only when the loop computes unwatched, and its signal's
-handler runs on the very line that made the call.
+`sum(range(10**8))` holds the GIL for a second. When it returns, the GIL goes to whichever thread is
+first. If that is another one, the step may end before the watchdog has seen it. So the watchdog
+keeps pushing back a timer on the loop's CPU clock. The timer runs out only when the loop computes
+unwatched, and its signal's handler then waits for a sample on the very line that made the call.
 
 This takes a POSIX timer, so Linux. `setitimer` would do elsewhere, but its signals kill by
 default and it outlives `exec`. SIGURG is ignored by default.
@@ -26,7 +26,7 @@ _THIS_THREADS_CPU = 3  # CLOCK_THREAD_CPUTIME_ID
 _NANOSECONDS = 10**9
 
 
-class Tripwire:
+class CpuAlarm:
     def __init__(self, seconds: float) -> None:
         self._delay = divmod(round(seconds * _NANOSECONDS), _NANOSECONDS)
         self._pushes = 0
@@ -37,7 +37,7 @@ class Tripwire:
         self.thread: int | None = None
         self._timer: Any = None
 
-    def lay(self) -> None:
+    def create(self) -> None:
         """On a loop's thread. Does nothing off the main one, or if the program uses SIGURG."""
         if self.thread is not None or not _HAS_TIMERS:
             return
@@ -64,7 +64,7 @@ class Tripwire:
         self._pushes += 1
         self._libc.timer_settime(self._timer, 0, self._armed, None)
 
-    def slacken(self) -> None:
+    def disarm(self) -> None:
         if self._timer is not None:
             self._libc.timer_settime(self._timer, 0, self._disarmed, None)
 
@@ -85,16 +85,15 @@ class Tripwire:
 def when_signal_is_taken(patcher: Patcher, callback: Callable[[], None]) -> None:
     """The timer must never set off a handler of the program's."""
 
-    def notice(previous: object, number: int, handler: object) -> None:
-        if number == _signal.SIGURG and not isinstance(
-            getattr(handler, "__self__", None), Tripwire
-        ):
+    def on_new_handler(previous: object, number: int, handler: object) -> None:
+        is_ours = isinstance(getattr(handler, "__self__", None), CpuAlarm)
+        if number == _signal.SIGURG and not is_ours:
             callback()
 
     if _HAS_TIMERS:
-        patcher.after_call(_signal, "signal", notice)
+        patcher.after_call(_signal, "signal", on_new_handler)
 
 
 def without_handler(innermost: FrameType | None) -> FrameType | None:
-    is_handler = innermost is not None and innermost.f_code is Tripwire._on_signal.__code__
+    is_handler = innermost is not None and innermost.f_code is CpuAlarm._on_signal.__code__
     return innermost.f_back if innermost and is_handler else innermost

@@ -1,68 +1,71 @@
-"""Syntax-tree expressions to those of a summary, noting on the way each site where code runs."""
+"""*Lower* each expression of a syntax tree: give the simpler form that `summary` describes.
+
+On the way, each call, loop and attribute read is noted as a site where code may run.
+"""
 
 import ast
 import zlib
 from collections.abc import Callable
 from typing import Any
 
-from bulldogger.audit.static import effects, handover, rest
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.annotations import TYPING_FORMS, annotation, last_name
-from bulldogger.audit.static.draft import Draft
-from bulldogger.audit.static.effects import BUILTINS, container_of, iterate, key_of, read
+from bulldogger.audit.static.summarise import effects, star_args, threads
+from bulldogger.audit.static.summarise.annotations import TYPING_FORMS, annotation, last_name
+from bulldogger.audit.static.summarise.builder import ScopeBuilder
+from bulldogger.audit.static.summarise.effects import BUILTINS, container_of, iterate, key_of, read
 from bulldogger.audit.static.summary import Expr
 
 _LONGEST_KEY = 40
 _THIS_THREAD = ("get_ident", "current_thread")
 
 
-def disguise(value: object) -> object:
+def mask_literal(value: object) -> object:
     """A literal may be a secret. Sixteen bits of a checksum still tell keys and modes apart."""
     if not value or value is True or (type(value) is int and value < 100):
         return value
     return f"#{zlib.crc32(ascii(value).encode()) & 0xFFFF:x}"
 
 
-def lower(node: ast.expr, scope: Draft) -> Expr:
+def lower(node: ast.expr, scope: ScopeBuilder) -> Expr:
     return _LOWERERS.get(type(node), _other)(node, scope)
 
 
-def _other(node: ast.expr, scope: Draft) -> Expr:
+def _other(node: ast.expr, scope: ScopeBuilder) -> Expr:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.expr):
             lower(child, scope)
     return s.UNKNOWN
 
 
-def _name(node: ast.Name, scope: Draft) -> Expr:
+def _name(node: ast.Name, scope: ScopeBuilder) -> Expr:
     return scope.latest.get(node.id) or scope.file.name(node.id)
 
 
-def _constant(node: ast.Constant, scope: Draft) -> Expr:
+def _constant(node: ast.Constant, scope: ScopeBuilder) -> Expr:
     if type(node.value) is str and len(node.value) > _LONGEST_KEY:
         return s.PLAIN
-    return s.NONE if node.value is None else (s.CONSTANT, disguise(node.value))
+    return s.NONE if node.value is None else (s.CONSTANT, mask_literal(node.value))
 
 
-def _text(node: ast.JoinedStr, scope: Draft) -> Expr:
+def _text(node: ast.JoinedStr, scope: ScopeBuilder) -> Expr:
     for part in node.values:
         if type(part) is ast.FormattedValue:
             lower(part.value, scope)
     return s.PLAIN
 
 
-def _attribute(node: ast.Attribute, scope: Draft) -> Expr:
+def _attribute(node: ast.Attribute, scope: ScopeBuilder) -> Expr:
     member = read(_member(node, scope), node.attr, node, scope)
     return scope.latest.get(id(member), member)
 
 
-def _member(node: ast.Attribute, scope: Draft) -> Expr:
+def _member(node: ast.Attribute, scope: ScopeBuilder) -> Expr:
     if type(node.value) is ast.Call and last_name(node.value.func) == "super":
         return (s.SUPER, node.attr)
     return scope.file.attribute(lower(node.value, scope), node.attr)
 
 
-def _subscript(node: ast.Subscript, scope: Draft) -> Expr:
+def _subscript(node: ast.Subscript, scope: ScopeBuilder) -> Expr:
     if not scope.is_function and last_name(node.value) in TYPING_FORMS:
         return (s.ALIAS, annotation(node, scope.file))
     container, key = lower(node.value, scope), lower(node.slice, scope)
@@ -79,10 +82,10 @@ def _application_entry(node: ast.Subscript) -> str | None:
     if last_name(node.value) != "app":
         return None
     key = node.slice
-    return str(disguise(key.value)) if type(key) is ast.Constant else last_name(key)
+    return str(mask_literal(key.value)) if type(key) is ast.Constant else last_name(key)
 
 
-def _await(node: ast.Await, scope: Draft) -> Expr:
+def _await(node: ast.Await, scope: ScopeBuilder) -> Expr:
     if type(node.value) is ast.Call:
         return _call(node.value, scope, s.AWAITED)
     awaited = lower(node.value, scope)
@@ -91,7 +94,7 @@ def _await(node: ast.Await, scope: Draft) -> Expr:
     return awaited
 
 
-def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
+def _call(node: ast.Call, scope: ScopeBuilder, action: int = s.CALLED) -> Expr:
     function = node.func
     name = last_name(function)
     is_method = type(function) is ast.Attribute
@@ -106,14 +109,14 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
     if name == "defaultdict" and arguments and last_name(node.args[0]) not in BUILTINS:
         return container_of([(None, (s.CALL, arguments[0], (), ()))], True)
     if type(function) is ast.Attribute:
-        is_kwargs = rest.is_rest(function.value, scope)
-        if is_kwargs and (option := rest.use(name, node, arguments, scope)):
+        is_kwargs = star_args.is_star_args(function.value, scope)
+        if is_kwargs and (option := star_args.use(name, node, arguments, scope)):
             return option
         if arguments:
             effects.note_effect(function, arguments, node.args[0], scope)
         if type(function.value) in (ast.Constant, ast.JoinedStr):
             return s.PLAIN
-    if scope.rest and rest.forwards(node, scope):
+    if scope.star_names and star_args.forwards(node, scope):
         scope.forwards = True
         keywords += ((s.FORWARDED, s.UNKNOWN),)
     call = (s.CALL, callee, arguments, keywords)
@@ -122,31 +125,31 @@ def _call(node: ast.Call, scope: Draft, action: int = s.CALLED) -> Expr:
         scope.runs_arguments = True
     if arguments or keywords:
         scope.mention(name)
-        if name in handover.DEFERRING:
-            handover.note_deferred(name, node, call, scope)
-        elif name in handover.WAITING:
-            handover.note_finished(name, node, call, action == s.AWAITED, first_site, scope)
-        elif scope.generators and handover.runs_in_thread(function):
-            handover.consume_elsewhere(node.args, scope)
+        if name in threads.DEFERRING:
+            threads.note_deferred(name, node, call, scope)
+        elif name in threads.WAITING:
+            threads.note_finished(name, node, call, action == s.AWAITED, first_site, scope)
+        elif scope.generators and threads.runs_in_thread(function):
+            threads.consume_elsewhere(node.args, scope)
     return call if callee[0] != s.OTHER else s.UNKNOWN
 
 
-def _starred(node: ast.Starred, scope: Draft) -> Expr:
+def _starred(node: ast.Starred, scope: ScopeBuilder) -> Expr:
     iterate(lower(node.value, scope), node.value, scope)
     return s.SPREAD
 
 
-def _tuple(node: ast.Tuple, scope: Draft) -> Expr:
+def _tuple(node: ast.Tuple, scope: ScopeBuilder) -> Expr:
     items = [lower(each, scope) for each in node.elts]
     spread = any(item is s.SPREAD for item in items)
     return container_of([(None if spread else at, item) for at, item in enumerate(items)], False)
 
 
-def _list(node: ast.List | ast.Set, scope: Draft) -> Expr:
+def _list(node: ast.List | ast.Set, scope: ScopeBuilder) -> Expr:
     return container_of([(None, lower(each, scope)) for each in node.elts], False)
 
 
-def _dict(node: ast.Dict, scope: Draft) -> Expr:
+def _dict(node: ast.Dict, scope: ScopeBuilder) -> Expr:
     entries = [
         (key_of(lower(key, scope)), lower(value, scope))
         if key is not None
@@ -156,7 +159,9 @@ def _dict(node: ast.Dict, scope: Draft) -> Expr:
     return container_of(entries, True)
 
 
-def _comprehension(node: ast.ListComp | ast.GeneratorExp | ast.DictComp, scope: Draft) -> Expr:
+def _comprehension(
+    node: ast.ListComp | ast.GeneratorExp | ast.DictComp, scope: ScopeBuilder
+) -> Expr:
     branch = scope.open_branch()
     for loop in node.generators:
         iterable = lower(loop.iter, scope)
@@ -176,7 +181,7 @@ def _comprehension(node: ast.ListComp | ast.GeneratorExp | ast.DictComp, scope: 
     return result
 
 
-def _binary(node: ast.BinOp, scope: Draft) -> Expr:
+def _binary(node: ast.BinOp, scope: ScopeBuilder) -> Expr:
     left, right = lower(node.left, scope), lower(node.right, scope)
     if type(node.op) is ast.Div and left[0] not in (s.OTHER, s.CONSTANT):
         return (s.CALL, scope.file.attribute(left, "__truediv__"), (), ())
@@ -185,12 +190,12 @@ def _binary(node: ast.BinOp, scope: Draft) -> Expr:
     return s.PLAIN
 
 
-def _unary(node: ast.UnaryOp, scope: Draft) -> Expr:
+def _unary(node: ast.UnaryOp, scope: ScopeBuilder) -> Expr:
     operand = lower(node.operand, scope)
     return (s.NOT, operand) if type(node.op) is ast.Not and operand[0] != s.OTHER else s.PLAIN
 
 
-def _compare(node: ast.Compare, scope: Draft) -> Expr:
+def _compare(node: ast.Compare, scope: ScopeBuilder) -> Expr:
     left = lower(node.left, scope)
     right, *more = [lower(each, scope) for each in node.comparators]
     if type(node.ops[0]) in (ast.In, ast.NotIn):
@@ -198,7 +203,7 @@ def _compare(node: ast.Compare, scope: Draft) -> Expr:
     return s.PLAIN if more else _comparison(node, left, right, scope)
 
 
-def _comparison(node: ast.Compare, left: Expr, right: Expr, scope: Draft) -> Expr:
+def _comparison(node: ast.Compare, left: Expr, right: Expr, scope: ScopeBuilder) -> Expr:
     """Of two operands. It is kept only if one of them may be a constant."""
     operator, other = type(node.ops[0]), node.comparators[0]
     test = s.PLAIN
@@ -230,7 +235,7 @@ def any_test(tests: list[Expr]) -> Expr:
     return (s.SHORT_CIRCUIT, tuple(tests), True)
 
 
-def narrow(test: ast.expr, truth: bool, scope: Draft) -> None:
+def narrow(test: ast.expr, truth: bool, scope: ScopeBuilder) -> None:
     """For the rest of the branch, give a name or attribute the class that `isinstance` found."""
     match test:
         case ast.Call(ast.Name("isinstance"), [subject, kind]) if truth:
@@ -242,7 +247,7 @@ def narrow(test: ast.expr, truth: bool, scope: Draft) -> None:
                 narrow(operand, truth, scope)
 
 
-def assume_class(subject: ast.expr, kind: ast.expr, scope: Draft) -> None:
+def assume_class(subject: ast.expr, kind: ast.expr, scope: ScopeBuilder) -> None:
     root = subject
     while type(root) is ast.Attribute:
         root = root.value
@@ -255,7 +260,7 @@ def assume_class(subject: ast.expr, kind: ast.expr, scope: Draft) -> None:
             scope.assume(id(value), (s.DECLARED, declared, value))
 
 
-def _boolean(node: ast.BoolOp, scope: Draft) -> Expr:
+def _boolean(node: ast.BoolOp, scope: ScopeBuilder) -> Expr:
     ends_on = type(node.op) is ast.Or
     branch = scope.open_branch()
     operands: list[Expr] = []
@@ -268,7 +273,7 @@ def _boolean(node: ast.BoolOp, scope: Draft) -> Expr:
     return (s.SHORT_CIRCUIT, tuple(operands), ends_on)
 
 
-def _conditional(node: ast.IfExp, scope: Draft) -> Expr:
+def _conditional(node: ast.IfExp, scope: ScopeBuilder) -> Expr:
     test = lower(node.test, scope)
     alternatives = []
     for truth, value in ((True, node.body), (False, node.orelse)):
@@ -280,13 +285,13 @@ def _conditional(node: ast.IfExp, scope: Draft) -> Expr:
     return (s.EITHER, tuple(alternatives))
 
 
-def _walrus(node: ast.NamedExpr, scope: Draft) -> Expr:
+def _walrus(node: ast.NamedExpr, scope: ScopeBuilder) -> Expr:
     value = lower(node.value, scope)
     scope.bind(node.target.id, value)
     return value
 
 
-def _yield(node: ast.Yield | ast.YieldFrom, scope: Draft) -> Expr:
+def _yield(node: ast.Yield | ast.YieldFrom, scope: ScopeBuilder) -> Expr:
     value = s.NONE if node.value is None else lower(node.value, scope)
     if isinstance(node, ast.YieldFrom):
         value = iterate(value, node.value, scope)
@@ -294,14 +299,14 @@ def _yield(node: ast.Yield | ast.YieldFrom, scope: Draft) -> Expr:
     return s.UNKNOWN
 
 
-def _lambda(node: ast.Lambda, scope: Draft) -> Expr:
-    function = Draft(scope.file, scope, s.FUNCTION, "<lambda>")
+def _lambda(node: ast.Lambda, scope: ScopeBuilder) -> Expr:
+    function = ScopeBuilder(scope.file, scope, s.FUNCTION, "<lambda>")
     declare_parameters(node.args, function, scope)
     function.returns.append(lower(node.body, function))
     return (s.DEFINITION, function.number)
 
 
-def declare_parameters(node: ast.arguments, function: Draft, outer: Draft) -> None:
+def declare_parameters(node: ast.arguments, function: ScopeBuilder, outer: ScopeBuilder) -> None:
     positional = node.posonlyargs + node.args
     defaults = [*[None] * (len(positional) - len(node.defaults)), *node.defaults, *node.kw_defaults]
     for at, (each, default) in enumerate(zip(positional + node.kwonlyargs, defaults, strict=True)):
@@ -313,11 +318,11 @@ def declare_parameters(node: ast.arguments, function: Draft, outer: Draft) -> No
         function.names[each.arg] = [(s.PARAMETER, each.arg)]
     for starred in (node.vararg, node.kwarg):
         if starred is not None:
-            function.names[starred.arg] = [s.REST]
-            function.rest.append(starred.arg)
+            function.names[starred.arg] = [s.STAR_ARGS]
+            function.star_names.append(starred.arg)
 
 
-def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
+def assign(target: ast.expr, value: Expr, scope: ScopeBuilder) -> None:
     if type(target) is ast.Name:
         scope.bind(target.id, value)
     elif type(target) is ast.Attribute:
@@ -329,8 +334,8 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
                 target, scope.file.attribute(container, s.ENTRIES), entry, value, target, scope
             )
         read(scope.file.attribute(container, "__setitem__"), "__setitem__", target, scope)
-        if rest.is_rest(target.value, scope):
-            rest.store(target.slice, key, scope)
+        if star_args.is_star_args(target.value, scope):
+            star_args.store(target.slice, key, scope)
         else:
             effects.add_item(target.value, key_of(key), value, True, scope)
     elif isinstance(target, ast.Tuple | ast.List):
@@ -342,7 +347,7 @@ def assign(target: ast.expr, value: Expr, scope: Draft) -> None:
         assign(target.value, s.PLAIN, scope)
 
 
-_LOWERERS: dict[type[ast.expr], Callable[[Any, Draft], Expr]] = {
+_LOWERERS: dict[type[ast.expr], Callable[[Any, ScopeBuilder], Expr]] = {
     ast.Attribute: _attribute,
     ast.Await: _await,
     ast.BinOp: _binary,

@@ -1,13 +1,14 @@
 """What a call runs, and what it gives."""
 
-from bulldogger.audit.static import classes, frameworks
+from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static import values as v
-from bulldogger.audit.static.call_frames import UNSEEN_ARGUMENTS, CallFrames, asks_for_loop
-from bulldogger.audit.static.evaluate import Evaluator
-from bulldogger.audit.static.members import Members
+from bulldogger.audit.static.resolve import classes
+from bulldogger.audit.static.resolve import values as v
+from bulldogger.audit.static.resolve.call_frames import UNSEEN_ARGUMENTS, CallFrames, asks_for_loop
+from bulldogger.audit.static.resolve.evaluate import Evaluator
+from bulldogger.audit.static.resolve.members import Members
+from bulldogger.audit.static.resolve.values import ANYTHING, StaticFrame, Values, union
 from bulldogger.audit.static.summary import Expr, argument, call_of
-from bulldogger.audit.static.values import ANYTHING, Frame, Function, Value, Values, union
 
 _MAX_RESULTS = 30  # The result of a call with more possible targets is unknown.
 _MAX_WRAPPINGS = 8
@@ -24,9 +25,11 @@ class Calls:
         evaluator.handlers |= {s.CALL: self._result, s.DECORATED: self._decorated}
         classes.link_classes(evaluator)
 
-    def targets(self, call: Expr, frame: Frame, wrappings: int = 0) -> list[tuple[Value, Expr]]:
+    def targets(
+        self, call: Expr, frame: StaticFrame, wrappings: int = 0
+    ) -> list[tuple[v.Value, Expr]]:
         """Each thing that the call may run, with the call as that thing receives it."""
-        found: list[tuple[Value, Expr]] = []
+        found: list[tuple[v.Value, Expr]] = []
         inner: Expr
         for callee in self.evaluator.evaluate(call[1], frame):
             if type(callee) is v.Partial:
@@ -42,7 +45,7 @@ class Calls:
                 found += self.targets(inner, frame, wrappings + 1)
         return found
 
-    def _result(self, call: Expr, frame: Frame) -> Values:
+    def _result(self, call: Expr, frame: StaticFrame) -> Values:
         callee = call[1]
         if callee[0] == s.ATTRIBUTE and (found := self._from_container(call, frame)):
             return found
@@ -51,8 +54,8 @@ class Calls:
             return ANYTHING
         return union([self._result_of(*target, frame) for target in targets]) or ANYTHING
 
-    def _result_of(self, callee: Value, call: Expr, frame: Frame) -> Values:
-        if type(callee) is Function:
+    def _result_of(self, callee: v.Value, call: Expr, frame: StaticFrame) -> Values:
+        if type(callee) is v.Closure:
             found = self.frames.returned(self.frames.frame_for(callee, call, frame))
             # Code that we do not see can override a method, so its constant settles nothing.
             return (*found, v.VARIES) if callee.receiver and v.all_constant(found) else found
@@ -60,7 +63,7 @@ class Calls:
             return (self.frames.construct(callee, call, frame),)
         return self._from_library(callee, call, frame) if type(callee) is str else ANYTHING
 
-    def _from_container(self, call: Expr, frame: Frame) -> Values:
+    def _from_container(self, call: Expr, frame: StaticFrame) -> Values:
         _, owner, method = call[1]
         if method not in ("get", "pop", "popleft", "setdefault", "values", "items", "copy"):
             return ()
@@ -79,7 +82,7 @@ class Calls:
                 found.append((container,) if method == "copy" else (*entries, v.VARIES))
         return union(found)
 
-    def _from_library(self, name: str, call: Expr, frame: Frame) -> Values:
+    def _from_library(self, name: str, call: Expr, frame: StaticFrame) -> Values:
         library, evaluate = self._library, self.evaluator.evaluate
         first = argument(call, 0, library.providers.get(name, "maxsize"))
         if name == frameworks.IS_RUNNING:
@@ -104,20 +107,22 @@ class Calls:
             return evaluate(first, frame)
         if name in library.transparent:
             wrapped = evaluate(first, frame)
-            if any(isinstance(each, Function | v.Instance | str) for each in wrapped):
+            if any(isinstance(each, v.Closure | v.Instance | str) for each in wrapped):
                 return wrapped
         return (library.result(name),)
 
-    def _decorated(self, expr: Expr, frame: Frame) -> Values:
+    def _decorated(self, expr: Expr, frame: StaticFrame) -> Values:
         """A decorator that we cannot follow is taken to call its function, with less confidence."""
         inner = self.evaluator.evaluate(expr[2], frame)
-        veiled = tuple(x._replace(veiled=True) if type(x) is Function else x for x in inner)
+        is_wrapped = tuple(
+            x._replace(is_wrapped=True) if type(x) is v.Closure else x for x in inner
+        )
         found: list[Values] = []
         for value in self._result(call_of(expr[1], (s.GIVEN, inner)), frame):
-            if isinstance(value, Function | v.Instance | v.Partial):
+            if isinstance(value, v.Closure | v.Instance | v.Partial):
                 found.append((value,))
             else:
-                found.append((value,) if value in self._library.offloading else veiled)
+                found.append((value,) if value in self._library.offloading else is_wrapped)
         return union(found)
 
 
@@ -125,11 +130,11 @@ def _given(expr: Expr, values: Values) -> Expr:
     return expr if expr == s.SPREAD else (s.GIVEN, values)
 
 
-def _sequence(key: int | None, items: Values, frame: Frame) -> Values:
+def _sequence(key: int | None, items: Values, frame: StaticFrame) -> Values:
     return (v.Container((s.ITEMS, ((key, (s.GIVEN, items)),), False), frame),)
 
 
-def _is_coroutine_function(value: Value) -> Values:
-    if type(value) is Function and not value.veiled:
+def _is_coroutine_function(value: v.Value) -> Values:
+    if type(value) is v.Closure and not value.is_wrapped:
         return v.TRUE if value.scope.body.kind == s.COROUTINE else v.FALSE
     return (v.PLAIN,)

@@ -11,16 +11,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static.annotations import annotation, last_name
-from bulldogger.audit.static.draft import Draft, FileDraft
-from bulldogger.audit.static.effects import iterate
-from bulldogger.audit.static.lower import (
+from bulldogger.audit.static.summarise.annotations import annotation, last_name
+from bulldogger.audit.static.summarise.builder import FileBuilder, ScopeBuilder
+from bulldogger.audit.static.summarise.effects import iterate
+from bulldogger.audit.static.summarise.expressions import (
     any_test,
     assign,
     assume_class,
     declare_parameters,
-    disguise,
     lower,
+    mask_literal,
     narrow,
 )
 from bulldogger.audit.static.summary import Expr
@@ -37,10 +37,10 @@ _ACCESSORS = {"__getitem__", "__setitem__", "__contains__"}
 
 
 def summarise(source: bytes) -> tuple[Any, ...]:
-    """The fields of a `summary.Extract`. Raises `SourceError`."""
-    file = FileDraft()
+    """The fields of a `summary.CachedSummary`. Raises `SourceError`."""
+    file = FileBuilder()
     try:
-        _block(parse(source).body, Draft(file, None, s.MODULE, "<module>"))
+        _block(parse(source).body, ScopeBuilder(file, None, s.MODULE, "<module>"))
     except RecursionError:
         raise SourceError("too_deep", "The code is nested too deeply to analyse.") from None
     bodies = [scope.finished() for scope in file.scopes]
@@ -51,7 +51,7 @@ def summarise(source: bytes) -> tuple[Any, ...]:
     return summary, digest, positions.tobytes(), may_hold_directives(source)
 
 
-def _block(statements: Sequence[ast.stmt], scope: Draft) -> bool:
+def _block(statements: Sequence[ast.stmt], scope: ScopeBuilder) -> bool:
     for at, statement in enumerate(statements):
         if _HANDLERS.get(type(statement), _other)(statement, scope):
             _dead(statements[at + 1 :], scope)
@@ -59,7 +59,7 @@ def _block(statements: Sequence[ast.stmt], scope: Draft) -> bool:
     return False
 
 
-def _dead(statements: Sequence[ast.stmt], scope: Draft) -> None:
+def _dead(statements: Sequence[ast.stmt], scope: ScopeBuilder) -> None:
     """Dead code still makes its names local, and its function a generator."""
     if statements:
         _branch(statements, scope, s.NONE)
@@ -67,7 +67,7 @@ def _dead(statements: Sequence[ast.stmt], scope: Draft) -> None:
 
 def _branch(
     statements: Sequence[ast.stmt],
-    scope: Draft,
+    scope: ScopeBuilder,
     test: Expr = s.UNKNOWN,
     truth: bool = True,
     test_node: ast.expr | None = None,
@@ -83,31 +83,31 @@ def _branch(
     return ends
 
 
-def _other(node: ast.stmt, scope: Draft) -> bool:
+def _other(node: ast.stmt, scope: ScopeBuilder) -> bool:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.expr):
             lower(child, scope)
     return isinstance(node, ast.Raise | ast.Continue | ast.Break)
 
 
-def _expression(node: ast.Expr, scope: Draft) -> None:
+def _expression(node: ast.Expr, scope: ScopeBuilder) -> None:
     if type(node.value) is not ast.Constant:
         lower(node.value, scope)
 
 
-def _assert(node: ast.Assert, scope: Draft) -> None:
+def _assert(node: ast.Assert, scope: ScopeBuilder) -> None:
     scope.require(lower(node.test, scope), True)
     narrow(node.test, True, scope)
     if node.msg is not None:
         lower(node.msg, scope)
 
 
-def _return(node: ast.Return, scope: Draft) -> bool:
+def _return(node: ast.Return, scope: ScopeBuilder) -> bool:
     scope.returns.append(scope.guarded(lower(node.value, scope) if node.value else s.NONE))
     return True
 
 
-def _assign(node: ast.Assign, scope: Draft) -> None:
+def _assign(node: ast.Assign, scope: ScopeBuilder) -> None:
     value = lower(node.value, scope)
     for target in node.targets:
         assign(target, value, scope)
@@ -117,7 +117,7 @@ def _assign(node: ast.Assign, scope: Draft) -> None:
             scope.file.properties.append((last_name(target), scope.number))
 
 
-def _annotated(node: ast.AnnAssign, scope: Draft) -> None:
+def _annotated(node: ast.AnnAssign, scope: ScopeBuilder) -> None:
     declared = annotation(node.annotation, scope.file)
     if node.value is None:
         if scope.kind == s.CLASS and type(node.target) is ast.Name:
@@ -134,17 +134,17 @@ def _annotated(node: ast.AnnAssign, scope: Draft) -> None:
         assign(node.target, (s.DECLARED, declared, value), scope)
 
 
-def _augmented(node: ast.AugAssign, scope: Draft) -> None:
+def _augmented(node: ast.AugAssign, scope: ScopeBuilder) -> None:
     lower(node.value, scope)
     before = lower(node.target, scope)
     assign(node.target, (s.EITHER, (before, s.PLAIN)), scope)
 
 
-def _type_alias(node: Any, scope: Draft) -> None:
+def _type_alias(node: Any, scope: ScopeBuilder) -> None:
     scope.bind(node.name.id, (s.ALIAS, annotation(node.value, scope.file)))
 
 
-def _import(node: ast.Import | ast.ImportFrom, scope: Draft) -> None:
+def _import(node: ast.Import | ast.ImportFrom, scope: ScopeBuilder) -> None:
     for each in imports_in(node):
         scope.file.packages.add(each.module.partition(".")[0])
         value = (s.IMPORT, each.module, each.level, each.member, each.binds_top)
@@ -156,14 +156,14 @@ def _import(node: ast.Import | ast.ImportFrom, scope: Draft) -> None:
             scope.file.imported_as[each.bound] = each.member or ""
 
 
-def _global(node: ast.Global | ast.Nonlocal, scope: Draft) -> None:
+def _global(node: ast.Global | ast.Nonlocal, scope: ScopeBuilder) -> None:
     for name in node.names:
         if scope.parent is not None:
             nearest = scope.holder_of(name) or scope.parent
             scope.owners[name] = scope.file.scopes[0] if type(node) is ast.Global else nearest
 
 
-def _if(node: ast.If, scope: Draft) -> bool:
+def _if(node: ast.If, scope: ScopeBuilder) -> bool:
     if last_name(node.test) == "TYPE_CHECKING" and not scope.is_function:
         _branch(node.body, scope)  # Its imports are what the annotations mean.
         return _branch(node.orelse, scope)
@@ -176,7 +176,7 @@ def _if(node: ast.If, scope: Draft) -> bool:
     return body_ends and else_ends
 
 
-def _while(node: ast.While, scope: Draft) -> None:
+def _while(node: ast.While, scope: ScopeBuilder) -> None:
     test = lower(node.test, scope)
     _branch(node.body, scope, test)
     _branch(node.orelse, scope)
@@ -184,7 +184,7 @@ def _while(node: ast.While, scope: Draft) -> None:
         scope.require(test, False)
 
 
-def _for(node: ast.For | ast.AsyncFor, scope: Draft) -> None:
+def _for(node: ast.For | ast.AsyncFor, scope: ScopeBuilder) -> None:
     iterable = lower(node.iter, scope)
     item = iterate(iterable, node.iter, scope) if type(node) is ast.For else (s.EACH, iterable)
     branch = scope.open_branch()
@@ -194,7 +194,7 @@ def _for(node: ast.For | ast.AsyncFor, scope: Draft) -> None:
     _branch(node.orelse, scope)
 
 
-def _with(node: ast.With | ast.AsyncWith, scope: Draft) -> None:
+def _with(node: ast.With | ast.AsyncWith, scope: ScopeBuilder) -> None:
     is_async = type(node) is ast.AsyncWith
     for item in node.items:
         manager = lower(item.context_expr, scope)
@@ -208,7 +208,7 @@ def _with(node: ast.With | ast.AsyncWith, scope: Draft) -> None:
     scope.guard = guard
 
 
-def _try(node: ast.Try, scope: Draft) -> bool:
+def _try(node: ast.Try, scope: ScopeBuilder) -> bool:
     ends = _branch([*node.body, *node.orelse], scope)
     probes_loop = _probes_loop(node.body)
     for handler in node.handlers:
@@ -235,7 +235,7 @@ def _probes_loop(body: Sequence[ast.stmt]) -> bool:
     return False
 
 
-def _match(node: ast.Match, scope: Draft) -> None:
+def _match(node: ast.Match, scope: ScopeBuilder) -> None:
     subject = lower(node.subject, scope)
     whole = scope.open_branch()
     for case in node.cases:
@@ -257,7 +257,7 @@ def _match(node: ast.Match, scope: Draft) -> None:
     scope.close_branch(whole)
 
 
-def _pattern_test(pattern: ast.pattern, subject: Expr, scope: Draft) -> Expr:
+def _pattern_test(pattern: ast.pattern, subject: Expr, scope: ScopeBuilder) -> Expr:
     match pattern:
         case ast.MatchValue(value):
             return (s.EQUALS, subject, lower(value, scope))
@@ -268,12 +268,12 @@ def _pattern_test(pattern: ast.pattern, subject: Expr, scope: Draft) -> Expr:
     return s.UNKNOWN
 
 
-def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> None:
+def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: ScopeBuilder) -> None:
     marks = [last_name(decorator) for decorator in node.decorator_list]
     if "overload" in marks or "deleter" in marks:
         return
     kind = s.COROUTINE if type(node) is ast.AsyncFunctionDef else s.FUNCTION
-    function = Draft(scope.file, scope, kind, node.name)
+    function = ScopeBuilder(scope.file, scope, kind, node.name)
     declare_parameters(node.args, function, scope)
     function.annotation = annotation(node.returns, scope.file)
     if scope.kind == s.CLASS and function.parameters and "staticmethod" not in marks:
@@ -301,8 +301,8 @@ def _function(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Draft) -> Non
     scope.bind(name, value)
 
 
-def _class(node: ast.ClassDef, scope: Draft) -> None:
-    body = Draft(scope.file, scope, s.CLASS, node.name)
+def _class(node: ast.ClassDef, scope: ScopeBuilder) -> None:
+    body = ScopeBuilder(scope.file, scope, s.CLASS, node.name)
     for base in node.bases:
         body.bases.append(lower(base.value if type(base) is ast.Subscript else base, scope))
     _block(node.body, body)
@@ -314,17 +314,17 @@ def _class(node: ast.ClassDef, scope: Draft) -> None:
     scope.bind(node.name, (s.DEFINITION, body.number))
 
 
-def _name_members(node: ast.ClassDef, body: Draft) -> None:
+def _name_members(node: ast.ClassDef, body: ScopeBuilder) -> None:
     """`auto()` gives a member of a StrEnum its name. That tells those of an Enum apart, too."""
     for statement in node.body:
         match statement:
             case ast.Assign([ast.Name(name)], ast.Call(maker)) if last_name(maker) == "auto":
-                body.bind(name, (s.CONSTANT, disguise(name.lower())))
+                body.bind(name, (s.CONSTANT, mask_literal(name.lower())))
 
 
-def _generate_init(node: ast.ClassDef, body: Draft) -> None:
+def _generate_init(node: ast.ClassDef, body: ScopeBuilder) -> None:
     """The `__init__` that a dataclass gets: it stores its arguments, and calls the factories."""
-    init = Draft(body.file, body, s.FUNCTION, "__init__")
+    init = ScopeBuilder(body.file, body, s.FUNCTION, "__init__")
     init.receiver = "self"
     init.parameters.append(("self", 0, s.UNKNOWN, None))
     for field in node.body:
@@ -343,7 +343,7 @@ def _generate_init(node: ast.ClassDef, body: Draft) -> None:
     body.bind("__init__", (s.DEFINITION, init.number))
 
 
-_HANDLERS: dict[type[ast.stmt], Callable[[Any, Draft], bool | None]] = {
+_HANDLERS: dict[type[ast.stmt], Callable[[Any, ScopeBuilder], bool | None]] = {
     ast.AnnAssign: _annotated,
     ast.Assert: _assert,
     ast.Assign: _assign,

@@ -6,13 +6,14 @@ own. Calls whose arguments tell nothing new share one.
 
 from collections import Counter
 
-from bulldogger.audit.static import classes, frameworks
+from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static import values as v
-from bulldogger.audit.static.evaluate import Evaluator
-from bulldogger.audit.static.parameters import Parameters
+from bulldogger.audit.static.resolve import classes
+from bulldogger.audit.static.resolve import values as v
+from bulldogger.audit.static.resolve.evaluate import Evaluator
+from bulldogger.audit.static.resolve.parameters import ParameterValues
+from bulldogger.audit.static.resolve.values import ANYTHING, StaticFrame, Values, union
 from bulldogger.audit.static.summary import Expr
-from bulldogger.audit.static.values import ANYTHING, Frame, Function, Values, tells, union
 
 # How many differing calls of one function are followed apart. The rest share its general frame.
 MAX_FRAMES = 8
@@ -25,39 +26,39 @@ UNSEEN_ARGUMENTS: Expr = (s.CALL, s.UNKNOWN, (s.SPREAD,), ((None, s.UNKNOWN),))
 class CallFrames:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
-        self._parameters = Parameters(evaluator)
-        self._frames: dict[tuple[v.Scope, Frame, v.Bindings], Frame] = {}
+        self._parameters = ParameterValues(evaluator)
+        self._frames: dict[tuple[v.CodeScope, StaticFrame, v.Bindings], StaticFrame] = {}
         self._instances: dict[tuple[v.Class, v.Bindings], v.Instance] = {}
         self._counts: Counter[tuple[object, bool]] = Counter()
 
-    def frame_for(self, function: Function, call: Expr, caller: Frame) -> Frame:
+    def frame_for(self, function: v.Closure, call: Expr, caller: StaticFrame) -> StaticFrame:
         return self._frame(function, self._parameters.bind(function, call, caller))
 
-    def awaited_frame(self, function: Function, call: Expr, caller: Frame) -> Frame:
+    def awaited_frame(self, function: v.Closure, call: Expr, caller: StaticFrame) -> StaticFrame:
         """The frame of a plain function, which knows that what it returns is awaited."""
         return self._frame(function, (*self._parameters.bind(function, call, caller), AWAITED))
 
-    def hands_over_code(self, function: Function, call: Expr, caller: Frame) -> bool:
+    def hands_over_code(self, function: v.Closure, call: Expr, caller: StaticFrame) -> bool:
         """Whether a function or a library's object gets in, where no annotation foretells it."""
         if function.outer is not function.outer.scope.frame:
             return True
         return bool(call[2] or call[3]) and self._parameters.passes_code(function, call, caller)
 
-    def bare_frame(self, function: Function) -> Frame:
+    def bare_frame(self, function: v.Closure) -> StaticFrame:
         """The frame of a call whose arguments we do not see, as for a property or by a library."""
         return self.frame_for(function, UNSEEN_ARGUMENTS, function.outer)
 
-    def _frame(self, function: Function, bindings: v.Bindings) -> Frame:
+    def _frame(self, function: v.Closure, bindings: v.Bindings) -> StaticFrame:
         scope, outer = function.scope, function.outer
         if not bindings and outer is outer.scope.frame:
             return scope.general()
         frame = self._frames.get((scope, outer, bindings))
         if frame is None:
-            is_closure = outer is not outer.scope.frame
-            with_functions = is_closure or (scope.body.runs_arguments and _holds_code(bindings))
+            is_nested = outer is not outer.scope.frame
+            with_functions = is_nested or (scope.body.runs_arguments and _holds_code(bindings))
             if bindings and not self._has_room(scope, with_functions):
                 return self._frame(function, ())
-            frame = self._frames[scope, outer, bindings] = Frame(scope, outer, bindings)
+            frame = self._frames[scope, outer, bindings] = StaticFrame(scope, outer, bindings)
         return frame
 
     def _has_room(self, owner: object, with_functions: bool) -> bool:
@@ -65,7 +66,7 @@ class CallFrames:
         limit = MAX_FRAMES_WITH_FUNCTIONS if with_functions else MAX_FRAMES
         return self._counts[owner, with_functions] <= limit
 
-    def construct(self, cls: v.Class, call: Expr, caller: Frame) -> v.Instance:
+    def construct(self, cls: v.Class, call: Expr, caller: StaticFrame) -> v.Instance:
         initialiser = classes.initialiser(self._evaluator, cls.instance)
         bindings: v.Bindings = ()
         if initialiser is not None:
@@ -83,17 +84,17 @@ class CallFrames:
             instance = self._instances[cls, bindings] = v.Instance(cls, True, bindings)
         return instance
 
-    def initial_frame(self, instance: v.Instance) -> Frame | None:
+    def initial_frame(self, instance: v.Instance) -> StaticFrame | None:
         initialiser = classes.initialiser(self._evaluator, instance)
         if initialiser is None:
             return None
         receiver = self._parameters.bind(initialiser, UNSEEN_ARGUMENTS, initialiser.outer)
         return self._frame(initialiser, receiver + instance.bindings)
 
-    def returned(self, frame: Frame) -> Values:
+    def returned(self, frame: StaticFrame) -> Values:
         return self._evaluator.remember(frame.memo, "<result>", self._returned, frame, None)
 
-    def _returned(self, frame: Frame, _: None) -> Values:
+    def _returned(self, frame: StaticFrame, _: None) -> Values:
         body = frame.scope.body
         if body.yields:
             return (v.Generator(frame),)
@@ -107,7 +108,9 @@ class CallFrames:
         if not self._evaluator.is_vague(declared):
             return declared
         found = self._evaluator.any_of(body.returns, frame)
-        return found if tells(found) or declared == ANYTHING else union([declared, found])
+        return (
+            found if v.is_known_object(found) or declared == ANYTHING else union([declared, found])
+        )
 
 
 def asks_for_loop(body: s.Body) -> bool:
@@ -115,4 +118,4 @@ def asks_for_loop(body: s.Body) -> bool:
 
 
 def _holds_code(bindings: v.Bindings) -> bool:
-    return any(type(each) in (Function, v.Partial) for _, values in bindings for each in values)
+    return any(type(each) in (v.Closure, v.Partial) for _, values in bindings for each in values)

@@ -10,6 +10,8 @@ from bulldogger.audit.static.summary import Body, Expr
 
 
 class Marker:
+    """A value that is no object, but a remark about one."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -34,56 +36,60 @@ class Module:
         self.stem = stem
         self.path = path
         self.packages = packages
-        self.scopes: list[Scope] = []
+        self.scopes: list[CodeScope] = []
 
 
-class Scope:
+class CodeScope:
+    """The body of a module, class or function."""
+
     __slots__ = ("body", "frame", "module")
 
     def __init__(self, body: Body, module: Module) -> None:
         self.body = body
         self.module = module
-        self.frame: Frame | None = None
+        self.frame: StaticFrame | None = None
 
     @property
-    def parent(self) -> "Scope":
+    def parent(self) -> "CodeScope":
         return self.module.scopes[self.body.parent]
 
     @property
     def short_name(self) -> str:
         return self.body.name.rpartition(".")[2]
 
-    def general(self) -> "Frame":
+    def general(self) -> "StaticFrame":
         """The frame that stands for every run of this scope."""
         if self.frame is None:
             parent = self.parent
-            self.frame = Frame(self, None if parent is self else parent.general(), ())
+            self.frame = StaticFrame(self, None if parent is self else parent.general(), ())
         return self.frame
 
 
-class Frame:
+class StaticFrame:
     """A run of a scope, with what is known of its arguments and of the run that defined it."""
 
     __slots__ = ("bindings", "memo", "outer", "scope")
 
-    def __init__(self, scope: Scope, outer: "Frame | None", bindings: "Bindings") -> None:
+    def __init__(self, scope: CodeScope, outer: "StaticFrame | None", bindings: "Bindings") -> None:
         self.scope = scope
         self.outer = outer
         self.bindings = bindings
         self.memo: Memo = {}
 
 
-class Function(NamedTuple):
-    scope: Scope
-    outer: Frame
+class Closure(NamedTuple):
+    """A function of the project, with the frame that defined it and, for a method, its `self`."""
+
+    scope: CodeScope
+    outer: StaticFrame
     receiver: "Instance | Class | None"
-    veiled: bool  # It went through a decorator that we cannot see into.
+    is_wrapped: bool  # It went through a decorator that we cannot see into.
 
 
 class Class:
     __slots__ = ("bases", "children", "hooks", "instance", "lineage", "overrides", "scope")
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: CodeScope) -> None:
         self.scope = scope
         self.bases: list[Class | str] = []
         self.children: list[Class] = []
@@ -110,7 +116,7 @@ class Deferred:
 
     __slots__ = ("expr", "frame")
 
-    def __init__(self, expr: Expr, frame: Frame) -> None:
+    def __init__(self, expr: Expr, frame: StaticFrame) -> None:
         self.expr = expr
         self.frame = frame
 
@@ -130,17 +136,17 @@ class Partial(Deferred):
 class Generator:
     """Its frame runs where it is iterated or entered, not where it was made."""
 
-    def __init__(self, frame: Frame) -> None:
+    def __init__(self, frame: StaticFrame) -> None:
         self.frame = frame
 
 
 class Property(NamedTuple):
-    accessor: Function
-    is_property: bool = True  # Keeps it unequal to other tuples of one.
+    accessor: Closure
+    is_property: bool = True  # Or, being a tuple, it would equal `Constant(accessor)`.
 
 
 Value: TypeAlias = (
-    str | Marker | Constant | Module | Function | Class | Instance | Deferred | Generator | Property
+    str | Marker | Constant | Module | Closure | Class | Instance | Deferred | Generator | Property
 )
 Values: TypeAlias = tuple[Value, ...]
 Bindings: TypeAlias = tuple[tuple[str, Values], ...]
@@ -163,6 +169,6 @@ def all_constant(values: Values) -> bool:
     return not values or (type(values[0]) is Constant and set(map(type, values)) == {Constant})
 
 
-def tells(values: Values) -> bool:
+def is_known_object(values: Values) -> bool:
     """Whether these are all known, and not merely a placeholder such as None."""
     return UNKNOWN not in values and PLAIN not in values and not all_constant(values)

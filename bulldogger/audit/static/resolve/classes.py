@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from bulldogger.audit.static import frameworks
 from bulldogger.audit.static import summary as s
-from bulldogger.audit.static import values as v
-from bulldogger.audit.static.evaluate import Evaluator
-from bulldogger.audit.static.values import Class, Instance, Value, Values
+from bulldogger.audit.static.resolve import values as v
+from bulldogger.audit.static.resolve.evaluate import Evaluator
+from bulldogger.audit.static.resolve.values import Class, Instance, Value, Values
 
 _HOOKS = ("__new__", "__post_init__", "__attrs_post_init__", "model_post_init")
 
@@ -69,9 +69,9 @@ def inherited(
     return ()
 
 
-def initialiser(evaluator: Evaluator, instance: Instance) -> v.Function | None:
+def initialiser(evaluator: Evaluator, instance: Instance) -> v.Closure | None:
     for found in inherited(evaluator, lineage_of(instance.cls), "__init__", instance):
-        if type(found) is v.Function:
+        if type(found) is v.Closure:
             return found
     return None
 
@@ -87,7 +87,7 @@ def construction_hooks(evaluator: Evaluator, cls: Class) -> list[str]:
     return cls.hooks
 
 
-def _validators(evaluator: Evaluator, model: v.Scope) -> Iterator[str]:
+def _validators(evaluator: Evaluator, model: v.CodeScope) -> Iterator[str]:
     for name, (expr, *_) in model.body.names.items():
         if expr[0] == s.DECORATED:
             decorators = evaluator.evaluate(expr[1], model.general())
@@ -115,8 +115,8 @@ def is_thread_local(value: Value) -> bool:
 def _bind(value: Value, receiver: Instance | Class) -> Value:
     if type(value) is v.Property:
         getter = value.accessor
-        return v.Property(v.Function(getter.scope, getter.outer, receiver, getter.veiled))
-    if type(value) is not v.Function or value.receiver is not None:
+        return v.Property(v.Closure(getter.scope, getter.outer, receiver, getter.is_wrapped))
+    if type(value) is not v.Closure or value.receiver is not None:
         return value
     body = value.scope.body
     if body.receives_class:
@@ -125,4 +125,4 @@ def _bind(value: Value, receiver: Instance | Class) -> Value:
         body.receiver is None and value.scope.parent.body.kind == s.CLASS  # A static method.
     ):
         return value
-    return v.Function(value.scope, value.outer, receiver, value.veiled)
+    return v.Closure(value.scope, value.outer, receiver, value.is_wrapped)

@@ -1,4 +1,9 @@
-"""A summary while it is being written: the names, guards and sites of each scope."""
+"""A summary while it is being written: the names, guards and sites of each scope.
+
+In `client = Client(); client.get()`, the second `client` can only be the first. So we know
+each name's latest value, and write that in place of the name. We forget the value when the branch
+that assigned it ends, and the name then stands for all that is ever bound to it.
+"""
 
 import ast
 from collections.abc import Iterable, Mapping
@@ -19,9 +24,9 @@ def _packed(table: Mapping[str, Iterable[Any]]) -> dict[str, tuple[Any, ...]]:
     return {name: tuple(items) for name, items in table.items()} or _NOTHING
 
 
-class FileDraft:
+class FileBuilder:
     def __init__(self) -> None:
-        self.scopes: list[Draft] = []
+        self.scopes: list[ScopeBuilder] = []
         self.mentions: dict[str, list[int]] = {}
         self.properties: list[tuple[str, int]] = []
         self.packages: set[str] = set()
@@ -44,8 +49,10 @@ class FileDraft:
         return self._attributes.setdefault((id(owner), name), (s.ATTRIBUTE, owner, name))
 
 
-class Draft:
-    def __init__(self, file: FileDraft, parent: "Draft | None", kind: str, name: str) -> None:
+class ScopeBuilder:
+    def __init__(
+        self, file: FileBuilder, parent: "ScopeBuilder | None", kind: str, name: str
+    ) -> None:
         self.file = file
         self.parent = parent
         self.number = len(file.scopes)
@@ -59,16 +66,16 @@ class Draft:
         self.name: str = name
         self.names: dict[str, list[Expr]] = {}
         self.guards: list[s.Guard] = []
-        self.sites: list[s.Site] = []
-        self.accesses: dict[str, list[s.Site]] = {}
+        self.sites: list[s.CodeSite] = []
+        self.accesses: dict[str, list[s.CodeSite]] = {}
         self.decorators: list[Expr] = []
         self.receiver: str | None = None
         self.receives_class = False
         self.parameters: list[s.Parameter] = []
         self.runs_arguments: bool = False
-        self.rest: list[str] = []  # The names of `*args` and `**kwargs`.
+        self.star_names: list[str] = []  # The names of `*args` and `**kwargs`.
         self.forwards = False
-        self.rest_changes: list[Expr] = []
+        self.star_changes: list[Expr] = []
         self.tested: list[str] = []
         self.annotation = s.UNKNOWN
         self.returns: list[Expr] = []
@@ -80,7 +87,7 @@ class Draft:
         # Values that every way to this point has assigned, by name or by the id of an ATTRIBUTE.
         self.latest: dict[str | int, Expr] = {}
         self.generators: dict[str | ast.expr, int] = {}  # The guard around each, by node or name.
-        self.owners: dict[str, Draft] = {}  # Of names declared `global` or `nonlocal`.
+        self.owners: dict[str, ScopeBuilder] = {}  # Of names declared `global` or `nonlocal`.
         self._from_inside: list[tuple[str, Expr]] = []
         self._assigned: list[str | int] = []
         self._open_branches = 0
@@ -93,14 +100,14 @@ class Draft:
             self.kind, self.name, self.parent.number if self.parent else 0,
             _packed(self.names), tuple(self.guards), tuple(self.sites), _packed(self.accesses),
             tuple(self.decorators), self.receiver, self.receives_class, tuple(self.parameters),
-            self.runs_arguments, self.forwards, tuple(self.rest_changes), tuple(self.tested),
+            self.runs_arguments, self.forwards, tuple(self.star_changes), tuple(self.tested),
             self.annotation, tuple(self.returns), tuple(self.yields), tuple(self.bases),
             _packed(self.fields),
         )  # fmt: skip
 
-    def holder_of(self, name: str) -> "Draft | None":
+    def holder_of(self, name: str) -> "ScopeBuilder | None":
         """The nearest scope that has bound the name so far."""
-        scope: Draft | None = self
+        scope: ScopeBuilder | None = self
         while scope is not None and name not in scope.names:
             scope = scope.parent
             while scope is not None and scope.kind == s.CLASS:
@@ -108,8 +115,8 @@ class Draft:
         return scope
 
     def bind(self, name: str, value: Expr) -> None:
-        if name in self.rest:
-            self.rest_changes.append(value)
+        if name in self.star_names:
+            self.star_changes.append(value)
             self.names[name].append(value)
             return
         if name in self.owners:
@@ -130,7 +137,7 @@ class Draft:
         self.latest[name] = value
         self._assigned.append(name)
 
-    def add_to(self, holder: "Draft", name: str, value: Expr) -> None:
+    def add_to(self, holder: "ScopeBuilder", name: str, value: Expr) -> None:
         """Give a name of this scope or an outer one a further value."""
         if holder is self:
             self.names[name].append(value)
@@ -138,14 +145,14 @@ class Draft:
         else:
             holder._from_inside.append((name, (s.INSIDE, self.number, value)))
 
-    def class_of(self, owner: ast.expr) -> "Draft | None":
+    def class_of(self, owner: ast.expr) -> "ScopeBuilder | None":
         """The class, if the expression is `self` or `cls` in one of its methods."""
         if type(owner) is not ast.Name:
             return None
         method = self.holder_of(owner.id)
         return method.parent if method is not None and method.receiver == owner.id else None
 
-    def add_field(self, holder: "Draft", name: str, value: Expr) -> None:
+    def add_field(self, holder: "ScopeBuilder", name: str, value: Expr) -> None:
         holder.fields.setdefault(name, []).append((s.INSIDE, self.number, self.guarded(value)))
 
     def guarded(self, value: Expr) -> Expr:

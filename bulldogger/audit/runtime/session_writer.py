@@ -27,7 +27,7 @@ _OPERATIONS_SHARE = 0.75  # Of a session's size. The rest is kept for stalls.
 _KEPT_FOR_THE_END = 600  # Bytes.
 
 
-class Journal:
+class SessionWriter:
     def __init__(self, run: RunFolder, settings: Settings) -> None:
         self._run = run
         self._settings = settings

@@ -1,0 +1,1 @@
+"""One file's syntax tree to its summary. `statements.summarise` is the way in."""
