@@ -3,7 +3,6 @@
 import functools
 import json
 import re
-import shutil
 
 from evidence_files import validator
 
@@ -21,23 +20,6 @@ def burn(seconds):
     end = time.monotonic() + seconds
     while time.monotonic() < end: pass  # at: burn
 """
-
-
-def patient(test):
-    """For a test of timing. A busy machine can stretch any step, but not in each of four runs."""
-
-    @functools.wraps(test)
-    def repeated(**fixtures):
-        for _ in range(3):
-            try:
-                return test(**fixtures)
-            except (AssertionError, LookupError, ValueError) as error:
-                print(f"Trying again after {error!r}")
-                project = fixtures.get("project") or fixtures["planted"]
-                shutil.rmtree(project.output, ignore_errors=True)
-        return test(**fixtures)
-
-    return repeated
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from audit_sessions import PLANTS, by_mark, events, patient, sessions, true_durations
+from audit_sessions import PLANTS, by_mark, events, sessions, true_durations
 
 from evidence_files import validator
 
@@ -47,7 +47,6 @@ asyncio.run(faults())
 """
 
 
-@patient
 def test_stalls_meet_the_static_findings(project):
     project.write("plants.py", PLANTS)
     project.write("main.py", PROGRAM)
@@ -73,7 +72,6 @@ def test_stalls_meet_the_static_findings(project):
     assert (runtime["coroutines_ran"], runtime["coroutine_share"]) == (1, 0.5)
 
 
-@patient
 def test_each_process_has_its_own_session(project):
     project.write(
         "main.py",

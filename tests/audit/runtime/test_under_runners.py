@@ -1,7 +1,7 @@
 import json
 import sys
 
-from audit_sessions import by_mark, events, patient, sessions
+from audit_sessions import by_mark, events, sessions
 
 from evidence_files import by_name, documents
 
@@ -62,7 +62,6 @@ def test_virtual_clocks():
 """
 
 
-@patient
 def test_outcomes_are_unchanged_and_evidence_lists_the_stalls(project):
     project.write("test_it.py", SUITE)
     pytest = (sys.executable, "-m", "pytest", "-p", "pytest_asyncio.plugin", "-q")
@@ -110,7 +109,6 @@ def test_a_secret_in_a_generated_name_reaches_no_session(project):
     assert "correcthorse" not in json.dumps(sessions(project))
 
 
-@patient
 def test_our_own_files_are_never_findings(project):
     project.write(
         "main.py",

@@ -1,7 +1,7 @@
 import sys
 
 import pytest
-from audit_sessions import PLANTS, by_mark, events, marks, patient, sessions, true_durations
+from audit_sessions import PLANTS, by_mark, events, marks, sessions, true_durations
 
 SERVICE = """
 from time import sleep
@@ -98,7 +98,6 @@ def audit_service(project, call, **settings):
     return project.cli("audit", "runtime", "--", sys.executable, "load.py", *FAULTS, **settings)
 
 
-@patient
 def test_planted_faults_under_two_workers(project):
     done = audit_service(project, "{}()")
 
@@ -119,7 +118,6 @@ def test_planted_faults_under_two_workers(project):
     assert done.data["runtime"]["gaps"] == []
 
 
-@patient
 def test_the_same_calls_in_threads_report_nothing(project):
     done = audit_service(project, "await asyncio.to_thread({})")
 

@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from audit_sessions import PLANTS, by_mark, events, patient, sessions, true_durations
+from audit_sessions import PLANTS, by_mark, events, sessions, true_durations
 
 WORK = """
 import time
@@ -73,7 +73,6 @@ def planted(project):
 
 
 @pytest.mark.parametrize("loop", PROGRAMS)
-@patient
 def test_each_long_step_is_one_stall_and_nothing_else_is(planted, loop):
     planted.write("main.py", PROGRAMS[loop])
     done = planted.python("main.py", AUDIT=1)
@@ -91,7 +90,6 @@ def test_each_long_step_is_one_stall_and_nothing_else_is(planted, loop):
     assert measured == {name: pytest.approx(each, rel=0.2) for name, each in took.items()}
 
 
-@patient
 def test_a_c_call_is_caught_though_other_threads_want_the_gil(planted):
     planted.write(
         "main.py",
@@ -120,7 +118,6 @@ def test_a_c_call_is_caught_though_other_threads_want_the_gil(planted):
     assert [x["duration_ms"] for x in stalls["sum"]] == pytest.approx(took["sum"], rel=0.2)
 
 
-@patient
 def test_a_c_call_that_waits_with_the_gil_held_is_a_stall(planted):
     planted.write(
         "main.py",
@@ -140,7 +137,6 @@ def test_a_c_call_that_waits_with_the_gil_held_is_a_stall(planted):
     assert stall["duration_ms"] > 480
 
 
-@patient
 def test_steps_inside_a_greenlet_as_sqlalchemy_makes_them(planted):
     planted.write(
         "main.py",
@@ -166,7 +162,6 @@ def test_steps_inside_a_greenlet_as_sqlalchemy_makes_them(planted):
     assert by_mark(planted, events(planted, "stall_completed")).keys() == {"sleep"}
 
 
-@patient
 def test_one_step_with_two_causes_gives_each_its_share(planted):
     planted.write(
         "main.py",
@@ -193,7 +188,6 @@ def test_one_step_with_two_causes_gives_each_its_share(planted):
     assert (len(causes["burn"][0]["stack"]), causes["burn"][0]["stack_omitted"] > 90) == (6, True)
 
 
-@patient
 def test_each_cause_is_named_by_the_very_call_that_took_the_time(planted):
     planted.write(
         "main.py",
@@ -222,7 +216,6 @@ def test_each_cause_is_named_by_the_very_call_that_took_the_time(planted):
     assert [x["operation"] for [x] in causes.values()] == ["threading.Lock.acquire"] * 6
 
 
-@patient
 def test_threads_that_hog_the_gil_and_a_debugger_are_no_stall(planted):
     planted.write(
         "main.py",
@@ -247,7 +240,6 @@ def test_threads_that_hog_the_gil_and_a_debugger_are_no_stall(planted):
     assert events(planted, "stall_started") == events(planted, "operation_started") == []
 
 
-@patient
 def test_a_stopped_process_is_no_stall(planted):
     planted.write(
         "main.py",

@@ -1,5 +1,7 @@
+import gc
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -206,3 +208,20 @@ def test_files_as_editors_save_them(project, run_audit, header, encoding, newlin
     assert (finding.location.line, finding.location.column) == (3, 9)
     assert finding.evidence[0].source == "é = input()"
     assert report.suppressed[0].suppression.reason == "é"
+
+
+@pytest.mark.parametrize(
+    ("path", "context"),
+    [("tests/views.py", "test"), ("shop_tests.py", "test"), ("contest.py", "unknown")],
+)
+def test_a_test_file_is_known_by_its_path(project, run_audit, path, context):
+    project.write(path, SLEEPER)
+    assert [finding.execution_context for finding in run_audit().findings] == [context]
+
+
+def test_the_interpreter_is_left_as_it_was(project, run_audit):
+    project.write("app.py", SLEEPER)
+    limit, frozen = sys.getrecursionlimit(), gc.get_freeze_count()
+    assert run_audit().findings
+    assert (gc.isenabled(), sys.getrecursionlimit()) == (True, limit)
+    assert gc.get_freeze_count() <= frozen

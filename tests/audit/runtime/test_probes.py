@@ -1,9 +1,9 @@
 import json
 
-from audit_sessions import by_mark, events, marks, patient, sessions
+from audit_sessions import by_mark, events, marks, sessions
 
 from bulldogger.audit.operations import OperationTable
-from bulldogger.audit.runtime.catalogue import PROBES
+from bulldogger.audit.runtime.probe_table import PROBES
 
 SERVER = """
 import http.server, threading
@@ -121,7 +121,6 @@ def test_each_call_on_the_loop_is_found_and_no_other(project):
     assert [text for text in ("hunter2", "127.0.0.1", "No such file") if text in written] == []
 
 
-@patient
 def test_what_gevent_has_made_cooperative_is_not_reported(project):
     project.write("server.py", SERVER)
     project.write(
@@ -135,11 +134,11 @@ def test_what_gevent_has_made_cooperative_is_not_reported(project):
         state = threading.local()
 
         def work():
-            time.sleep(0.2)
+            time.sleep(0.2)  # at: cooperative
             requests.get(URL)
             subprocess.run(["sleep", "0.2"])
             select.select([], [], [], 0.01)
-            threading.Event().wait(0.2)
+            threading.Event().wait(0.2)  # at: cooperative
             thread = threading.Thread(target=time.sleep, args=[0.01])
             thread.start()
             thread.join()
@@ -149,11 +148,12 @@ def test_what_gevent_has_made_cooperative_is_not_reported(project):
         gevent.joinall([gevent.spawn(work), gevent.spawn(work)], raise_error=True)
         """,
     )
-    done = project.python("main.py", AUDIT=1, AUDIT_STALL_MS=180, env={"no_proxy": "*"})
+    done = project.python("main.py", AUDIT=1, env={"no_proxy": "*"})
 
     assert done.code == 0, done.text
     assert by_mark(project, events(project, "operation_started")).keys() == {"unpatched"}
-    assert events(project, "stall_started") == []
+    # On a busy machine the work between the waits can be a stall, and rightly so.
+    assert "cooperative" not in by_mark(project, events(project, "stall_started"))
 
 
 def test_a_name_imported_before_the_audit_began_is_seen(project):

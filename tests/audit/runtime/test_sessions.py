@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from audit_sessions import by_mark, events, patient, sessions
+from audit_sessions import by_mark, events, sessions
 
 FLOOD = """
 import asyncio, os, time
@@ -28,7 +28,6 @@ asyncio.run(main())
         ({"AUDIT_MAX_SESSION_KB": 16}, "session_size", 100),
     ],
 )
-@patient
 def test_a_limit_drops_events_but_no_count_and_no_stall(project, settings, reason, most_events):
     project.write("main.py", FLOOD)
     done = project.cli("audit", "runtime", "--", sys.executable, "main.py", **settings)
@@ -47,7 +46,6 @@ def test_a_limit_drops_events_but_no_count_and_no_stall(project, settings, reaso
     assert path.stat().st_size <= session[0]["limits"]["max_session_kb"] * 1024
 
 
-@patient
 def test_a_long_record_loses_its_stack_and_keeps_its_site(project):
     project.write("main.py", FLOOD.replace("3000", "1").replace("main", "long_name" * 5))
     project.python("main.py", AUDIT=1, AUDIT_MAX_RECORD_BYTES=512)
@@ -58,17 +56,22 @@ def test_a_long_record_loses_its_stack_and_keeps_its_site(project):
     assert stall["stack_omitted"] > 0
 
 
-@patient
 def test_a_process_killed_in_a_stall_leaves_a_report(project):
     project.write(
         "main.py",
         """
-        import asyncio, os, signal, threading
+        import asyncio, os, pathlib, re, signal, threading, time
+
+        def kill_in_the_stall():
+            [session] = pathlib.Path("tmp/bulldogger").glob("run-*/audit-*")
+            while not re.search(r'"stall_started".*\\n', session.read_text()):
+                time.sleep(0.02)
+            os.kill(os.getpid(), signal.SIGKILL)
 
         async def main():
-            threading.Timer(0.6, os.kill, [os.getpid(), signal.SIGKILL]).start()
-            threading.Event().wait(20)  # at: stuck
+            threading.Event().wait(60)  # at: stuck
 
+        threading.Thread(target=kill_in_the_stall, daemon=True).start()
         asyncio.run(main())
         """,
     )
@@ -131,7 +134,7 @@ async def main():
     {}
     time.sleep(0.15)
     assert len(sys._current_frames()) == 1
-    assert type(time.sleep) is type(open) is type(os._exit) is types.BuiltinFunctionType
+    assert type(time.sleep) is type(open) is type(os.stat) is types.BuiltinFunctionType
     assert "recv" not in vars(socket.socket) and threading.local.__module__ == "_thread"
     assert "select" not in vars(asyncio.get_running_loop()._selector)
     assert signal.getsignal(signal.SIGURG) == signal.SIG_DFL
