@@ -84,11 +84,12 @@ class OperationTimer:
 
     def flush(self) -> None:
         for site in list(self._sites.values()):
-            if site.count:
-                total, worst = milliseconds(site.total), milliseconds(site.worst)
-                fields = {**site.fields, "count": site.count, "total_ms": total, "worst_ms": worst}
-                site.count, site.total, site.worst = 0, 0.0, 0.0
-                self._writer.write("operations_unlisted", fields)
+            # With no call between these two lines, the loop's thread cannot add to what we drop.
+            count, total, worst = site.count, site.total, site.worst
+            site.count, site.total, site.worst = 0, 0.0, 0.0
+            if count:
+                times = {"total_ms": milliseconds(total), "worst_ms": milliseconds(worst)}
+                self._writer.write("operations_unlisted", {**site.fields, "count": count, **times})
 
     def around(self, original: Callable[..., Any], probe: OperationProbe) -> Callable[..., Any]:
         """A plain function: the loops call some of these all the time, and wrapt costs more."""
