@@ -1,10 +1,13 @@
-"""Audit the code or a run of it, and describe the rules."""
+"""Audit the code or a run of it, and describe the rules.
+
+The analysis and the runner are slow to import, so each command imports only those that it uses.
+"""
 
 import contextlib
 import dataclasses
 import gc
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bulldogger.audit.baseline import Baseline, read_baseline
@@ -13,7 +16,6 @@ from bulldogger.audit.last import keep_audit
 from bulldogger.audit.operations import OperationTable
 from bulldogger.audit.report import AuditReport
 from bulldogger.audit.rules import RULES, Rule, rule_named
-from bulldogger.audit.static.pipeline import Progress, audit, collector_paused, no_progress
 from bulldogger.base.errors import UserError
 from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.project.layout import find_root
@@ -50,8 +52,10 @@ def audit_code(
     *,
     baseline: str | None = None,
     use_cache: bool = True,
-    progress: Progress = no_progress,
+    progress: Callable[[str, int, int], None] = lambda doing, done, total: None,
 ) -> AuditReport:
+    from bulldogger.audit.static.pipeline import audit
+
     config, known = _config(workspace), read_baseline(baseline)
     project, paths = workspace.project, [os.path.realpath(path) for path in paths]
     with _never_collected():
@@ -63,7 +67,7 @@ def audit_code(
 def audit_command(
     workspace: Workspace, command: Sequence[str], *, baseline: str | None, keep_stdout: bool
 ) -> AuditedCommand:
-    from bulldogger.commands.run import run_command  # Slow, and `audit static` does without.
+    from bulldogger.commands.run import run_command
 
     config, known = _config(workspace), read_baseline(baseline)  # First: a run may take hours.
     done = run_command(workspace, command, {"AUDIT": "1"}, keep_stdout=keep_stdout)
@@ -126,6 +130,9 @@ def _report_on(
 @contextlib.contextmanager
 def _never_collected() -> Iterator[None]:
     """The analysis leaves millions of objects in cycles, and the process is about to end."""
-    with collector_paused():
+    gc.disable()
+    try:
         yield
+    finally:
         gc.freeze()
+        gc.enable()

@@ -9,7 +9,6 @@ from types import ModuleType
 from typing import Any
 
 from bulldogger.host import notices
-from bulldogger.host.builtin import Builtin, observed
 from bulldogger.host.imports import when_imported
 from bulldogger.host.stack import unseen
 
@@ -134,17 +133,6 @@ class Patcher:
             return result
 
         self.replace(owner, name, watched)
-
-    def before_call(self, module: ModuleType, name: str, before: Callable[..., None]) -> None:
-        """Call `before` with the arguments of each call of a C function."""
-
-        def observer(arguments: tuple[Any, ...]) -> None:
-            with self._guard:
-                before(*arguments)
-
-        if hasattr(module, name):  # On this platform.
-            call = observed(getattr(module, name), observer)
-            self.replace(module, name, Builtin(module, name, call))
 
     def undo(self) -> None:
         """What others have patched since is left in place, with ours idle beneath it."""

@@ -14,6 +14,7 @@ from bulldogger.audit.runtime.session_writer import BLOCKED, SessionWriter, saw_
 from bulldogger.audit.runtime.stacks import StackReader
 from bulldogger.audit.runtime.watchdog import StallWatchdog, WatchdogCallbacks
 from bulldogger.host import notices
+from bulldogger.host.builtin import Builtin, observed
 from bulldogger.host.patching import Patcher
 from bulldogger.host.ticker import pause_for_forks
 from bulldogger.host.unpatched import real
@@ -189,13 +190,16 @@ class ProcessAudit:
     def _watch_sigterm(self, signal: ModuleType) -> None:
         """uvicorn raises a SIGTERM again once it has shut down, which skips `atexit`."""
 
-        def on_raise(*numbers: int) -> None:
-            if numbers == (signal.SIGTERM,) and signal.getsignal(*numbers) == signal.SIG_DFL:
-                # A test that dies is for the evidence to report, from what it has left.
-                finish = self.stop if self._hub.test else self._hub.finish_run
-                finish()
+        def on_raise(numbers: tuple[int, ...]) -> None:
+            with self._guard:
+                if numbers == (signal.SIGTERM,) and signal.getsignal(*numbers) == signal.SIG_DFL:
+                    # A test that dies is for the evidence to report, from what it has left.
+                    finish = self.stop if self._hub.test else self._hub.finish_run
+                    finish()
 
-        self._patcher.before_call(signal, "raise_signal", on_raise)
+        if hasattr(signal, "raise_signal"):  # The project may have a module of this name.
+            call = observed(signal.raise_signal, on_raise)
+            self._patcher.replace(signal, "raise_signal", Builtin(signal, "raise_signal", call))
 
     def _pause(self) -> None:
         with self._guard:

@@ -32,7 +32,7 @@ _FRAMES_TO_RECURSE = 3000  # Room for about a thousand levels of nesting.
 Progress = Callable[[str, int, int], None]  # What is being done, how many are, and of how many.
 
 
-def no_progress(doing: str, done: int, total: int) -> None:
+def _no_progress(doing: str, done: int, total: int) -> None:
     pass
 
 
@@ -43,7 +43,7 @@ def audit(
     paths: Sequence[str] = (),
     baseline: Baseline | None = None,
     use_cache: bool = True,
-    progress: Progress = no_progress,
+    progress: Progress = _no_progress,
 ) -> AuditReport:
     """Audit the given files and folders, or all. The rest is read too, to follow calls."""
     redactor = Redactor(settings.redact)
@@ -66,10 +66,10 @@ def analyse(
     maker: FindingMaker,
     paths: Sequence[str] = (),
     use_cache: bool = True,
-    progress: Progress = no_progress,
+    progress: Progress = _no_progress,
 ) -> Analysis:
     files, audited = _choose_files(project, paths, config)
-    with collector_paused(), headroom(_FRAMES_TO_RECURSE):
+    with _collector_paused(), headroom(_FRAMES_TO_RECURSE):
         summaries, errors = _read(project, files, use_cache, progress)
         progress("following calls", 0, 0)
         solution = solve(project.root, summaries, files, audited, config.table, use_cache)
@@ -124,7 +124,7 @@ def _choose_files(
 
 
 @contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
+def _collector_paused() -> Iterator[None]:
     """Nearly all that the analysis allocates lives to its end, so collecting only costs time."""
     was_collecting = gc.isenabled()
     gc.disable()
