@@ -9,7 +9,7 @@ from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import Style
 from bulldogger.cli.reply import Reply
 from bulldogger.commands.workspace import open_workspace
-from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
 from bulldogger.impact.store.graph import export
 from bulldogger.report.selection import dot_lines
@@ -30,7 +30,7 @@ def _graph(args: argparse.Namespace) -> Reply:
     try:
         with database.reading(workspace.output) as opened:
             graph = export(
-                opened, World(workspace.project, workspace.output, os.environ), args.test
+                opened, Present(workspace.project, workspace.output, os.environ), args.test
             )
     except database.Unusable as problem:
         remedy = "Record a run with `bulldogger run -- python -m pytest`."

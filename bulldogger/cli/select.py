@@ -8,9 +8,9 @@ from bulldogger.base.terminal import Style, plain
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.impact.select.explain import explain
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.rules import load_rules
 from bulldogger.impact.select.selection import Selection, select, targets
-from bulldogger.impact.select.snapshot import World
 from bulldogger.impact.store import log
 
 RUN_EVERYTHING = 10
@@ -52,10 +52,10 @@ def add_explain(parser: argparse.ArgumentParser) -> None:
 
 
 def _selection(workspace: Workspace, base: str | None, pre_edit: str | None = None) -> Selection:
-    world = World(workspace.project, workspace.output, os.environ)
+    present = Present(workspace.project, workspace.output, os.environ)
     rules = load_rules(workspace.project, workspace.settings)
     base = workspace.settings.select_base if base is None else base
-    return select(world, workspace.output, rules, base=base, pre_edit=pre_edit)
+    return select(present, workspace.output, rules, base=base, pre_edit=pre_edit)
 
 
 def _select(args: argparse.Namespace) -> Reply:

@@ -12,7 +12,7 @@ from bulldogger.evidence.files import (
     write_evidence,
     write_index,
 )
-from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
 from bulldogger.impact.store.merge import merge_history, merge_store
 from bulldogger.model.test_id import function_of
@@ -39,7 +39,7 @@ def merge_shards(
     exit_code = _worst_exit_code(shards)
     prepare_output(output)
     others = [shard for shard in shards if shard != os.path.realpath(output)]
-    _merge_stores(others, World(project, output, os.environ), output, merged)
+    _merge_stores(others, Present(project, output, os.environ), output, merged)
     for shard in others:
         merge_history(shard, output)
     run = RunFolder.begin(output)
@@ -65,7 +65,7 @@ def _output_folder(given: str) -> str:
     )
 
 
-def _merge_stores(shards: list[str], world: World, output: str, merged: Merged) -> None:
+def _merge_stores(shards: list[str], present: Present, output: str, merged: Merged) -> None:
     usable = []
     for shard in shards:
         if problem := database.problem_with(shard):
@@ -79,7 +79,7 @@ def _merge_stores(shards: list[str], world: World, output: str, merged: Merged) 
         with database.writing(output, afresh=bool(is_spoilt)) as ours:
             for shard in usable:
                 with database.reading(shard) as theirs:
-                    merge_store(theirs, ours, world)
+                    merge_store(theirs, ours, present)
             merged.tests = len(ours.tests())
 
 

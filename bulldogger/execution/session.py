@@ -84,10 +84,10 @@ class Session:
 
     def _record_dependencies(self) -> None:
         from bulldogger.impact.record.listener import ImpactListener
-        from bulldogger.impact.record.startup import Recorder
+        from bulldogger.impact.record.startup import DependencyRecorder
 
-        if Recorder.current is not None:
-            self.hub.listen(ImpactListener(self.hub, self.renderer, Recorder.current))
+        if DependencyRecorder.current is not None:
+            self.hub.listen(ImpactListener(self.hub, self.renderer, DependencyRecorder.current))
 
     def _hook(self, hooks: Mapping[str, Install]) -> None:
         for name, install in hooks.items():

@@ -56,10 +56,10 @@ class Change(NamedTuple):
     how: str  # edited, added, removed, unparsable
 
 
-class Step(NamedTuple):
+class Reason(NamedTuple):
     node: Node
     why: str  # How it relies on the next step; in the last step, how it changed.
 
 
 # From what a test relies on, to the change that reaches it.
-Chain = tuple[Step, ...]
+Chain = tuple[Reason, ...]

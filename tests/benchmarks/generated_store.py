@@ -61,14 +61,14 @@ def generate(root, python):
 def record():
     from bulldogger.impact import nodes
     from bulldogger.impact.nodes import Node
-    from bulldogger.impact.record.merged_run import Recording, TestRun
+    from bulldogger.impact.record.merged_run import MergedRun, TestRun
     from bulldogger.impact.record.naming import key_of
-    from bulldogger.impact.select.snapshot import World
+    from bulldogger.impact.select.present import Present
     from bulldogger.impact.store import database
     from bulldogger.impact.store.update import Update
     from bulldogger.project.layout import Project
 
-    run, chance = Recording(time.time()), random.Random(1)
+    run, chance = MergedRun(time.time()), random.Random(1)
     loaded = [Node(nodes.EFFECTS, path.as_posix()) for path in Path().rglob("*.py")]
     surroundings = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
     run.serves[run.position(nodes.WHOLE_PROCESS)].update(map(run.position, loaded + surroundings))
@@ -85,9 +85,9 @@ def record():
             key = key_of(test_id, file)
             run.tests[key] = TestRun(key, test_id, file, name, "passed", 0.01, False, needs)
     output = os.path.abspath("tmp/bulldogger")
-    world = World(Project(os.getcwd(), os.getcwd()), output, os.environ)
+    present = Present(Project(os.getcwd(), os.getcwd()), output, os.environ)
     with database.writing(output) as opened:
-        Update(opened, world, run, "pytest", ["."]).apply()
+        Update(opened, present, run, "pytest", ["."]).apply()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 import pytest
 
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.rules import Rules
 from bulldogger.impact.select.selection import select
-from bulldogger.impact.select.snapshot import World
 from bulldogger.project.layout import Project
 from edits import short_names
 
@@ -14,7 +14,7 @@ def choose():
     def chosen(sandbox, env=None):
         root, output = str(sandbox.root), str(sandbox.output)
         selection = select(
-            World(Project(root, root), output, sandbox.environ(env)), output, Rules()
+            Present(Project(root, root), output, sandbox.environ(env)), output, Rules()
         )
         return "all" if selection.run_all else short_names(e.test.id for e in selection.selected)
 

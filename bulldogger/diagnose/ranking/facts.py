@@ -14,7 +14,7 @@ from typing import TypeVar
 from bulldogger.evidence.files import Stored
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.outline.build import Function
+from bulldogger.impact.outline.build import FunctionOutline
 from bulldogger.impact.outline.scan import Def
 from bulldogger.impact.store.database import StoredTest, Unusable
 from bulldogger.impact.store.spectrum import Spectrum, open_spectrum
@@ -79,7 +79,7 @@ class Facts:
         """How many passing tests have the word in their ids."""
         return 0
 
-    def outline_of(self, node: Node) -> Function | None:
+    def outline_of(self, node: Node) -> FunctionOutline | None:
         return None
 
     def line_of(self, node: Node) -> int | None:
@@ -137,7 +137,7 @@ class _Recorded(Facts):
     def passing_named(self, word: str) -> int:
         return self._words[word]
 
-    def outline_of(self, node: Node) -> Function | None:
+    def outline_of(self, node: Node) -> FunctionOutline | None:
         return self._spectrum.outline_of(node) if node.kind == nodes.FUNCTION else None
 
     def line_of(self, node: Node) -> int | None:

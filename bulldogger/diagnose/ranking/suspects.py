@@ -12,7 +12,7 @@ from typing import TypeVar
 from bulldogger.diagnose.ranking.facts import Facts, Failed, words_in
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.outline.build import Function
+from bulldogger.impact.outline.build import FunctionOutline
 
 T = TypeVar("T")
 
@@ -136,7 +136,7 @@ class _Judge:
         passing = f"{self._passing[node]} of {self._facts.passed} passing"
         return factor, f"{verb} by {failing} of {total} failing and {passing} tests"
 
-    def _through_lead(self, node: Node, outline: Function) -> tuple[float, str | None]:
+    def _through_lead(self, node: Node, outline: FunctionOutline) -> tuple[float, str | None]:
         """A wrong condition sends the failing tests into a function that few others reach."""
         named = {word.partition(":")[2] for word in outline.words.split()} & self._leads.keys()
         lead = max(map(self._leads.__getitem__, sorted(named)), key=self._match, default=node)

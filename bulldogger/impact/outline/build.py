@@ -15,11 +15,11 @@ import orjson
 from bulldogger.impact.nodes import MAIN_BLOCK
 from bulldogger.impact.outline import mentions, objects
 from bulldogger.impact.outline.scan import (
-    Chain,
     Def,
+    Dotted,
     Scan,
-    chain_of,
     digest_of,
+    dotted_of,
     parameters_of,
     split_docstring,
 )
@@ -79,18 +79,18 @@ class Statement(NamedTuple):
         return any(word[0] != mentions.DEFINES for word in self.words.split())
 
 
-class Function(NamedTuple):
+class FunctionOutline(NamedTuple):
     digest: str
     docstring: str  # A digest too.
     words: str
-    filler: str | None
+    writer: str | None
     writes: list[str]
     has_logic: bool = True  # Otherwise it only passes things on, and is seldom at fault.
 
 
 class Outline(NamedTuple):
     statements: list[Statement]
-    functions: dict[str, Function]
+    functions: dict[str, FunctionOutline]
     tests: list[str]  # The qualified names that a runner would likely collect.
 
     def packed(self) -> bytes:
@@ -99,11 +99,11 @@ class Outline(NamedTuple):
     @classmethod
     def unpack(cls, packed: bytes) -> "Outline":
         statements, functions, tests = orjson.loads(packed)
-        functions = {name: Function(*fields) for name, fields in functions.items()}
+        functions = {name: FunctionOutline(*fields) for name, fields in functions.items()}
         return cls([Statement(*fields) for fields in statements], functions, tests)
 
-    def fillers(self) -> dict[str, str]:
-        return {name: each.filler for name, each in self.functions.items() if each.filler}
+    def writers(self) -> dict[str, str]:
+        return {name: each.writer for name, each in self.functions.items() if each.writer}
 
     def bound(self) -> set[str]:
         return {name for statement in self.statements for name in statement.binds}
@@ -128,9 +128,9 @@ class _Draft(NamedTuple):
 
     statement: Statement
     scan: Scan
-    alters: list[Chain]
-    registrars: list[Chain]
-    handles: list[Chain]
+    alters: list[Dotted]
+    registrars: list[Dotted]
+    handles: list[Dotted]
 
 
 class _Builder:
@@ -139,7 +139,7 @@ class _Builder:
         self._drafts: list[_Draft] = []
         self._defs: list[tuple[str, Def]] = []
         self._main: list[Scan] = []
-        self._borrowed: dict[str, Chain] = {}  # Where a name got an object that others share.
+        self._borrowed: dict[str, Dotted] = {}  # Where a name got an object that others share.
         self._tests: list[str] = []
         self._times_bound: collections.Counter[str] = collections.Counter()
 
@@ -176,8 +176,8 @@ class _Builder:
         read = [node.args, node.returns, split_docstring(node.body)[0]] if registrars else []
         scan = Scan([node.decorator_list, *read])
         may_raise = bool(node.decorator_list or signature.calls) or not all(
-            len(chain) == 1 and (self._times_bound[chain[0]] or hasattr(builtins, chain[0]))
-            for chain in signature.values
+            len(dotted) == 1 and (self._times_bound[dotted[0]] or hasattr(builtins, dotted[0]))
+            for dotted in signature.values
         )
         is_autouse = "autouse" in scan.shape or ("name" in scan.shape and not registrars)
         scan.shape += signature.shape
@@ -194,7 +194,7 @@ class _Builder:
 
     def _class(self, node: ast.ClassDef, prefix: str) -> None:
         name = prefix + node.name
-        bases = [".".join(chain_of(base)) for base in node.bases]
+        bases = [".".join(dotted_of(base)) for base in node.bases]
         if node.name.startswith("Test") or any("Test" in base for base in bases):
             self._tests.append(name)
         first = len(self._drafts)
@@ -219,14 +219,14 @@ class _Builder:
         alters = list(stores_in(scan))
         for each in scan.noted:
             if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call):
-                callee = chain_of(each.value)
+                callee = dotted_of(each.value)
                 if callee and callee[-1] not in _HARMLESS_CALLS:
                     alters.append((*callee, CALL))
         if isinstance(node, ast.For):  # As in `for cls in (A, B): cls.x = 1`.
             loop_names = Scan([node.target]).bound
-            if any(chain[0] in loop_names for chain in alters):
+            if any(dotted[0] in loop_names for dotted in alters):
                 alters += Scan([node.iter]).values
-        registrars = [chain for _, each in scan.defs for chain in _registrars(each)]
+        registrars = [dotted for _, each in scan.defs for dotted in _registrars(each)]
         if ("locals",) in scan.callees:  # Here they are the module's names.
             scan.callees.add(("globals",))
         if bound == {"__all__"}:
@@ -250,16 +250,16 @@ class _Builder:
         node: ast.stmt,
         scan: Scan,
         binds: list[str],
-        alters: list[Chain] | None = None,
-        registrars: list[Chain] | None = None,
+        alters: list[Dotted] | None = None,
+        registrars: list[Dotted] | None = None,
         for_runner: bool = False,
         may_raise: bool = True,
     ) -> None:
         # Moving a statement matters when it passes another that sets a name that it reads.
-        read = sorted({chain[0] for chain in scan.values | scan.callees})
+        read = sorted({dotted[0] for dotted in scan.values | scan.callees})
         scan.shape += [form, binds, [self._times_bound[name] for name in read]]
         self._times_bound.update(binds)
-        self._times_bound.update(chain[0] for chain in alters or ())
+        self._times_bound.update(dotted[0] for dotted in alters or ())
         decorators = getattr(node, "decorator_list", [])
         first = min([node.lineno, *(each.lineno for each in decorators)])
         lines = (first, node.end_lineno or first)
@@ -278,12 +278,12 @@ class _Builder:
         marks = [f"{mentions.DEFINES}:{name}" for name in defined if "." not in name]
         return statement._replace(
             words=" ".join([self._speller.words([draft.scan]), *marks]),
-            alters=sorted({spell(chain) for chain in draft.alters}),
-            registrars=[spell(chain) for chain in draft.registrars],
-            handles=sorted({spell(chain) for chain in draft.handles}),
+            alters=sorted({spell(dotted) for dotted in draft.alters}),
+            registrars=[spell(dotted) for dotted in draft.registrars],
+            handles=sorted({spell(dotted) for dotted in draft.handles}),
         )
 
-    def _functions(self) -> dict[str, Function]:
+    def _functions(self) -> dict[str, FunctionOutline]:
         bodies = list(self._bodies())
         module_names = {*self._times_bound, *self._speller.aliases}
         rebound = {name for *_, scan in bodies for name in declared_global(scan)}
@@ -293,23 +293,25 @@ class _Builder:
             methods[name.rpartition(".")[0]][node.name] = written
         scans = [draft.scan for draft in self._drafts if draft.statement.form == COMPUTED]
         cached = set[str]().union(*map(wrapped_in_caches, scans + [each[3] for each in bodies]))
-        functions: dict[str, Function] = {}
+        functions: dict[str, FunctionOutline] = {}
         for (name, node, docstring, scan), written in zip(bodies, writes, strict=True):
-            filler = written.kind(methods[name.rpartition(".")[0]])
+            writer = written.kind(methods[name.rpartition(".")[0]])
             scan.shadow(set(parameters_of(node)))
-            targets = {self._speller.expanded(chain) for chain in written.shared}
-            function = Function(
+            targets = {self._speller.expanded(dotted) for dotted in written.shared}
+            function = FunctionOutline(
                 scan.digest,
                 digest_of(docstring.encode(errors="surrogatepass")) if docstring else "",
                 self._speller.words([scan, _read_at_call(node)], _fixtures_asked_for(node)),
-                CACHED if node.name in cached else filler,
+                CACHED if node.name in cached else writer,
                 sorted(targets),
                 scan.has_logic,
             )
             functions[name] = _joined(functions[name], function) if name in functions else function
         if self._main:
             digest = "".join(scan.digest for scan in self._main)
-            functions[MAIN_BLOCK] = Function(digest, "", self._speller.words(self._main), None, [])
+            functions[MAIN_BLOCK] = FunctionOutline(
+                digest, "", self._speller.words(self._main), None, []
+            )
         return functions
 
     def _bodies(self) -> Iterator[tuple[str, Def, str, Scan]]:
@@ -321,13 +323,13 @@ class _Builder:
             yield name, node, docstring, scan
 
 
-def _joined(first: Function, second: Function) -> Function:
+def _joined(first: FunctionOutline, second: FunctionOutline) -> FunctionOutline:
     """Two of one name, such as a property's getter and setter."""
-    return Function(
+    return FunctionOutline(
         digest_of((first.digest + second.digest).encode()),
         first.docstring + second.docstring,
         f"{first.words} {second.words}",
-        first.filler or second.filler,
+        first.writer or second.writer,
         first.writes + second.writes,
         first.has_logic or second.has_logic,
     )
@@ -341,17 +343,17 @@ def _read_at_call(node: Def) -> Scan:
     """Its defaults; and its annotations if a framework may act on them, as on `Depends(...)`."""
     defaults = Scan([node.args.defaults, node.args.kw_defaults])
     annotations = (each.annotation for each in node.args.args + node.args.kwonlyargs)
-    is_annotated = any(each and chain_of(each)[-1:] == ("Annotated",) for each in annotations)
+    is_annotated = any(each and dotted_of(each)[-1:] == ("Annotated",) for each in annotations)
     return _signature(node) if defaults.calls or is_annotated or _registrars(node) else defaults
 
 
-def _registrars(node: Def | ast.ClassDef) -> list[Chain]:
-    named = ((chain, ".".join(chain)) for chain in map(chain_of, node.decorator_list) if chain)
-    return [chain for chain, name in named if not (_HARMLESS.search(name) or is_caching(name))]
+def _registrars(node: Def | ast.ClassDef) -> list[Dotted]:
+    named = ((dotted, ".".join(dotted)) for dotted in map(dotted_of, node.decorator_list) if dotted)
+    return [dotted for dotted, name in named if not (_HARMLESS.search(name) or is_caching(name))]
 
 
 def _fixtures_asked_for(node: Def) -> list[str]:
-    is_fixture = any("fixture" in chain_of(each) for each in node.decorator_list)
+    is_fixture = any("fixture" in dotted_of(each) for each in node.decorator_list)
     if not (is_fixture or node.name.startswith("test")):
         return []
     return parameters_of(node)

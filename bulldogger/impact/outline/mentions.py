@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 
-from bulldogger.impact.outline.scan import Chain, Scan, chain_of
+from bulldogger.impact.outline.scan import Dotted, Scan, dotted_of
 from bulldogger.source.modules import Import, imports_in, stem_of
 
 GLOBAL = ""
@@ -49,9 +49,9 @@ class Speller:
     def __init__(self, path: str) -> None:
         self._path = path
         # Bound name -> dotted target. A relative import starts with an empty part.
-        self.aliases: dict[str, Chain] = {}
+        self.aliases: dict[str, Dotted] = {}
         self._ambiguous: set[str] = set()  # Imported from more than one place.
-        self._chains: dict[Chain, list[str]] = {}
+        self._spelled: dict[Dotted, list[str]] = {}
 
     def learn(self, scan: Scan) -> None:
         for each in imports_of(scan):
@@ -60,23 +60,23 @@ class Speller:
             if self.aliases.setdefault(each.bound, target) != target:
                 self._ambiguous.add(each.bound)
 
-    def target(self, imported: Import) -> Chain:
+    def target(self, imported: Import) -> Dotted:
         parts = [*imported.module.split("."), imported.member]
         if imported.level:
             return ("", *self._path.split("/")[: -imported.level], *filter(None, parts))
         return tuple(filter(None, parts))
 
-    def expanded(self, chain: Chain) -> str:
+    def expanded(self, dotted: Dotted) -> str:
         """Dotted; from the imported module on, after an `IMPORTS` mark, if it starts from one."""
-        if chain[0] in self.aliases:
-            return IMPORTS + ".".join((*self.aliases[chain[0]], *chain[1:]))
-        return ".".join(chain)
+        if dotted[0] in self.aliases:
+            return IMPORTS + ".".join((*self.aliases[dotted[0]], *dotted[1:]))
+        return ".".join(dotted)
 
     def words(self, scans: Iterable[Scan], attributes: Iterable[str] = ()) -> str:
         found = {f"{ANYWHERE}:{name}" for name in attributes}
         for scan in scans:
-            for chain in scan.values | scan.callees:
-                found.update(self._chains.get(chain) or self._spell(chain))
+            for dotted in scan.values | scan.callees:
+                found.update(self._spelled.get(dotted) or self._spell(dotted))
             found.update(self._others(scan))
         if not _READS_DOCSTRINGS.isdisjoint(found):
             found.update([f"{DOCSTRING}:{word.partition(':')[2]}" for word in found])
@@ -90,21 +90,21 @@ class Speller:
         if imported.member and len(target) > 1:
             yield f"{target[-2] or ANYWHERE}:{imported.member}"
 
-    def _spell(self, chain: Chain) -> list[str]:
-        words = self._chains[chain] = [f"{GLOBAL}:{chain[0]}"]
-        if chain[0] in self.aliases and chain[0] not in self._ambiguous:
-            parts = (self.aliases[chain[0]][-1], *chain[1:])
+    def _spell(self, dotted: Dotted) -> list[str]:
+        words = self._spelled[dotted] = [f"{GLOBAL}:{dotted[0]}"]
+        if dotted[0] in self.aliases and dotted[0] not in self._ambiguous:
+            parts = (self.aliases[dotted[0]][-1], *dotted[1:])
             words += [f"{before}:{name}" for before, name in itertools.pairwise(parts)]
         else:
-            words += [f"{ANYWHERE}:{name}" for name in chain[1:]]
-        if chain[-1] == "__doc__":
+            words += [f"{ANYWHERE}:{name}" for name in dotted[1:]]
+        if dotted[-1] == "__doc__":
             words.append(f"{ANYWHERE}:__doc__")
         return words
 
     def _others(self, scan: Scan) -> Iterator[str]:
-        for chain in scan.values:
-            if chain[0] in self.aliases:
-                parts = (self.aliases[chain[0]][-1], *chain[1:])
+        for dotted in scan.values:
+            if dotted[0] in self.aliases:
+                parts = (self.aliases[dotted[0]][-1], *dotted[1:])
                 yield f"{AS_VALUE}:{parts[-2 if parts[-1] == '__dict__' else -1]}"
         looks_up_itself = ("sys", "modules") in scan.values and ("__name__",) in scan.values
         if looks_up_itself or ("globals",) in scan.callees:
@@ -129,9 +129,9 @@ class Speller:
 
 
 def _searches_for_modules(scan: Scan) -> list[ast.Call]:
-    if not any(chain[-1] in _FINDS_MODULES for chain in scan.callees):
+    if not any(dotted[-1] in _FINDS_MODULES for dotted in scan.callees):
         return []
-    return [call for call in scan.calls if "".join(chain_of(call)[-1:]) in _FINDS_MODULES]
+    return [call for call in scan.calls if "".join(dotted_of(call)[-1:]) in _FINDS_MODULES]
 
 
 def imports_of(scan: Scan) -> list[Import]:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Container
 
-from bulldogger.impact.outline.scan import Chain, Scan, chain_of
+from bulldogger.impact.outline.scan import Dotted, Scan, dotted_of
 
 _CONTAINERS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 _PARTS = (ast.Name, ast.Attribute, ast.Subscript)
@@ -18,28 +18,30 @@ _PURE = {
 def makes_object(node: ast.stmt) -> bool:
     value = _assigned(node)
     if isinstance(value, ast.Call):
-        return not _is_pure(value) or chain_of(value) in (("list",), ("set",), ("dict",))
+        return not _is_pure(value) or dotted_of(value) in (("list",), ("set",), ("dict",))
     return isinstance(value, _CONTAINERS + _PARTS)
 
 
-def handled(node: ast.stmt, scan: Scan) -> list[Chain]:
+def handled(node: ast.stmt, scan: Scan) -> list[Dotted]:
     """`a` in `f(a)`, `a.f()` and `b = a[0]`."""
     given: list[ast.expr | None] = [_assigned(node)]
     for call in scan.calls:
         if not _is_pure(call):
             given += [*call.args, *(keyword.value for keyword in call.keywords)]
             given.append(call.func.value if isinstance(call.func, ast.Attribute) else None)
-    return [chain for each in given if isinstance(each, _PARTS) and (chain := chain_of(each))]
+    return [dotted for each in given if isinstance(each, _PARTS) and (dotted := dotted_of(each))]
 
 
-def borrowed(node: ast.stmt, imported: Container[str]) -> dict[str, Chain]:
+def borrowed(node: ast.stmt, imported: Container[str]) -> dict[str, Dotted]:
     """The name that is set to another module's own object, as by `logging.getLogger()`."""
     match node:
         case ast.Assign([ast.Name(name)], ast.Attribute() | ast.Call() as value):
-            chain = chain_of(value)
-            is_shared = chain and (isinstance(value, ast.Attribute) or chain[-1].startswith("get"))
-            if is_shared and chain[0] in imported:
-                return {name: chain}
+            dotted = dotted_of(value)
+            is_shared = dotted and (
+                isinstance(value, ast.Attribute) or dotted[-1].startswith("get")
+            )
+            if is_shared and dotted[0] in imported:
+                return {name: dotted}
     return {}
 
 
@@ -48,4 +50,4 @@ def _assigned(node: ast.stmt) -> ast.expr | None:
 
 
 def _is_pure(call: ast.Call) -> bool:
-    return not _PURE.isdisjoint(chain_of(call)[-1:])
+    return not _PURE.isdisjoint(dotted_of(call)[-1:])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
-Chain = tuple[str, ...]  # `a.b.c`
+Dotted = tuple[str, ...]  # `a.b.c`
 
 _LAYOUT_FIELDS = ("ctx", "type_comment", "kind")
 _NOTED = {
@@ -37,7 +37,7 @@ def digest_of(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=8).hexdigest()
 
 
-def chain_of(node: ast.AST) -> Chain:
+def dotted_of(node: ast.AST) -> Dotted:
     """`a.b[0].c()` is `a`, `b`, `c`. Empty if the expression does not start with a name."""
     parts: list[str] = []
     while True:
@@ -72,8 +72,8 @@ class Scan:
 
     def __init__(self, nodes: Iterable[object], prefix: str = "") -> None:
         self.shape: list[object] = []
-        self.values: set[Chain] = set()  # Used as they are.
-        self.callees: set[Chain] = set()
+        self.values: set[Dotted] = set()  # Used as they are.
+        self.callees: set[Dotted] = set()
         self.attributes: set[str] = set()  # Of something that is no chain.
         self.strings: set[str] = set()
         self.bound: set[str] = set()
@@ -96,10 +96,10 @@ class Scan:
 
     def shadow(self, names: set[str]) -> None:
         """These are parameters, so what is taken from them is taken from something unknown."""
-        for chains in (self.values, self.callees):
-            hidden = {chain for chain in chains if chain[0] in names}
-            chains -= hidden
-            self.attributes.update(part for chain in hidden for part in chain[1:])
+        for found in (self.values, self.callees):
+            hidden = {dotted for dotted in found if dotted[0] in names}
+            found -= hidden
+            self.attributes.update(part for dotted in hidden for part in dotted[1:])
 
     def _read(self, todo: list[Any], prefix: str) -> None:
         """Breadth first and in one function, for speed: a first recording reads every file."""
@@ -145,13 +145,13 @@ class Scan:
             else:
                 emit(node)
 
-    def _follow(self, node: Any, chains: set[Chain], todo: list[Any]) -> None:
-        parts: Chain = ()
+    def _follow(self, node: Any, found: set[Dotted], todo: list[Any]) -> None:
+        parts: Dotted = ()
         while type(node) is ast.Attribute:
             parts = (node.attr, *parts)
             node = node.value
         if type(node) is ast.Name:
-            chains.add((node.id, *parts))
+            found.add((node.id, *parts))
             self.shape.append([node.id, *parts])
         else:
             self.attributes.update(parts)

@@ -6,9 +6,9 @@ import functools
 import re
 from collections.abc import Iterator, Mapping
 
-from bulldogger.impact.outline.scan import Chain, Def, Scan, chain_of, parameters_of
+from bulldogger.impact.outline.scan import Def, Dotted, Scan, dotted_of, parameters_of
 
-# Where a filler keeps its result. An instance or a closure may or may not outlive the test.
+# Where a state writer keeps its result. An instance or a closure may or may not outlive the test.
 CACHED = "cached"  # In its decorator.
 SHARED = "shared"  # In a module, a class or an argument.
 SUBCLASSING = "subclassing"  # The same, and it runs when a class is defined.
@@ -48,16 +48,16 @@ def declared_global(scan: Scan) -> list[str]:
 
 def wrapped_in_caches(scan: Scan) -> set[str]:
     """The names in any call such as `lru_cache()(f)` or `LazyObject(lambda: f())`."""
-    if not any(_keeps_results(chain[-1]) for chain in scan.callees):
+    if not any(_keeps_results(dotted[-1]) for dotted in scan.callees):
         return set()
-    calls = (call for call in scan.calls if any(map(_keeps_results, chain_of(call)[-1:])))
+    calls = (call for call in scan.calls if any(map(_keeps_results, dotted_of(call)[-1:])))
     given = [each for call in calls for each in (*call.args, *(k.value for k in call.keywords))]
-    named = [chain_of(each) for each in given if isinstance(each, ast.Name | ast.Attribute)]
+    named = [dotted_of(each) for each in given if isinstance(each, ast.Name | ast.Attribute)]
     called = Scan(each for each in given if isinstance(each, ast.Lambda)).callees
-    return {chain[-1] for chain in (*named, *called) if chain}
+    return {dotted[-1] for dotted in (*named, *called) if dotted}
 
 
-def stores_in(scan: Scan) -> Iterator[Chain]:
+def stores_in(scan: Scan) -> Iterator[Dotted]:
     """What the code changes in place, such as `a.b`. For an item of it, `a.b.[]`."""
     for node in scan.noted:
         if isinstance(node, ast.Assign | ast.Delete):
@@ -69,28 +69,28 @@ def stores_in(scan: Scan) -> Iterator[Chain]:
         for target in targets:
             if isinstance(target, ast.Tuple | ast.List):
                 targets += target.elts
-            elif not isinstance(target, ast.Name) and (chain := chain_of(target)):
-                yield chain if isinstance(target, ast.Attribute) else (*chain, ITEM)
+            elif not isinstance(target, ast.Name) and (dotted := dotted_of(target)):
+                yield dotted if isinstance(target, ast.Attribute) else (*dotted, ITEM)
     for call in scan.calls:
         if type(call.func) is ast.Attribute and call.func.attr in _MUTATORS:
-            chain = chain_of(call.func.value)
-            if chain and not _is_call_to_a_base(chain, call):
-                yield (*chain, ITEM)
+            dotted = dotted_of(call.func.value)
+            if dotted and not _is_call_to_a_base(dotted, call):
+                yield (*dotted, ITEM)
         elif type(call.func) is ast.Name and call.func.id == "setattr":
             match call.args:
-                case [owner, ast.Constant(str(name)), _] if chain := chain_of(owner):
-                    yield (*chain, name)
-                case [owner, _, _] if chain := chain_of(owner):
-                    yield chain
+                case [owner, ast.Constant(str(name)), _] if dotted := dotted_of(owner):
+                    yield (*dotted, name)
+                case [owner, _, _] if dotted := dotted_of(owner):
+                    yield dotted
 
 
-def _is_call_to_a_base(owner: Chain, call: ast.Call) -> bool:
+def _is_call_to_a_base(owner: Dotted, call: ast.Call) -> bool:
     """`Base.update(self)` changes `self`, where `INSTANCES.add(self)` changes the set."""
     is_class = owner[-1] in ("dict", "list", "set") or _CLASS_NAME.match(owner[-1]) is not None
-    return is_class and [chain_of(each) for each in call.args[:1]] == [("self",)]
+    return is_class and [dotted_of(each) for each in call.args[:1]] == [("self",)]
 
 
-def _gaps(scan: Scan) -> Iterator[tuple[Chain, ast.stmt]]:
+def _gaps(scan: Scan) -> Iterator[tuple[Dotted, ast.stmt]]:
     """`a`, with each statement under `if not a:`, `if a is None:` or `if key not in a:`."""
     for node in scan.noted:
         match node:
@@ -99,29 +99,29 @@ def _gaps(scan: Scan) -> Iterator[tuple[Chain, ast.stmt]]:
                 | ast.Compare(_, [ast.NotIn()], [held])
                 | ast.Compare(held, [ast.Is()], [ast.Constant(None)]),
                 body,
-            ) if chain := chain_of(held):
-                yield from ((chain, statement) for statement in body)
+            ) if dotted := dotted_of(held):
+                yield from ((dotted, statement) for statement in body)
 
 
-def _filled_by_helpers(scan: Scan, rebound: set[str]) -> Iterator[Chain]:
+def _filled_by_helpers(scan: Scan, rebound: set[str]) -> Iterator[Dotted]:
     """`a` in `if not a: fill(a)`, `if not a.b: a.fill()`, or `if not a: fill()` for a global."""
-    for chain, statement in _gaps(scan):
+    for dotted, statement in _gaps(scan):
         match statement:
             case ast.Expr(ast.Call() as call):
-                owner = chain_of(call)[:-1]
-                if chain[0] in rebound or chain in map(chain_of, call.args):
-                    yield (*chain, ITEM)
-                elif owner and owner == chain[:-1] != ("self",):
+                owner = dotted_of(call)[:-1]
+                if dotted[0] in rebound or dotted in map(dotted_of, call.args):
+                    yield (*dotted, ITEM)
+                elif owner and owner == dotted[:-1] != ("self",):
                     yield (*owner, ITEM)
 
 
 def _fills_what_it_is_given(scan: Scan, parameters: set[str]) -> bool:
     """As in `if given.a is None: given.a = make()`."""
-    for chain, statement in _gaps(scan):
+    for dotted, statement in _gaps(scan):
         match statement:
             case ast.Assign([ast.Attribute() | ast.Subscript() as target], ast.Call() as call):
-                is_work = not hasattr(builtins, "".join(chain_of(call)[:1]))
-                if is_work and chain[0] in parameters and chain_of(target) == chain:
+                is_work = not hasattr(builtins, "".join(dotted_of(call)[:1]))
+                if is_work and dotted[0] in parameters and dotted_of(target) == dotted:
                     return True
     return False
 
@@ -135,7 +135,7 @@ class Writes:
         """`rebound` has the names that any function of the file declares global."""
         self._node = node
         self._body = body
-        self.shared: set[Chain] = set()
+        self.shared: set[Dotted] = set()
         self.on_self: set[str] = set()
         self._in_closure = self._in_argument = False
         makes_class = node.name in ("__new__", "__init__") and any(
@@ -149,14 +149,14 @@ class Writes:
         arguments, body = self._node.args, self._body
         positional = [each.arg for each in arguments.posonlyargs + arguments.args]
         owner = qualname.rpartition(".")[0]
-        is_static = ("staticmethod",) in map(chain_of, self._node.decorator_list)
+        is_static = ("staticmethod",) in map(dotted_of, self._node.decorator_list)
         is_method = owner and not owner.endswith(">") and not is_static
         first = positional[0] if positional and is_method else None
         local = {*body.bound, *parameters_of(self._node)}
         defaults = zip(reversed(positional), reversed(arguments.defaults), strict=False)
         mutable = {name for name, value in defaults if not isinstance(value, ast.Constant)}
         self._in_argument = _fills_what_it_is_given(body, set(positional[bool(first) :]))
-        aliases: dict[str, Chain] = {}
+        aliases: dict[str, Dotted] = {}
         for node in body.noted:
             match node:
                 case ast.Global(names):
@@ -165,9 +165,9 @@ class Writes:
                 case ast.Nonlocal():
                     self._in_closure = True
                 case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
-                    aliases[name] = chain_of(value)
-        for chain in (*stores_in(body), *_filled_by_helpers(body, rebound)):
-            root, *rest = (*(aliases.get(chain[0]) or chain[:1]), *chain[1:])
+                    aliases[name] = dotted_of(value)
+        for dotted in (*stores_in(body), *_filled_by_helpers(body, rebound)):
+            root, *rest = (*(aliases.get(dotted[0]) or dotted[:1]), *dotted[1:])
             if root == first and self._on_new_class and ITEM not in rest:
                 continue  # An attribute of the class that is being defined.
             if root == "type" or (root == first and (root != "self" or "__class__" in rest)):
@@ -185,7 +185,7 @@ class Writes:
 
     def kind(self, siblings: Mapping[str, "Writes"]) -> str | None:
         """Where the function keeps a result, if it does. `siblings` are its class's methods."""
-        if any(is_caching(".".join(chain_of(each))) for each in self._node.decorator_list):
+        if any(is_caching(".".join(dotted_of(each))) for each in self._node.decorator_list):
             return CACHED
         if self.shared or self._in_argument:
             return SUBCLASSING if self._on_new_class else SHARED
@@ -194,7 +194,7 @@ class Writes:
         if self._in_closure:
             return CLOSURE
         has_calls = any(
-            not hasattr(builtins, chain[0]) or chain == ("open",) for chain in self._body.callees
+            not hasattr(builtins, dotted[0]) or dotted == ("open",) for dotted in self._body.callees
         )
         is_lazy = has_calls and self._node.name != "__init__" and self._sets_what_it_tests(siblings)
         return INSTANCE if is_lazy else None
@@ -202,9 +202,9 @@ class Writes:
     def _sets_what_it_tests(self, siblings: Mapping[str, "Writes"]) -> bool:
         """As in `if self.x is None: self.x = ...`, also through one other method."""
         stored = set(self.on_self)
-        for chain in self._body.callees:
-            if len(chain) == 2 and chain[0] == "self" and chain[1] in siblings:
-                stored |= siblings[chain[1]].on_self
+        for dotted in self._body.callees:
+            if len(dotted) == 2 and dotted[0] == "self" and dotted[1] in siblings:
+                stored |= siblings[dotted[1]].on_self
         if not stored:
             return False
         tested: list[object] = []
@@ -217,5 +217,5 @@ class Writes:
                 case ast.Assign([ast.Name()], value):
                     tested.append(value)
         scan = Scan(tested)
-        read = {chain[1] for chain in scan.values | scan.callees if chain[1:]} | scan.strings
+        read = {dotted[1] for dotted in scan.values | scan.callees if dotted[1:]} | scan.strings
         return not stored.isdisjoint(read)

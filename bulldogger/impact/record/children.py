@@ -8,7 +8,7 @@ from bulldogger.host.unpatched import append_file, exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.sites import ModuleSite, Site
+from bulldogger.impact.record.tags import CodeTag, ModuleTag
 
 _PREFIX = "child-"
 _MARK = "has-children"  # Looking for it is much quicker than listing the folder.
@@ -32,14 +32,14 @@ class ChildSink:
     def note_for_process(self, node: Node) -> None:
         self.note(node)
 
-    def note_plain_call(self, site: Site) -> bool:
+    def note_plain_call(self, tag: CodeTag) -> bool:
         return False
 
-    def note_call(self, site: Site, frame: FrameType) -> bool:
-        self.note(site.node)
+    def note_call(self, tag: CodeTag, frame: FrameType) -> bool:
+        self.note(tag.node)
         return False
 
-    def note_module(self, site: ModuleSite, path: str, module: str) -> None:
+    def note_module(self, tag: ModuleTag, path: str, module: str) -> None:
         self.note(Node(nodes.IMPORT, path))
         if module == "__main__":  # A script's statements are what it does.
             self.note(Node(nodes.SOURCE, path))

@@ -13,7 +13,7 @@ from bulldogger.host.unpatched import exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.sites import module_of
+from bulldogger.impact.record.tags import module_of
 from bulldogger.impact.record.tracer import Tracer, absolute, is_installed
 
 __tracebackhide__ = True

@@ -15,9 +15,11 @@ NODE = "node"  # its number, kind, path and name
 LATE = "late"  # the path of a module that a test or fixture imported
 OUTLINE = "outline"  # path, digest, the packed outline
 SERVES = "serves"  # what ran once, and the list of what it relied on
-SHORT_LIVED = "short-lived"  # a filler, and whether its state has so far stayed within one test
-COLLECTED = "collected"  # the fields of `recording.Collected`
-TEST = "test"  # the fields of `recording.TestRun`
+SHORT_LIVED = (
+    "short-lived"  # a state writer, and whether its state has so far stayed within one test
+)
+COLLECTED = "collected"  # the fields of `merged_run.Collected`
+TEST = "test"  # the fields of `merged_run.TestRun`
 FAILED = "failed"  # a fixture
 UNLOADABLE = "unloadable"  # the path of a test file that the runner could not import
 FAULT = "fault"  # We may have missed something.
@@ -26,7 +28,7 @@ Record = tuple[Any, ...]
 _LENGTH_BYTES = 4
 
 
-class Journal:
+class ProcessJournal:
     def __init__(self) -> None:
         self.records: list[Record] = []
         self._numbers: dict[Node, int] = {}

@@ -14,11 +14,11 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import mentions
 from bulldogger.impact.record import journal, naming
 from bulldogger.impact.record.children import Children
-from bulldogger.impact.record.leader import Leader
+from bulldogger.impact.record.main_process import MainProcess
 from bulldogger.impact.record.merged_run import Collected, TestRun
 from bulldogger.impact.record.scopes import Scopes
 from bulldogger.impact.record.spool import Spool
-from bulldogger.impact.record.startup import Recorder
+from bulldogger.impact.record.startup import DependencyRecorder
 from bulldogger.model.test_id import TestId, function_of
 from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
@@ -27,13 +27,13 @@ from bulldogger.values.render import Renderer
 
 
 class ImpactListener(Listener):
-    def __init__(self, hub: Hub, renderer: Renderer, recorder: Recorder) -> None:
+    def __init__(self, hub: Hub, renderer: Renderer, recorder: DependencyRecorder) -> None:
         self._hub = hub
         self._renderer = renderer
         self._recorder = recorder
-        self._leader = Leader(hub, renderer.redactor, recorder.started)
+        self._main = MainProcess(hub, renderer.redactor, recorder.started)
         self._scopes: Scopes = recorder.run_tests()
-        self._scopes.run_once.sources.stored = self._leader.stored_fillers()
+        self._scopes.run_once.sources.stored = self._main.stored_writers()
         self._journal = self._scopes.journal
         self._pid = real.getpid()
         self._spool: Spool | None = None
@@ -47,7 +47,7 @@ class ImpactListener(Listener):
         self._surroundings: dict[str, list[int]] = {}  # By file.
 
     def should_run(self, test: Test) -> bool:
-        self._leader.runner = self._hub.host or self._leader.runner
+        self._main.runner = self._hub.host or self._main.runner
         found = self._hub.id_of(test)
         is_skipped = self._hub.settings.select and found.key in self._unaffected
         if found.key not in self._collected:
@@ -59,9 +59,9 @@ class ImpactListener(Listener):
         return not is_skipped
 
     def run_started(self, run: RunFolder) -> None:
-        self._leader.runner = self._hub.host or self._leader.runner
+        self._main.runner = self._hub.host or self._main.runner
         self._open_spool()
-        if self._spool and self._spool.is_leaders and self._hub.settings.select:
+        if self._spool and self._spool.is_main and self._hub.settings.select:
             self._spool.publish(self._unaffected)
 
     def fixture_started(self, key: str) -> None:
@@ -121,10 +121,10 @@ class ImpactListener(Listener):
         self._scopes.settle(with_children=True)
         self._scopes.children = self._recorder.own_spool = None
         self._journal.flush()
-        if spool.is_leaders:
+        if spool.is_main:
             try:
                 with self._recorder.paused():
-                    self._leader.finish([self._journal.records, *spool.journals()])
+                    self._main.finish([self._journal.records, *spool.journals()])
             finally:
                 spool.remove()
             self._forget_run()
@@ -135,7 +135,7 @@ class ImpactListener(Listener):
         if self._recorder.inherited_spool:
             return Spool.published(self._recorder.inherited_spool)
         with notices.guard("select tests"), self._recorder.paused():
-            return self._leader.unaffected()
+            return self._main.unaffected()
         return frozenset()
 
     def _forget_run(self) -> None:
@@ -151,7 +151,7 @@ class ImpactListener(Listener):
         self._recorder.own_spool = spool.folder
         self._scopes.children = Children(spool.folder)
         self._hub.export({journal.SPOOL_VARIABLE: spool.folder})
-        self._journal.write_to(None if spool.is_leaders else spool.journal)
+        self._journal.write_to(None if spool.is_main else spool.journal)
 
     def _notice_fork(self) -> None:
         """A forked process that runs tests is a worker."""

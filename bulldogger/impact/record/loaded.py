@@ -1,25 +1,25 @@
-"""Which functions of a loaded file are fillers: from the store if it knows, or else by parsing."""
+"""Which functions of a loaded file are state writers: from the store if it knows, or else by parsing."""
 
 from bulldogger.host.unpatched import real
 from bulldogger.impact.outline.build import outline_of
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.journal import Journal
+from bulldogger.impact.record.journal import ProcessJournal
 from bulldogger.project.layout import Project
 from bulldogger.source.parse import SourceError, read_source
 
 
 class LoadedSources:
-    def __init__(self, project: Project, records: Journal) -> None:
+    def __init__(self, project: Project, records: ProcessJournal) -> None:
         self._root = project.root
         self._journal = records
-        self._fillers: dict[str, dict[str, str]] = {}
+        self._writers: dict[str, dict[str, str]] = {}
         self.stored: dict[tuple[str, str], dict[str, str]] = {}  # By path and digest.
 
-    def fillers(self, path: str) -> dict[str, str]:
-        if path not in self._fillers:
-            self._fillers[path] = self._find(path)
-        return self._fillers[path]
+    def writers(self, path: str) -> dict[str, str]:
+        if path not in self._writers:
+            self._writers[path] = self._find(path)
+        return self._writers[path]
 
     def _find(self, path: str) -> dict[str, str]:
         try:
@@ -33,4 +33,4 @@ class LoadedSources:
         if outline is None:
             return {}
         self._journal.add(journal.OUTLINE, path, digest, outline.packed())
-        return outline.fillers()
+        return outline.writers()

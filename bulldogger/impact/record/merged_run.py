@@ -19,7 +19,7 @@ class TestRun(NamedTuple):
     outcome: str
     duration: float
     was_retried: bool  # It failed, and passed on another attempt.
-    needs: list[int]  # Positions in `Recording.nodes`; in a journal, its numbers.
+    needs: list[int]  # Positions in `MergedRun.nodes`; in a journal, its numbers.
 
 
 class Collected(NamedTuple):
@@ -31,7 +31,7 @@ class Collected(NamedTuple):
 
 
 @dataclass
-class Recording:
+class MergedRun:
     started: float
     nodes: list[Node] = field(default_factory=list)
     tests: dict[str, TestRun] = field(default_factory=dict)
@@ -70,8 +70,8 @@ class Recording:
             elif kind == journal.COLLECTED:
                 self.collected[fields[0]] = Collected(*fields)
             elif kind == journal.SHORT_LIVED:
-                filler = at[fields[0]]
-                self.short_lived[filler] = fields[1] and self.short_lived.get(filler, True)
+                writer = at[fields[0]]
+                self.short_lived[writer] = fields[1] and self.short_lived.get(writer, True)
             elif kind == journal.OUTLINE:
                 self.outlines[fields[0], fields[1]] = fields[2]
             elif kind == journal.LATE:

@@ -1,7 +1,7 @@
-"""Note what runs beneath code that runs once: a statement of a module, or a filler.
+"""Note what runs beneath code that runs once: a statement of a module, or a state writer.
 
 Both are found by walking up the stack. That is slow, so a thread does it only while it is
-*watchful*: from the start of a module or a filler until a walk finds neither.
+*watchful*: from the start of a module or a state writer until a walk finds neither.
 """
 
 import weakref
@@ -14,13 +14,13 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import state_writers
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.journal import Journal
+from bulldogger.impact.record.journal import ProcessJournal
 from bulldogger.impact.record.loaded import LoadedSources
-from bulldogger.impact.record.sites import IS_FUNCTION, ModuleSite, Site
+from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
 
-# Each start of a filler re-arms all functions, to see those that the test has already run.
+# Each start of a state writer re-arms all functions, to see those that the test has already run.
 # After this many in one test we stop that, and stay watchful instead.
 _STARTS_FOLLOWED = 4
 # While a module is imported every call reports, so that each statement gets its own. After
@@ -33,7 +33,9 @@ _CALLS_TESTS = {"_pytest.python", "_pytest.runner", "unittest.suite"}  # No need
 
 
 class RunOnce:
-    def __init__(self, project: Project, records: Journal, calls: FirstCalls[Site]) -> None:
+    def __init__(
+        self, project: Project, records: ProcessJournal, calls: FirstCalls[CodeTag]
+    ) -> None:
         self._journal = records
         self._calls = calls
         self.watchful: set[int] = set()  # Threads.
@@ -43,7 +45,7 @@ class RunOnce:
         self._import_calls: dict[int, int] = {}
         self._served: dict[int, set[int]] = {}
         self.modules: set[object] = set()  # The names of the project's.
-        self._lifetimes: dict[Site, _Lifetime] = {}
+        self._lifetimes: dict[CodeTag, _Lifetime] = {}
         self._scope_needs: list[int] = []  # Filled when the scope ends.
         self.sources = LoadedSources(project, records)
 
@@ -60,51 +62,51 @@ class RunOnce:
             served |= fresh
             self._journal.add(journal.SERVES, consumer, list(fresh))
 
-    def on_module(self, site: ModuleSite, path: str, module: str) -> None:
+    def on_module(self, tag: ModuleTag, path: str, module: str) -> None:
         self.modules.add(module)
         if module != "__main__":  # The main module's statements are the whole process.
-            site.node = Node(nodes.IMPORT, path)
+            tag.node = Node(nodes.IMPORT, path)
             self._import_calls.clear()
             self.watchful.add(real.get_ident())
             self._calls.rearm()
 
-    def on_call(self, site: Site, frame: FrameType, log: list[int]) -> tuple[bool, bool]:
+    def on_call(self, tag: CodeTag, frame: FrameType, log: list[int]) -> tuple[bool, bool]:
         """Whether an import made the call, and whether the next call should report too."""
-        if site.number < 0:
-            self._get_to_know(site)
+        if tag.number < 0:
+            self._get_to_know(tag)
         is_import = again = False
         if real.get_ident() in self.watchful:
-            calls = self._import_calls.get(site.number, 0)
+            calls = self._import_calls.get(tag.number, 0)
             again = calls < _CALLS_PER_IMPORT
-            is_import = self.attribute(site.number, frame.f_back, whole_modules=not again)
+            is_import = self.attribute(tag.number, frame.f_back, whole_modules=not again)
             again &= is_import
             if is_import:
-                self._import_calls[site.number] = calls + 1
-        if site.filler is not None and frame.f_code.co_name[0] != "<":  # Not a lambda in it.
-            again |= self._on_filler(site, frame, log)
+                self._import_calls[tag.number] = calls + 1
+        if tag.writer is not None and frame.f_code.co_name[0] != "<":  # Not a lambda in it.
+            again |= self._on_writer(tag, frame, log)
         return is_import, again
 
     def attribute(
         self, number: int, frame: FrameType | None, *, whole_modules: bool = False
     ) -> bool:
-        """Charge a node to the fillers and the statement above it. True if there is a statement."""
+        """Charge a node to the state writers and the statement above it. True if there is a statement."""
         thread = real.get_ident()
         if thread not in self.watchful:
             return False
-        in_filler = in_module = in_library_module = False
+        in_writer = in_module = in_library_module = False
         class_body: FrameType | None = None  # The innermost of those just below this frame.
         while frame is not None:
             module = frame.f_globals.get("__name__")
             if module in self.modules:
                 code = frame.f_code
-                site = self._calls.tag_of(code)
-                if site is not None and site.filler is not None:
-                    in_filler = True
-                    self.serve(site.number, (number,))
-                elif isinstance(site, ModuleSite) and site.node.path:
+                tag = self._calls.tag_of(code)
+                if tag is not None and tag.writer is not None:
+                    in_writer = True
+                    self.serve(tag.number, (number,))
+                elif isinstance(tag, ModuleTag) and tag.node.path:
                     in_module = True
                     line = "" if whole_modules else str((class_body or frame).f_lineno)
-                    statement = Node(nodes.STATEMENT, site.node.path, line)
+                    statement = Node(nodes.STATEMENT, tag.node.path, line)
                     self.serve(self._journal.number(statement), (number,))
                     if not whole_modules:
                         break
@@ -115,28 +117,28 @@ class RunOnce:
             elif module == "importlib._bootstrap" and not in_module:
                 in_library_module = True  # It serves all who import it, not this statement alone.
             frame = frame.f_back
-        if not (in_filler or in_module or self._stays_watchful):
+        if not (in_writer or in_module or self._stays_watchful):
             self.watchful.discard(thread)
         return in_module and (whole_modules or not in_library_module)
 
-    def _get_to_know(self, site: Site) -> None:
-        site.number = self._journal.number(site.node)
-        if site.node.kind == nodes.FUNCTION:
-            site.filler = self.sources.fillers(site.node.path).get(site.node.name)
-        if site.filler in (state_writers.INSTANCE, state_writers.CLOSURE):
-            self._lifetimes[site] = _Lifetime()
-            self._journal.add(journal.SHORT_LIVED, site.number, True)
-        site.is_plain = site.filler is None
+    def _get_to_know(self, tag: CodeTag) -> None:
+        tag.number = self._journal.number(tag.node)
+        if tag.node.kind == nodes.FUNCTION:
+            tag.writer = self.sources.writers(tag.node.path).get(tag.node.name)
+        if tag.writer in (state_writers.INSTANCE, state_writers.CLOSURE):
+            self._lifetimes[tag] = _Lifetime()
+            self._journal.add(journal.SHORT_LIVED, tag.number, True)
+        tag.is_plain = tag.writer is None
 
-    def _on_filler(self, site: Site, frame: FrameType, log: list[int]) -> bool:
-        starts = self._starts[site.number] = self._starts.get(site.number, 0) + 1
-        lifetime = self._lifetimes.get(site)
+    def _on_writer(self, tag: CodeTag, frame: FrameType, log: list[int]) -> bool:
+        starts = self._starts[tag.number] = self._starts.get(tag.number, 0) + 1
+        lifetime = self._lifetimes.get(tag)
         if lifetime is not None:
-            needs = lifetime.outlives(site, frame, self._scope_needs, log)
+            needs = lifetime.outlives(tag, frame, self._scope_needs, log)
             if needs is not None:
-                self._lifetimes.pop(site, None)
-                self._journal.add(journal.SHORT_LIVED, site.number, False)
-                self.serve(site.number, needs)
+                self._lifetimes.pop(tag, None)
+                self._journal.add(journal.SHORT_LIVED, tag.number, False)
+                self.serve(tag.number, needs)
             elif not lifetime.is_followed:
                 return starts < _STARTS_CHECKED
         self.watchful.add(real.get_ident())
@@ -148,7 +150,7 @@ class RunOnce:
 
 
 class _Lifetime:
-    """Watches a filler of an instance or a closure for a sign that its state outlives a test.
+    """Watches a state writer of an instance or a closure for a sign that its state outlives a test.
 
     Most never show one, so we follow what runs beneath it in its first few scopes only. For an
     instance first met later, all that its scope ran stands in.
@@ -165,7 +167,7 @@ class _Lifetime:
         return self._scopes <= _SCOPES_FOLLOWED
 
     def outlives(
-        self, site: Site, frame: FrameType, scope: list[int], log: list[int]
+        self, tag: CodeTag, frame: FrameType, scope: list[int], log: list[int]
     ) -> list[int] | None:
         """None if there is no sign yet. Otherwise, what may have run beneath it unseen."""
         if scope is not self._last_scope:
@@ -174,9 +176,9 @@ class _Lifetime:
             alive = (each for each in self._owners[-_OWNERS_REMEMBERED:] if each[0]() is not None)
             self._owners = list(alive)
         if (
-            site.filler == state_writers.CLOSURE
+            tag.writer == state_writers.CLOSURE
         ):  # It is older than this scope unless its maker ran here.
-            return None if site.outer and site.outer.number in log else []
+            return None if tag.outer and tag.outer.number in log else []
         owner = frame.f_locals.get("self")
         for reference, met_in, was_followed in self._owners:
             if reference() is owner:

@@ -9,9 +9,9 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
 from bulldogger.impact.record.children import Children
-from bulldogger.impact.record.journal import Journal
+from bulldogger.impact.record.journal import ProcessJournal
 from bulldogger.impact.record.run_once import RunOnce
-from bulldogger.impact.record.sites import ModuleSite, Site, frames_from, module_of
+from bulldogger.impact.record.tags import CodeTag, ModuleTag, callers, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
 
@@ -19,8 +19,8 @@ from bulldogger.project.layout import Project
 class Scopes:
     """The tracer's sink. A test or fixture owns all that was logged while it was open."""
 
-    def __init__(self, project: Project, calls: FirstCalls[Site]) -> None:
-        self.journal = Journal()
+    def __init__(self, project: Project, calls: FirstCalls[CodeTag]) -> None:
+        self.journal = ProcessJournal()
         self.run_once = RunOnce(project, self.journal, calls)
         self.children: Children | None = None
         self._calls = calls
@@ -56,23 +56,23 @@ class Scopes:
             self.run_once.serve(self._process, self._log)
             self._log.clear()
 
-    def note_plain_call(self, site: Site) -> bool:
-        if site.is_plain and not self._watchful:
-            self._log.append(site.number)
+    def note_plain_call(self, tag: CodeTag) -> bool:
+        if tag.is_plain and not self._watchful:
+            self._log.append(tag.number)
             return True
         return False
 
-    def note_call(self, site: Site, frame: FrameType) -> bool:
-        is_import, again = self.run_once.on_call(site, frame, self._log)
+    def note_call(self, tag: CodeTag, frame: FrameType) -> bool:
+        is_import, again = self.run_once.on_call(tag, frame, self._log)
         if self._open or not is_import:
-            self._log.append(site.number)
+            self._log.append(tag.number)
         return again
 
-    def note_module(self, site: ModuleSite, path: str, module: str) -> None:
+    def note_module(self, tag: ModuleTag, path: str, module: str) -> None:
         if self._open:
             self._log.append(self.journal.number(Node(nodes.IMPORT, path)))
             self.journal.add(journal.LATE, path)
-        self.run_once.on_module(site, path, module)
+        self.run_once.on_module(tag, path, module)
 
     def note(self, node: Node, frame: FrameType | None) -> None:
         number = self.journal.number(node)
@@ -90,12 +90,12 @@ class Scopes:
         So the node counts for each test that runs one of the functions that are now loading it.
         """
         package, number = module_of(frame).partition(".")[0], self.journal.number
-        for each in frames_from(frame):
+        for each in callers(frame):
             module, code = module_of(each), each.f_code
             if module.partition(".")[0] == package:
-                site = Site(Node(nodes.LIBRARY, "", f"{module}.{code.co_qualname}"))
-                self.run_once.serve(number(site.node), [number(node)])
-                self._calls.watch(code, site, module)
+                tag = CodeTag(Node(nodes.LIBRARY, "", f"{module}.{code.co_qualname}"))
+                self.run_once.serve(number(tag.node), [number(node)])
+                self._calls.watch(code, tag, module)
             elif module in self.run_once.modules:
                 return
 
@@ -103,7 +103,7 @@ class Scopes:
         self.journal.number(Node(nodes.WROTE, path))
 
     def expect_child(self) -> None:
-        """A Python process is being started. What it does counts for the fillers above, too."""
+        """A Python process is being started. What it does counts for the state writers above, too."""
         self._child_expected = True
         self.run_once.attribute(self.journal.number(self._next_children()), real.getframe())
 
@@ -134,5 +134,5 @@ class Scopes:
         """A thread that an earlier test began may serve this one from a loop that it is in."""
         for thread, top in sys._current_frames().items():
             if thread != real.get_ident():
-                sites = (self._calls.tag_of(frame.f_code) for frame in frames_from(top))
-                self._log += [site.number for site in sites if site and site.number >= 0]
+                tags = (self._calls.tag_of(frame.f_code) for frame in callers(top))
+                self._log += [tag.number for tag in tags if tag and tag.number >= 0]

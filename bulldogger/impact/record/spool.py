@@ -9,7 +9,7 @@ from bulldogger.host.unpatched import exists, make_folder, now, read_file, real
 from bulldogger.impact.record.journal import Record, read_records
 from bulldogger.project.output import prepare_output, write_atomically
 
-_LEADERS = ".impact-"
+_MAIN = ".impact-"
 _WORKERS = "worker-"
 _JOURNAL = "journal"
 _UNAFFECTED = "unaffected"
@@ -19,17 +19,17 @@ _ABANDONED_SECONDS = 2 * 24 * 3600
 @dataclass(frozen=True)
 class Spool:
     folder: str
-    is_leaders: bool
+    is_main: bool
 
     @classmethod
     def open(cls, output: str, inherited: str | None) -> "Spool":
         name = f"{real.getpid()}-{real.monotonic_ns()}"
         if inherited and exists(inherited):
-            spool = cls(real.join(inherited, _WORKERS + name), is_leaders=False)
+            spool = cls(real.join(inherited, _WORKERS + name), is_main=False)
         else:
             prepare_output(output)
             _remove_abandoned(output)
-            spool = cls(real.join(output, _LEADERS + name), is_leaders=True)
+            spool = cls(real.join(output, _MAIN + name), is_main=True)
         make_folder(spool.folder)
         return spool
 
@@ -47,7 +47,7 @@ class Spool:
 
     def journals(self) -> Iterator[list[Record]]:
         for name in sorted(real.listdir(self.folder)):
-            worker = Spool(real.join(self.folder, name), is_leaders=False)
+            worker = Spool(real.join(self.folder, name), is_main=False)
             if name.startswith(_WORKERS):
                 yield read_records(worker.journal) if exists(worker.journal) else []
                 yield from worker.journals()
@@ -64,8 +64,5 @@ def _remove_abandoned(output: str) -> None:
     for name in real.listdir(output):
         folder = real.join(output, name)
         with contextlib.suppress(OSError):
-            if (
-                name.startswith(_LEADERS)
-                and now() - real.lstat(folder).st_mtime > _ABANDONED_SECONDS
-            ):
-                Spool(folder, is_leaders=True).remove()
+            if name.startswith(_MAIN) and now() - real.lstat(folder).st_mtime > _ABANDONED_SECONDS:
+                Spool(folder, is_main=True).remove()

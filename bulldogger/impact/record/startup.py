@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from bulldogger.impact.record.scopes import Scopes
 
 
-class Recorder:
+class DependencyRecorder:
     """A process that inherits a spool folder is a child, until it turns out to be a worker."""
 
-    current: "Recorder | None" = None
+    current: "DependencyRecorder | None" = None
 
     def __init__(self, folder: str, environ: Mapping[str, str]) -> None:
         self.started = now()
@@ -64,4 +64,4 @@ class Recorder:
 
 def start_recording(folder: str, environ: Mapping[str, str]) -> None:
     with contextlib.suppress(ValueError):  # No sys.monitoring id is free, as has been said.
-        Recorder.current = Recorder(folder, environ)
+        DependencyRecorder.current = DependencyRecorder(folder, environ)

@@ -13,7 +13,7 @@ from bulldogger.host.paths import OUR_FOLDER
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record.sites import IS_FUNCTION, ModuleSite, Site, frames_from, module_of
+from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag, callers, module_of
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
 
@@ -25,13 +25,13 @@ _SHARED_SLOT = "bulldogger.monitor.tracing"  # On 3.11, beside another tracer, i
 
 
 class Sink(Protocol):
-    def note_plain_call(self, site: Site) -> bool:
+    def note_plain_call(self, tag: CodeTag) -> bool:
         """The quick way for most calls. False if this one needs `note_call`."""
 
-    def note_call(self, site: Site, frame: FrameType) -> bool:
+    def note_call(self, tag: CodeTag, frame: FrameType) -> bool:
         """True to hear of the next call too."""
 
-    def note_module(self, site: ModuleSite, path: str, module: str) -> None: ...
+    def note_module(self, tag: ModuleTag, path: str, module: str) -> None: ...
 
     def note(self, node: Node, frame: FrameType | None) -> None:
         """The running test relies on the node. `frame` is the code that does, if it is known."""
@@ -61,8 +61,8 @@ class Tracer:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.calls: FirstCalls[Site] = FirstCalls(self._on_call, self._on_loss)
-        self._import_module = Site(Node(nodes.WORD))
+        self.calls: FirstCalls[CodeTag] = FirstCalls(self._on_call, self._on_loss)
+        self._import_module = CodeTag(Node(nodes.WORD))
 
     def send_to(self, sink: Sink) -> None:
         self.sink = sink
@@ -83,7 +83,7 @@ class Tracer:
                 self._note_words(code, caller)
         elif code.co_name == "<module>" and not is_installed(file):
             if file.endswith(".py"):
-                self.calls.watch_module(code, ModuleSite(Node(nodes.IMPORT)))
+                self.calls.watch_module(code, ModuleTag(Node(nodes.IMPORT)))
             else:  # A script, or a compiled template.
                 self.sink.note(Node(nodes.FILE, self.project.relative(file)), caller)
                 self._note_words(code, caller)
@@ -92,19 +92,19 @@ class Tracer:
         """We hear of no more calls, so the recording must not pass for complete."""
         self.sink.note_for_process(nodes.ANY_CODE)
 
-    def _on_call(self, site: Site) -> bool:
+    def _on_call(self, tag: CodeTag) -> bool:
         try:
-            if self.sink.note_plain_call(site):
+            if self.sink.note_plain_call(tag):
                 return False
             frame = real.getframe(_CALLED)
             while frame.f_back and frame.f_globals.get("__name__") == _SHARED_SLOT:
                 frame = frame.f_back
-            if site is self._import_module:
+            if tag is self._import_module:
                 self._on_import_by_name(frame)
-            elif isinstance(site, ModuleSite):
-                self._on_module(site, frame)
+            elif isinstance(tag, ModuleTag):
+                self._on_module(tag, frame)
             else:
-                return self.sink.note_call(site, frame)
+                return self.sink.note_call(tag, frame)
         except RecursionError:  # The test is at the limit, and about to find out.
             return True
         except Exception as error:
@@ -112,7 +112,7 @@ class Tracer:
             return False
         return True
 
-    def _on_module(self, site: ModuleSite, frame: FrameType) -> None:
+    def _on_module(self, tag: ModuleTag, frame: FrameType) -> None:
         code, module = frame.f_code, module_of(frame)
         # pytest's cached bytecode keeps its old file name when the project is moved.
         file = frame.f_globals.get("__file__")
@@ -128,11 +128,11 @@ class Tracer:
         if module == "__main__":
             self.sink.note_for_process(Node(nodes.FUNCTION, path, nodes.MAIN_BLOCK))
         self._note_loader(path, frame)
-        self.sink.note_module(site, path, module)
+        self.sink.note_module(tag, path, module)
 
     def _note_loader(self, path: str, frame: FrameType) -> None:
         """Whoever runs a file by hand, as through `runpy` or a spec, may use all that is in it."""
-        for caller in frames_from(frame.f_back):
+        for caller in callers(frame.f_back):
             if self.owns(caller):
                 self.sink.note(Node(nodes.SOURCE, path), caller)
                 return
@@ -141,22 +141,22 @@ class Tracer:
                 return
 
     def _watch_functions(
-        self, code: CodeType, path: str, module: object, outer: Site | None
+        self, code: CodeType, path: str, module: object, outer: CodeTag | None
     ) -> None:
         for inner in code.co_consts:
             if type(inner) is CodeType:
-                site = outer  # Lambdas and the like count as the function that holds them.
+                tag = outer  # Lambdas and the like count as the function that holds them.
                 if inner.co_flags & IS_FUNCTION:
                     if inner.co_name[0] != "<" and inner.co_name != "__annotate__":
-                        site = Site(Node(nodes.FUNCTION, path, inner.co_qualname), outer)
-                    if site is not None:
-                        self.calls.watch(inner, site, module)
-                self._watch_functions(inner, path, module, site)
+                        tag = CodeTag(Node(nodes.FUNCTION, path, inner.co_qualname), outer)
+                    if tag is not None:
+                        self.calls.watch(inner, tag, module)
+                self._watch_functions(inner, path, module, tag)
 
     def _on_import_by_name(self, frame: FrameType) -> None:
         """Whoever imports a module by a computed name may use any name in it."""
         name = frame.f_locals.get("name")
-        for caller in frames_from(frame.f_back) if type(name) is str else ():
+        for caller in callers(frame.f_back) if type(name) is str else ():
             module, is_ours = module_of(caller), self.owns(caller)
             if module.startswith(_RUNNERS) and not is_ours:
                 return

@@ -1,16 +1,16 @@
-"""From a survey to the tests that it affects."""
+"""From a diff to the tests that it affects."""
 
 import collections
 from dataclasses import dataclass, field
 
 from bulldogger.impact import nodes
-from bulldogger.impact.nodes import Chain, Change, Node, Step
+from bulldogger.impact.nodes import Chain, Change, Node, Reason
 from bulldogger.impact.select.changes import follow_changes
-from bulldogger.impact.select.diff import Survey
-from bulldogger.impact.select.name_index import Catalogue
-from bulldogger.impact.select.propagate import UNIMPORTABLE, Reach
-from bulldogger.impact.select.snapshot import World
-from bulldogger.impact.store.database import Store, StoredTest, unpack
+from bulldogger.impact.select.diff import Diff
+from bulldogger.impact.select.name_index import NameIndex
+from bulldogger.impact.select.present import Present
+from bulldogger.impact.select.propagate import UNIMPORTABLE, Propagation
+from bulldogger.impact.store.database import Database, StoredTest, unpack
 
 _CHAINS_PER_TEST = 3
 
@@ -23,29 +23,33 @@ class Impact:
     uncovered: list[Node] = field(default_factory=list)
 
 
-def impact_of(survey: Survey, store: Store, world: World, tests: dict[str, StoredTest]) -> Impact:
-    if not (survey.edits or survey.added or survey.inputs):
+def impact_of(
+    diff: Diff, store: Database, present: Present, tests: dict[str, StoredTest]
+) -> Impact:
+    if not (diff.edits or diff.added or diff.inputs):
         return Impact()
-    reach = Reach(store, Catalogue(store, world, survey))
-    changes = follow_changes(survey, reach)
+    propagation = Propagation(store, NameIndex(store, present, diff))
+    changes = follow_changes(diff, propagation)
     impact = Impact(changes)
-    if nodes.WHOLE_PROCESS in reach.touched:
-        impact.everything = reach.chain(nodes.WHOLE_PROCESS)
+    if nodes.WHOLE_PROCESS in propagation.touched:
+        impact.everything = propagation.chain(nodes.WHOLE_PROCESS)
         return impact
-    impact.chains, held = _holders(reach, store)
-    _add_witnesses(impact, reach, tests)
+    impact.chains, held = _holders(propagation, store)
+    _add_witnesses(impact, propagation, tests)
     for node, how in changes:
         is_test = node.name.rpartition(".")[2].startswith("test")
         if node.kind == nodes.FUNCTION and how != "removed" and not is_test:
             number = store.number(node)
-            if number is None or not (number in held or reach.is_served(number)):
+            if number is None or not (number in held or propagation.is_served(number)):
                 impact.uncovered.append(node)
     return impact
 
 
-def _holders(reach: Reach, store: Store) -> tuple[dict[str, tuple[Chain, ...]], set[int]]:
+def _holders(
+    propagation: Propagation, store: Database
+) -> tuple[dict[str, tuple[Chain, ...]], set[int]]:
     """The tests that hold a touched node, and the numbers of the nodes that are held."""
-    touched = {number: node for node in reach.touched if (number := store.number(node))}
+    touched = {number: node for node in propagation.touched if (number := store.number(node))}
     rank = {number: position for position, number in enumerate(touched)}  # Nearest a change first.
     wanted = frozenset(touched)
     found: dict[str, tuple[Chain, ...]] = {}
@@ -56,39 +60,39 @@ def _holders(reach: Reach, store: Store) -> tuple[dict[str, tuple[Chain, ...]], 
             held |= hits
             nearest = tuple(sorted(hits, key=rank.__getitem__)[:_CHAINS_PER_TEST])
             if nearest not in known:
-                by_change = {(c := reach.chain(touched[n]))[-1]: c for n in reversed(nearest)}
+                by_change = {(c := propagation.chain(touched[n]))[-1]: c for n in reversed(nearest)}
                 known[nearest] = tuple(sorted(by_change.values(), key=lambda c: (len(c), c)))
             found[key] = known[nearest]
     return found, held
 
 
-def _add_witnesses(impact: Impact, reach: Reach, tests: dict[str, StoredTest]) -> None:
+def _add_witnesses(impact: Impact, propagation: Propagation, tests: dict[str, StoredTest]) -> None:
     """An import that may now fail must be tried, even if no test relies on what changed."""
-    risky = [node for node in reach.touched if node.kind == nodes.IMPORT]
-    risky = [node for node in risky if node.path in reach.catalogue.sources]
+    risky = [node for node in propagation.touched if node.kind == nodes.IMPORT]
+    risky = [node for node in risky if node.path in propagation.index.sources]
     by_file = collections.defaultdict(list)
     for test in tests.values() if risky else ():
         by_file[test.file].append(test)
     chosen = {tests[key].file for key in impact.chains if key in tests}
     for node in risky:
-        if node.path in chosen or Node(UNIMPORTABLE, node.path) in reach.touched:
+        if node.path in chosen or Node(UNIMPORTABLE, node.path) in propagation.touched:
             continue
-        files = _importing_files(node.path, reach.catalogue, chosen)
+        files = _importing_files(node.path, propagation.index, chosen)
         if files is None or (chosen and by_file.keys().isdisjoint(files)):
             continue  # A selected test imports it, or else the runner does for every test.
         candidates = [test for file in files for test in by_file[file]] or tests.values()
         if candidates:
             witness = min(candidates, key=lambda test: test.id)
-            (first, *rest) = reach.chain(node)
-            impact.chains[witness.key] = ((Step(first.node, "must be tried, and runs"), *rest),)
+            (first, *rest) = propagation.chain(node)
+            impact.chains[witness.key] = ((Reason(first.node, "must be tried, and runs"), *rest),)
             chosen.add(witness.file)
 
 
-def _importing_files(path: str, catalogue: Catalogue, chosen: set[str]) -> list[str] | None:
+def _importing_files(path: str, index: NameIndex, chosen: set[str]) -> list[str] | None:
     """The file and all that import it at their top, or None if one of them is chosen."""
     files, seen = [path], {path}
     for file in files:
-        for importer in catalogue.importers(file):
+        for importer in index.importers(file):
             if importer.kind == nodes.STATEMENT and importer.path not in seen:
                 if importer.path in chosen:
                     return None

@@ -6,32 +6,32 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Outline, Statement
-from bulldogger.impact.select.diff import EMPTY, Edit, Survey
-from bulldogger.impact.select.propagate import NAMESPACE, UNIMPORTABLE, Reach
+from bulldogger.impact.select.diff import EMPTY, Diff, Edit
+from bulldogger.impact.select.propagate import NAMESPACE, UNIMPORTABLE, Propagation
 
 
-def follow_changes(survey: Survey, reach: Reach) -> list[Change]:
-    follower = _Follower(reach)
-    for change in survey.inputs:
+def follow_changes(diff: Diff, propagation: Propagation) -> list[Change]:
+    follower = _Follower(propagation)
+    for change in diff.inputs:
         follower.start(change.node, change.how)
-    for edit in survey.edits:
+    for edit in diff.edits:
         follower.edited(edit)
-    for path in survey.added:
+    for path in diff.added:
         follower.added(path)
-    reach.spread()
+    propagation.finish()
     return sorted(set(follower.changes))
 
 
 class _Follower:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
-        self._catalogue = reach.catalogue
+    def __init__(self, propagation: Propagation) -> None:
+        self._propagation = propagation
+        self._index = propagation.index
         self._replayed: set[str] = set()
         self.changes: list[Change] = []
 
     def start(self, node: Node, how: str) -> None:
         self.changes.append(Change(node, how))
-        self._reach.reach(node, how)
+        self._propagation.reach(node, how)
 
     def edited(self, edit: Edit) -> None:
         before = len(self.changes)
@@ -39,8 +39,8 @@ class _Follower:
         if edit.old is None or edit.new is None or edit.is_removed:
             how = "removed" if edit.is_removed else "edited" if edit.new else "unparsable"
             self.start(source, how)
-            self._reach.reach(Node(UNIMPORTABLE, edit.path), "is", source)
-            self._reach.reach(Node(NAMESPACE, edit.path), "is in", source)
+            self._propagation.reach(Node(UNIMPORTABLE, edit.path), "is", source)
+            self._propagation.reach(Node(NAMESPACE, edit.path), "is in", source)
             before += 1
         old, new = edit.old or EMPTY, edit.new or EMPTY
         self._functions(edit.path, old, new)
@@ -49,20 +49,20 @@ class _Follower:
         if edit.old is None or edit.new is None or edit.is_removed:
             del self.changes[before:]  # The file stands for all that is in it.
         elif len(self.changes) > before:
-            self._reach.reach(source, "holds", self.changes[before].node)
+            self._propagation.reach(source, "holds", self.changes[before].node)
 
     def added(self, path: str) -> None:
         """It matters to those who import its name, to pytest if it is a conftest.py, or not yet."""
         source = Node(nodes.SOURCE, path)
         self.start(source, "added")
-        self._reach.reach(Node(NAMESPACE, path), "is in", source)
+        self._propagation.reach(Node(NAMESPACE, path), "is in", source)
         if path.rpartition("/")[2] == "conftest.py":
-            self._statements(path, EMPTY, self._catalogue.outline(path))
-        elif importers := self._catalogue.importers(path):
-            self._reach.reach_all(importers, "imports", source)
+            self._statements(path, EMPTY, self._index.outline(path))
+        elif importers := self._index.importers(path):
+            self._propagation.reach_all(importers, "imports", source)
             self._replay(path, source)
         if path.endswith("__init__.py"):
-            self._reach.reach(Node(nodes.RUNNER_NAMES, path), "are in", source)
+            self._propagation.reach(Node(nodes.RUNNER_NAMES, path), "are in", source)
 
     def _functions(self, path: str, old: Outline, new: Outline) -> None:
         for name in sorted(old.functions.keys() | new.functions.keys()):
@@ -72,18 +72,18 @@ class _Follower:
             node = Node(nodes.FUNCTION, path, name)
             self.start(node, _how(was, now))
             for target in was.writes if was else ():
-                self._reach.alter(node, target)
+                self._propagation.alter(node, target)
             if was and now and was.docstring != now.docstring:
                 self._docstring(node)
 
     def _docstring(self, function: Node) -> None:
         """It is read through the function's name, its module's, or a table's that holds it."""
-        catalogue = self._catalogue
-        holders = [s for user in catalogue.users_of(function) for s in catalogue.statements(user)]
+        index = self._index
+        holders = [s for user in index.users_of(function) for s in index.statements(user)]
         tables = [name for each in holders for name in each.binds]
         for name in [function.name, mentions.module_name(function.path), *tables]:
-            readers = catalogue.marked(mentions.DOCSTRING, name.rpartition(".")[2])
-            self._reach.reach_all(readers, "reads the docstring of", function)
+            readers = index.marked(mentions.DOCSTRING, name.rpartition(".")[2])
+            self._propagation.reach_all(readers, "reads the docstring of", function)
 
     def _import_order(self, path: str, old: Outline, new: Outline) -> None:
         """Modules with side effects, such as adding routes, may now have them in another order."""
@@ -96,20 +96,20 @@ class _Follower:
                 self._replay(now, name)
 
     def _imports_with_effects(self, found: Outline) -> dict[str, Statement]:
-        catalogue = self._catalogue
+        index = self._index
         imports = (each for each in found.statements if each.form == build.IMPORT)
         first: dict[str, Statement] = {}
         for statement in imports:
-            for path in catalogue.imported_by(statement):
+            for path in index.imported_by(statement):
                 first.setdefault(path, statement)
         return {
             path: statement
             for path, statement in first.items()
-            if any(each.alters or each.registrars for each in catalogue.outline(path).statements)
+            if any(each.alters or each.registrars for each in index.outline(path).statements)
         }
 
     def _statements(self, path: str, old: Outline, new: Outline) -> None:
-        present = {statement.digest for statement in new.statements}
+        kept = {statement.digest for statement in new.statements}
         decorated = _decorated(old) & _decorated(new)
         old_names, new_names = old.bound(), new.bound()
         for statement in _only_in(old, new) + _only_in(new, old) + _reordered(old, new):
@@ -121,82 +121,82 @@ class _Follower:
                 self.changes.append(
                     Change(Node(nodes.FUNCTION if is_def else nodes.NAME, path, name), how)
                 )
-                self._reach.reach(cause := Node(nodes.NAME, path, name), how)
+                self._propagation.reach(cause := Node(nodes.NAME, path, name), how)
                 if how != "edited":
                     self._added_or_removed(cause, how, statement, new)
-            self._reach.touch(node, "sets", cause)
+            self._propagation.touch(node, "sets", cause)
             if (*statement.binds, statement.decorators) not in decorated:
                 self._registers(node, statement)
-            self._reach.affect(node, statement)
-            self._beyond_its_names(node, statement, is_gone=statement.digest not in present)
+            self._propagation.affect(node, statement)
+            self._beyond_its_names(node, statement, is_gone=statement.digest not in kept)
 
     def _added_or_removed(self, name: Node, how: str, statement: Statement, new: Outline) -> None:
         owner, _, member = name.name.rpartition(".")
         if owner and member.startswith("test") and owner not in new.tests:  # In a mixin.
-            self._reach.reach(Node(nodes.NAME, name.path, owner), "is a class with", name)
+            self._propagation.reach(Node(nodes.NAME, name.path, owner), "is a class with", name)
         if how == "removed" and not owner:
             module = mentions.module_name(name.path)
-            for user in self._catalogue.marked(module, member):
+            for user in self._index.marked(module, member):
                 if user.kind == nodes.STATEMENT:
-                    self._reach.reach(Node(UNIMPORTABLE, user.path), "needs", name)
+                    self._propagation.reach(Node(UNIMPORTABLE, user.path), "needs", name)
         if statement.form == build.CLASS and name.name not in new.tests:
             self._new_class(name, statement)
 
     def _beyond_its_names(self, node: Node, statement: Statement, *, is_gone: bool) -> None:
-        reach, catalogue = self._reach, self._catalogue
+        propagation, index = self._propagation, self._index
         if statement.binds == ["__all__"]:
-            for star in catalogue.marked(mentions.STAR, mentions.module_name(node.path)):
-                reach.reach(Node(UNIMPORTABLE, star.path), "takes the names in", node)
+            for star in index.marked(mentions.STAR, mentions.module_name(node.path)):
+                propagation.reach(Node(UNIMPORTABLE, star.path), "takes the names in", node)
         if statement.form == build.IMPORT:
             if f"{mentions.IMPORTS}:__future__" in statement.words.split():
-                names = sorted(catalogue.outline(node.path).bound())
+                names = sorted(index.outline(node.path).bound())
                 compiled = (Node(nodes.NAME, node.path, name) for name in names)
-                reach.reach_all(compiled, "is compiled under", node)
+                propagation.reach_all(compiled, "is compiled under", node)
             if not is_gone:
-                reach.reach(Node(nodes.IMPORT, node.path), "runs", node)
-            named = catalogue.mentions_in(node.path, statement.binds[0])
+                propagation.reach(Node(nodes.IMPORT, node.path), "runs", node)
+            named = index.mentions_in(node.path, statement.binds[0])
             if all(qualifier != mentions.GLOBAL for qualifier, _ in named):  # A fixture, perhaps.
-                reach.reach(Node(nodes.RUNNER_NAMES, node.path), "may include", node)
-        for path in catalogue.imported_by(statement):
-            is_dropped = is_gone and not catalogue.importers(path)
-            if is_dropped or path not in catalogue.sources:
+                propagation.reach(Node(nodes.RUNNER_NAMES, node.path), "may include", node)
+        for path in index.imported_by(statement):
+            is_dropped = is_gone and not index.importers(path)
+            if is_dropped or path not in index.sources:
                 self._replay(path, node)
 
     def _registers(self, node: Node, statement: Statement) -> None:
-        """A statement that has never run may call a filler, or hand its function to a registry."""
-        reach = self._reach
+        """A statement that has never run may call a state writer, or hand its function to a registry."""
+        propagation = self._propagation
         if statement.form in (build.LITERAL, build.IMPORT) or not statement.words:
             return
         named = {word.partition(":")[2] for word in statement.words.split()}
-        for function, kind in reach.fillers.items():
+        for function, kind in propagation.writers.items():
             if kind == state_writers.SHARED and not named.isdisjoint(_called_as(function.name)):
-                reach.alter_writes(function, node)
+                propagation.alter_writes(function, node)
         for decorator in statement.registrars:
-            if not reach.alter(node, decorator):
-                reach.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
+            if not propagation.alter(node, decorator):
+                propagation.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
 
     def _new_class(self, cause: Node, statement: Statement) -> None:
         if statement.has_base:
-            self._reach.reach_all(self._catalogue.subclass_finders(statement), "may find", cause)
-            for function, kind in self._reach.fillers.items():
+            self._propagation.reach_all(self._index.subclass_finders(statement), "may find", cause)
+            for function, kind in self._propagation.writers.items():
                 if kind == state_writers.SUBCLASSING:
-                    self._reach.alter_writes(function, cause)
+                    self._propagation.alter_writes(function, cause)
 
     def _replay(self, path: str, cause: Node) -> None:
         """The file is now imported and was not, or the reverse. Only its side effects matter."""
         if path in self._replayed:
             return
         self._replayed.add(path)
-        found = self._catalogue.outline(path)
+        found = self._index.outline(path)
         for statement in found.statements:
             node = Node(nodes.STATEMENT, path, statement.digest)
-            self._reach.touch(node, "is imported by", cause)
-            self._reach.side_effects(node, statement)
+            self._propagation.touch(node, "is imported by", cause)
+            self._propagation.side_effects(node, statement)
             self._registers(node, statement)
             if statement.form == build.CLASS and statement.binds[0] not in found.tests:
                 self._new_class(node, statement)
-            for imported in self._catalogue.imported_by(statement):
-                if imported not in self._catalogue.sources:
+            for imported in self._index.imported_by(statement):
+                if imported not in self._index.sources:
                     self._replay(imported, node)
 
 

@@ -7,8 +7,8 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline.build import Outline, outline_of
 from bulldogger.impact.outline.scan import digest_of
-from bulldogger.impact.select.snapshot import ABSENT, World, stamp_of
-from bulldogger.impact.store.database import Input, Source, Store
+from bulldogger.impact.select.present import ABSENT, Present, stamp_of
+from bulldogger.impact.store.database import Database, Input, Source
 from bulldogger.source.parse import SourceError, read_source
 
 EMPTY = Outline([], {}, [])
@@ -25,7 +25,7 @@ class Edit:
 
 
 @dataclass
-class Survey:
+class Diff:
     edits: list[Edit] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # Python files that are new to the project.
     inputs: list[Change] = field(default_factory=list)
@@ -34,24 +34,26 @@ class Survey:
     states: dict[Node, Input] = field(default_factory=dict)
 
 
-class Reader:
+class Outliner:
     """Outlines the project's files, unless a worker has done so for the same content."""
 
-    def __init__(self, world: World, known: Mapping[tuple[str, str], bytes] | None = None) -> None:
-        self._world = world
+    def __init__(
+        self, present: Present, known: Mapping[tuple[str, str], bytes] | None = None
+    ) -> None:
+        self._present = present
         self._known = known or {}
 
     def content(self, path: str) -> bytes | None:
         try:
-            return read_source(self._world.absolute(path))
+            return read_source(self._present.absolute(path))
         except SourceError:
             return None
 
     def version(self, path: str, *, late: bool) -> tuple[Source, bytes | None]:
-        status = self._world.status(path)
+        status = self._present.status(path)
         content = self.content(path)
         # A file that is too large to parse can still be told from its former self.
-        digest = self._world.state(Node(nodes.FILE, path)) if content is None else None
+        digest = self._present.state(Node(nodes.FILE, path)) if content is None else None
         digest = digest or digest_of(content or b"")
         return Source(digest, stamp_of(status) if status else None, late), content
 
@@ -62,34 +64,34 @@ class Reader:
         return Outline.unpack(packed) if packed else outline_of(path, content)
 
 
-def take_survey(store: Store, world: World, reader: Reader) -> Survey:
-    survey = Survey()
+def diff_from_baseline(store: Database, present: Present, outliner: Outliner) -> Diff:
+    diff = Diff()
     sources = store.sources()
     for path, old in sources.items():
-        status = world.status(path)
+        status = present.status(path)
         if status is None:
-            survey.edits.append(Edit(path, store.outline(path), EMPTY, is_removed=True))
+            diff.edits.append(Edit(path, store.outline(path), EMPTY, is_removed=True))
         elif old.stamp is None or old.stamp != stamp_of(status):
-            new, content = reader.version(path, late=old.late)
-            survey.sources[path] = new
+            new, content = outliner.version(path, late=old.late)
+            diff.sources[path] = new
             if new.digest != old.digest:
-                survey.edits.append(Edit(path, store.outline(path), reader.outline(path, content)))
-    survey.added = sorted(world.python_files.difference(store.meta("python_files", ()), sources))
+                diff.edits.append(Edit(path, store.outline(path), outliner.outline(path, content)))
+    diff.added = sorted(present.python_files.difference(store.meta("python_files", ()), sources))
     for node, was in store.inputs().items():
-        present = input_state(world, node, was)
-        if present is not None and present != was:
-            survey.states[node] = present
-            if present.state != was.state:
-                survey.inputs.append(Change(node, how_changed(was.state, present.state)))
-    return survey
+        state = input_state(present, node, was)
+        if state is not None and state != was:
+            diff.states[node] = state
+            if state.state != was.state:
+                diff.inputs.append(Change(node, how_changed(was.state, state.state)))
+    return diff
 
 
-def input_state(world: World, node: Node, was: Input | None = None) -> Input | None:
-    status = world.status(node.path) if node.kind == nodes.FILE else None
+def input_state(present: Present, node: Node, was: Input | None = None) -> Input | None:
+    status = present.status(node.path) if node.kind == nodes.FILE else None
     stamp = stamp_of(status) if status else None
     if was is not None and stamp is not None and stamp == was.stamp:
         return was
-    state = world.state(node)
+    state = present.state(node)
     return None if state is None else Input(state, stamp)
 
 

@@ -10,24 +10,24 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import mentions
 from bulldogger.impact.outline.build import Outline, Statement
-from bulldogger.impact.select.diff import EMPTY, Reader, Survey
-from bulldogger.impact.select.snapshot import World
-from bulldogger.impact.store.database import Store
+from bulldogger.impact.select.diff import EMPTY, Diff, Outliner
+from bulldogger.impact.select.present import Present
+from bulldogger.impact.store.database import Database
 from bulldogger.source.modules import stem_of
 
 # A search reads all the store's names. After this many, an index of them is quicker.
 _SEARCHES_BEFORE_INDEXING = 25
 
 
-class Catalogue:
+class NameIndex:
     """The loaded files as they are now: the store's outlines, with the edited ones replaced."""
 
-    def __init__(self, store: Store, world: World, survey: Survey) -> None:
+    def __init__(self, store: Database, present: Present, diff: Diff) -> None:
         self._store = store
-        self._world = world
+        self._present = present
         self.sources = store.sources()
         # A file that does not parse stands as it last did.
-        self._outlines = {edit.path: edit.new or edit.old or EMPTY for edit in survey.edits}
+        self._outlines = {edit.path: edit.new or edit.old or EMPTY for edit in diff.edits}
         self._fresh_names = {path: each.names() for path, each in self._outlines.items()}
         self._statements: dict[Node, list[Statement]] = collections.defaultdict(list)
         self._definitions: dict[Node, list[Statement]] = collections.defaultdict(list)
@@ -41,8 +41,8 @@ class Catalogue:
         if path not in self._outlines:
             found = self._store.outline(path)
             if found is None and path not in self.sources:
-                reader = Reader(self._world)
-                found = reader.outline(path, reader.content(path))
+                outliner = Outliner(self._present)
+                found = outliner.outline(path, outliner.content(path))
             self._outlines[path] = found or EMPTY
         return self._outlines[path]
 
@@ -122,7 +122,7 @@ class Catalogue:
     def modules(self) -> dict[str, list[str]]:
         """The project's files, by the last part of their module names."""
         found = collections.defaultdict(list)
-        for path in sorted({*self._world.python_files, *self.sources}):
+        for path in sorted({*self._present.python_files, *self.sources}):
             found[mentions.module_name(path)].append(path)
         return dict(found)
 
@@ -140,9 +140,9 @@ class Catalogue:
         return self._forwards[name]
 
     def _import_names(self, path: str) -> list[str]:
-        parts = [os.path.basename(self._world.project.root), *stem_of(path).split("/")]
+        parts = [os.path.basename(self._present.project.root), *stem_of(path).split("/")]
         folder = stem_of(path).rpartition("/")[0]
-        in_package = folder and f"{folder}/__init__.py" in self._world.python_files
+        in_package = folder and f"{folder}/__init__.py" in self._present.python_files
         relative = [f".{parts[-1]}"] if not folder else []
         return [".".join(parts[-2:]), *relative, *([] if in_package else parts[-1:])]
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from bulldogger.impact import nodes
 from bulldogger.impact.outline.build import Outline
 from bulldogger.impact.record.invocation import is_under
-from bulldogger.impact.record.merged_run import Recording
-from bulldogger.impact.select.diff import Survey
-from bulldogger.impact.store.database import Store, StoredTest
+from bulldogger.impact.record.merged_run import MergedRun
+from bulldogger.impact.select.diff import Diff
+from bulldogger.impact.store.database import Database, StoredTest
 
-Unrun = set[tuple[str, str]]  # Path and qualified name.
+Unfound = set[tuple[str, str]]  # Path and qualified name.
 
 WHOLE_FILE = ""  # It has not been read for tests yet.
 UNLOADABLE = "!"  # The runner failed to import it.
@@ -24,13 +24,13 @@ def tests_in(outline: Outline | None) -> set[str]:
     return names - {name.rpartition(".")[0] for name in names}
 
 
-def removed_tests(survey: Survey, tests: Mapping[str, StoredTest]) -> list[str]:
+def removed_tests(diff: Diff, tests: Mapping[str, StoredTest]) -> list[str]:
     """The keys of those whose file, class or function is gone."""
-    files = {edit.path for edit in survey.edits if edit.is_removed}
-    files |= {n.path for n, how in survey.inputs if n.kind == nodes.FILE and how == "removed"}
+    files = {edit.path for edit in diff.edits if edit.is_removed}
+    files |= {n.path for n, how in diff.inputs if n.kind == nodes.FILE and how == "removed"}
     names = {
         (edit.path, name)
-        for edit in survey.edits
+        for edit in diff.edits
         if edit.old and edit.new
         for name in edit.old.bound() - edit.new.bound()
     }
@@ -43,37 +43,37 @@ def removed_tests(survey: Survey, tests: Mapping[str, StoredTest]) -> list[str]:
     ]
 
 
-def after(survey: Survey, store: Store, tests: Mapping[str, StoredTest]) -> Unrun:
-    unrun = store.unrun() | {(p, WHOLE_FILE) for p in survey.added if _TEST_FILE.fullmatch(p)}
-    homes = {test.file for test in tests.values()} if survey.edits else set()
-    for edit in survey.edits:
+def after(diff: Diff, store: Database, tests: Mapping[str, StoredTest]) -> Unfound:
+    unfound = store.unfound() | {(p, WHOLE_FILE) for p in diff.added if _TEST_FILE.fullmatch(p)}
+    homes = {test.file for test in tests.values()} if diff.edits else set()
+    for edit in diff.edits:
         was, now = tests_in(edit.old), tests_in(edit.new)
         if edit.is_removed:
-            unrun = {entry for entry in unrun if entry[0] != edit.path}
+            unfound = {entry for entry in unfound if entry[0] != edit.path}
         elif edit.new and (edit.path in homes or _TEST_FILE.fullmatch(edit.path)):
-            unrun -= {(edit.path, name) for name in was - now}
-            unrun |= {(edit.path, name) for name in now - was}
-    return unrun
+            unfound -= {(edit.path, name) for name in was - now}
+            unfound |= {(edit.path, name) for name in now - was}
+    return unfound
 
 
 def after_run(
-    store: Store, run: Recording, loaded: Mapping[str, Outline | None], covered: list[str]
-) -> Unrun:
+    store: Database, run: MergedRun, loaded: Mapping[str, Outline | None], covered: list[str]
+) -> Unfound:
     """`loaded` has the files that no earlier run loaded."""
-    unrun = store.unrun()
+    unfound = store.unfound()
     for path, outline in loaded.items():
-        if (path, WHOLE_FILE) in unrun:
-            unrun.remove((path, WHOLE_FILE))
-            unrun |= {(path, name) for name in tests_in(outline)}
+        if (path, WHOLE_FILE) in unfound:
+            unfound.remove((path, WHOLE_FILE))
+            unfound |= {(path, name) for name in tests_in(outline)}
     found = {(test.file, test.name) for test in run.found()}
-    unrun -= {
+    unfound -= {
         (file, each)
         for file, name in found
         for each in (UNLOADABLE, name.partition(".")[0])
         if each != name
     }
     # Of a test with parameters, `-k` may have hidden some.
-    unrun -= found - {(test.file, test.name) for test in run.tests.values() if "[" in test.id}
+    unfound -= found - {(test.file, test.name) for test in run.tests.values() if "[" in test.id}
     # What a whole run passed over is no test, whatever it looks like.
-    unrun = {entry for entry in unrun if not any(is_under(entry[0], top) for top in covered)}
-    return unrun | {(path, UNLOADABLE) for path in run.unloadable}
+    unfound = {entry for entry in unfound if not any(is_under(entry[0], top) for top in covered)}
+    return unfound | {(path, UNLOADABLE) for path in run.unloadable}

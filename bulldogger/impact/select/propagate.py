@@ -10,11 +10,11 @@ import itertools
 from collections.abc import Iterable
 
 from bulldogger.impact import nodes
-from bulldogger.impact.nodes import Chain, Node, Step
+from bulldogger.impact.nodes import Chain, Node, Reason
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Statement
-from bulldogger.impact.select.name_index import Catalogue
-from bulldogger.impact.store.database import Store
+from bulldogger.impact.select.name_index import NameIndex
+from bulldogger.impact.store.database import Database
 
 # Steps on the way, which no test holds.
 UNIMPORTABLE = "module"  # Importing the file may fail.
@@ -23,10 +23,10 @@ NAMESPACE = "namespace"  # Some name in the file.
 _SET_BY = "is set by"
 
 
-class Reach:
-    def __init__(self, store: Store, catalogue: Catalogue) -> None:
+class Propagation:
+    def __init__(self, store: Database, index: NameIndex) -> None:
         self._store = store
-        self.catalogue = catalogue
+        self.index = index
         self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
         self._reached: set[Node] = set()
         self._altered: set[Node] = set()
@@ -43,7 +43,7 @@ class Reach:
             self.touch(node, why, cause)
             self._waiting.append(node)
 
-    def spread(self) -> None:
+    def finish(self) -> None:
         follow = {
             nodes.FUNCTION: self._follow_function,
             nodes.NAME: self._follow_name,
@@ -63,7 +63,7 @@ class Reach:
         steps = []
         while node is not None:
             why, cause = self.touched[node]
-            steps.append(Step(self._label(node), why))
+            steps.append(Reason(self._label(node), why))
             node = cause
         return tuple(steps)
 
@@ -94,16 +94,16 @@ class Reach:
             self.alter(node, f"{decorator}.{state_writers.CALL}")
             # A library that keeps a class may read it with none of the project's code running.
             if statement.form == build.CLASS and self._is_from_a_library(decorator):
-                tests = self.catalogue.outline(node.path).tests
+                tests = self.index.outline(node.path).tests
                 if statement.binds[0] not in tests:
                     self.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
         number = self._store.number(node)
         for needed in self._serves.get(number, ()) if number else ():
-            if (filler := self._shared_fillers.get(needed)) is not None:
-                self._refill(filler, node)
+            if (writer := self._shared_writers.get(needed)) is not None:
+                self._refill(writer, node)
 
     def alter_writes(self, function: Node, cause: Node) -> None:
-        found = self.catalogue.outline(function.path).functions.get(function.name)
+        found = self.index.outline(function.path).functions.get(function.name)
         for target in found.writes if found else ():
             self.alter(cause, target, function.path)
 
@@ -119,7 +119,7 @@ class Reach:
         self.reach(name, "is altered by", cause)
         if name not in self._altered:
             self._altered.add(name)
-            for statement in self.catalogue.definitions(name):
+            for statement in self.index.definitions(name):
                 self._alter_handled(name, statement)
                 for decorator in statement.registrars:
                     self.alter(name, f"{decorator}.{state_writers.CALL}")
@@ -128,24 +128,24 @@ class Reach:
         """`users = Table("users", metadata)` sets one name, and alters another."""
         for target in statement.handles:
             for name in self._state_at(target, cause.path):
-                if any(each.makes_object for each in self.catalogue.definitions(name)):
+                if any(each.makes_object for each in self.index.definitions(name)):
                     self._alter_name(name, cause)
 
-    def _refill(self, filler: Node, statement: Node) -> None:
+    def _refill(self, writer: Node, statement: Node) -> None:
         """The statement may now register something else. That matters to those who look in the
         registry, and not to all the others who register."""
-        found = self.catalogue.outline(filler.path).functions.get(filler.name)
+        found = self.index.outline(writer.path).functions.get(writer.name)
         for target in found.writes if found else ():
             # `os.environ` is a library's state. The `json` in `json.load` is only its name.
             if self._is_from_a_library(target) and "." in target.removesuffix(
                 f".{state_writers.ITEM}"
             ):
                 self.reach(Node(nodes.EFFECTS, statement.path), "come from", statement)
-            for name in self._state_at(target, filler.path):
+            for name in self._state_at(target, writer.path):
                 self.touch(name, "is filled by", statement)
                 if name not in self._refilled:
                     self._refilled.add(name)
-                    self._follow_name(name, spared=filler)
+                    self._follow_name(name, spared=writer)
 
     def _state_at(self, target: str, path: str) -> list[Node]:
         parts = [
@@ -159,7 +159,7 @@ class Reach:
             is_ours = not self._is_from_a_library(target)
             altered = self._imported_state(parts, may_be_new=not is_call) if is_ours else []
         else:
-            forms = {n: s.form for s in self.catalogue.outline(path).statements for n in s.binds}
+            forms = {n: s.form for s in self.index.outline(path).statements for n in s.binds}
             size = 2 if parts and forms.get(parts[0]) == build.CLASS else 1
             is_known = parts and parts[0] in forms
             altered = [Node(nodes.NAME, path, ".".join(parts[:size]))] if is_known else []
@@ -170,18 +170,18 @@ class Reach:
             self.reach(node, why, cause)
 
     def _is_from_a_library(self, target: str) -> bool:
-        top, catalogue = target[1:].partition(".")[0], self.catalogue
-        is_ours = not top or top in catalogue.modules or top in catalogue.folders
+        top, index = target[1:].partition(".")[0], self.index
+        is_ours = not top or top in index.modules or top in index.folders
         return target.startswith(mentions.IMPORTS) and not is_ours
 
     def _imported_state(self, parts: list[str], *, may_be_new: bool) -> list[Node]:
-        catalogue = self.catalogue
+        index = self.index
         found = []
         for module, name in itertools.pairwise(parts):
-            paths = [node.path for node in catalogue.marked(mentions.DEFINES, name)]
-            paths = [path for path in paths if module in path or module not in catalogue.modules]
-            if may_be_new and name not in catalogue.modules:
-                paths += catalogue.modules.get(module, ())
+            paths = [node.path for node in index.marked(mentions.DEFINES, name)]
+            paths = [path for path in paths if module in path or module not in index.modules]
+            if may_be_new and name not in index.modules:
+                paths += index.modules.get(module, ())
             found += [Node(nodes.NAME, path, name) for path in paths]
         return found
 
@@ -191,7 +191,7 @@ class Reach:
         is_hook = any(name.startswith("pytest_") for name in statement.binds)
         in_plugin = self._store.number(names) is None and ":fixture" in statement.words
         is_local = statement.binds == ["pytest_generate_tests"] and self._store.number(names)
-        if (is_hook and not is_local) or (in_plugin and node.path in self.catalogue.sources):
+        if (is_hook and not is_local) or (in_plugin and node.path in self.index.sources):
             self.reach(nodes.WHOLE_PROCESS, "is set up by", node)
 
     def _follow_run_once(self, node: Node) -> None:
@@ -200,11 +200,11 @@ class Reach:
             self.reach(consumer, "ran once, and relied on", node)
 
     def _follow_function(self, node: Node) -> None:
-        function = self.catalogue.outline(node.path).functions.get(node.name)
-        if function is not None and function.filler is not None:
+        function = self.index.outline(node.path).functions.get(node.name)
+        if function is not None and function.writer is not None:
             self.alter_writes(node, node)
             if (
-                function.filler == state_writers.CACHED
+                function.writer == state_writers.CACHED
             ):  # A caller that hits the cache does not run it.
                 self._follow_mentions(node, "calls the cached")
 
@@ -213,7 +213,7 @@ class Reach:
             self.affect(node, statement)
 
     def _follow_name(self, node: Node, spared: Node | None = None) -> None:
-        path, found = node.path, self.catalogue.outline(node.path)
+        path, found = node.path, self.index.outline(node.path)
         owner, _, member = node.name.rpartition(".")
         # A member is matched by its bare name. That is too blunt for one whose own line is as it
         # was, so there we go by its class alone.
@@ -225,50 +225,48 @@ class Reach:
         if owner:
             # A library or a metaclass may read a member that no code of the project names.
             if not member.startswith("test") or (
-                node.name not in found.functions and self.catalogue.binds(node)
+                node.name not in found.functions and self.index.binds(node)
             ):
                 self.reach(Node(nodes.NAME, path, owner), "is a class with", node)
             return
         self.reach(Node(NAMESPACE, path), "holds", node)
-        for star in self.catalogue.marked(mentions.STAR, mentions.module_name(path)):
+        for star in self.index.marked(mentions.STAR, mentions.module_name(path)):
             self.reach(Node(nodes.NAME, star.path, member), "comes by `import *` from", node)
-        for qualifier, definition in self.catalogue.mentions_in(path, member):
+        for qualifier, definition in self.index.mentions_in(path, member):
             for statement in self._statements(definition) if qualifier == mentions.DEFINES else ():
                 if statement.form == build.CLASS:
                     self.touch(definition, "defines", node)
                     self.side_effects(definition, statement)
                     if statement.binds[0] not in found.tests:
-                        self.reach_all(self.catalogue.subclass_finders(statement), "may find", node)
+                        self.reach_all(self.index.subclass_finders(statement), "may find", node)
 
     def _follow_mentions(self, node: Node, why: str, spared: Node | None = None) -> None:
         name = node.name.rpartition(".")[2]
         self.reach(Node(nodes.WORD, "", f"{mentions.ANYWHERE}:{name}"), "may be", node)
-        self.reach_all(
-            (user for user in self.catalogue.users_of(node) if user != spared), why, node
-        )
+        self.reach_all((user for user in self.index.users_of(node) if user != spared), why, node)
 
     def _follow_namespace(self, node: Node) -> None:
         module = mentions.module_name(node.path)
         self.reach(Node(nodes.WORD, "", f"{mentions.AS_VALUE}:{module}"), "may be", node)
         for name in (module, mentions.string_name(module), mentions.ANY_MODULE):
-            self.reach_all(self.catalogue.marked(mentions.AS_VALUE, name), "uses all of", node)
+            self.reach_all(self.index.marked(mentions.AS_VALUE, name), "uses all of", node)
 
     def _follow_import(self, node: Node) -> None:
         """If the runner imports the file, it reports a failure by itself. If a test does, only
         the first to try is on record, so all that may need the file must run."""
-        source = self.catalogue.sources.get(node.path)
+        source = self.index.sources.get(node.path)
         if source is not None and source.late:
             self.reach(Node(UNIMPORTABLE, node.path), "may fail at", node)
 
     def _follow_effects(self, node: Node) -> None:
-        if node.path not in self.catalogue.sources:  # We have not seen who loads it.
+        if node.path not in self.index.sources:  # We have not seen who loads it.
             self.reach(nodes.WHOLE_PROCESS, "may be changed by", node)
 
     def _follow_unimportable(self, node: Node) -> None:
         for each in self._store.nodes_at(node.path):
             if each.kind != nodes.EFFECTS:
                 self.touch(each, "is in", node)
-        for importer in self.catalogue.importers(node.path):
+        for importer in self.index.importers(node.path):
             if importer.kind == nodes.STATEMENT:
                 self.reach(Node(UNIMPORTABLE, importer.path), "imports", node)
             else:
@@ -277,7 +275,7 @@ class Reach:
         self.reach(Node(nodes.WORD, "", by_name), "may be", node)
 
     def _statements(self, node: Node) -> list[Statement]:
-        return self.catalogue.statements(node) if node.kind == nodes.STATEMENT else []
+        return self.index.statements(node) if node.kind == nodes.STATEMENT else []
 
     def _label(self, node: Node) -> Node:
         for statement in self._statements(node):
@@ -300,17 +298,17 @@ class Reach:
         return found
 
     @functools.cached_property
-    def fillers(self) -> dict[Node, str]:
+    def writers(self) -> dict[Node, str]:
         return {
             Node(nodes.FUNCTION, path, name): kind
-            for (path, _), found in self._store.fillers().items()
+            for (path, _), found in self._store.writers().items()
             for name, kind in found.items()
         }
 
     @functools.cached_property
-    def _shared_fillers(self) -> dict[int | None, Node]:
+    def _shared_writers(self) -> dict[int | None, Node]:
         shared = (state_writers.SHARED, state_writers.SUBCLASSING)
-        return {self._store.number(n): n for n, kind in self.fillers.items() if kind in shared}
+        return {self._store.number(n): n for n, kind in self.writers.items() if kind in shared}
 
 
 def _label_of(path: str, statement: Statement) -> Node:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from bulldogger.impact.nodes import Chain, Change, Node
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import Impact, impact_of
-from bulldogger.impact.select.diff import Reader, Survey, take_survey
+from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.reasons import sentence
 from bulldogger.impact.select.rules import Rules
-from bulldogger.impact.select.snapshot import World
 from bulldogger.impact.store import database
-from bulldogger.impact.store.database import Store, StoredTest
+from bulldogger.impact.store.database import Database, StoredTest
 from bulldogger.source.modules import ModuleMap
 
 _MOST_FILES_READ_FOR_TESTS = 200
@@ -36,21 +36,26 @@ class Selection:
 
 
 def select(
-    world: World, output: str, rules: Rules, *, base: str | None = None, pre_edit: str | None = None
+    present: Present,
+    output: str,
+    rules: Rules,
+    *,
+    base: str | None = None,
+    pre_edit: str | None = None,
 ) -> Selection:
     try:
         with database.reading(output) as opened:
             if pre_edit is not None:
-                from bulldogger.impact.select.git_diff import survey_of_planned_edit
+                from bulldogger.impact.select.git_diff import diff_of_planned_edit
 
-                survey = survey_of_planned_edit(pre_edit, opened, world)
-                return _Selector(opened, world, survey).affected_only()
-            survey = take_survey(opened, world, Reader(world))
+                diff = diff_of_planned_edit(pre_edit, opened, present)
+                return _Selector(opened, present, diff).affected_only()
+            diff = diff_from_baseline(opened, present, Outliner(present))
             if base is not None:
                 from bulldogger.impact.select.git_diff import add_changes_since
 
-                add_changes_since(base, survey, opened, world)
-            return _Selector(opened, world, survey).all_that_must_run(rules)
+                add_changes_since(base, diff, opened, present)
+            return _Selector(opened, present, diff).all_that_must_run(rules)
     except database.Unusable as problem:
         return Selection(run_all=str(problem))
     except OSError as error:
@@ -58,12 +63,12 @@ def select(
 
 
 class _Selector:
-    def __init__(self, opened: Store, world: World, survey: Survey) -> None:
+    def __init__(self, opened: Database, present: Present, diff: Diff) -> None:
         self._store = opened
-        self._world = world
-        self._survey = survey
+        self._present = present
+        self._diff = diff
         self._tests = opened.tests()
-        self._impact: Impact = impact_of(survey, opened, world, self._tests)
+        self._impact: Impact = impact_of(diff, opened, present, self._tests)
         self._sentences = functools.cache(lambda chains: tuple(map(sentence, chains)))
         self._stored_chain = functools.cache(opened.chain)
 
@@ -75,7 +80,7 @@ class _Selector:
 
     def all_that_must_run(self, rules: Rules) -> Selection:
         selection = self._begin()
-        for key in new_tests.removed_tests(self._survey, self._tests):
+        for key in new_tests.removed_tests(self._diff, self._tests):
             del self._tests[key]
         for key, test in self._tests.items():
             reasons: tuple[str, ...] = ()
@@ -89,7 +94,7 @@ class _Selector:
             if rules.must_run and (pattern := rules.requiring(test.id, test.file)):
                 reasons += (f"matches the must-run rule {pattern}",)
             self._place(selection, test, reasons, chains)
-        if self._world.options is None:  # A runner finds new tests by itself.
+        if self._present.options is None:  # A runner finds new tests by itself.
             selection.selected += self._new_tests()
         return _sorted(selection)
 
@@ -115,12 +120,12 @@ class _Selector:
             selection.skipped.append(test)
 
     def _new_tests(self) -> list[Selected]:
-        waiting = new_tests.after(self._survey, self._store, self._tests)
-        waiting = {entry for entry in waiting if self._world.status(entry[0])}
+        waiting = new_tests.after(self._diff, self._store, self._tests)
+        waiting = {entry for entry in waiting if self._present.status(entry[0])}
         unread = {entry for entry in waiting if entry[1] == new_tests.WHOLE_FILE}
-        reader = Reader(self._world)
+        outliner = Outliner(self._present)
         for path, _ in unread if len(unread) <= _MOST_FILES_READ_FOR_TESTS else ():
-            if (outline := reader.outline(path, reader.content(path))) is not None:
+            if (outline := outliner.outline(path, outliner.content(path))) is not None:
                 waiting.remove((path, new_tests.WHOLE_FILE))
                 waiting |= {(path, name) for name in new_tests.tests_in(outline)}
         runner = self._store.meta("runner")
@@ -139,7 +144,7 @@ class _Selector:
 
     @functools.cached_property
     def _modules(self) -> ModuleMap:
-        return ModuleMap(self._world.python_files)
+        return ModuleMap(self._present.python_files)
 
 
 def _sorted(selection: Selection) -> Selection:

@@ -89,7 +89,7 @@ def _numbered(output: str, number: int) -> str:
 
 
 @contextlib.contextmanager
-def reading(output: str) -> Iterator["Store"]:
+def reading(output: str) -> Iterator["Database"]:
     """A view that no other run changes. Raises `Unusable`, also for damage found on the way."""
     path = store_path(output)
     if not exists(path):
@@ -111,7 +111,7 @@ def problem_with(output: str) -> str | None:
 
 
 @contextlib.contextmanager
-def writing(output: str, *, afresh: bool = False) -> Iterator["Store"]:
+def writing(output: str, *, afresh: bool = False) -> Iterator["Database"]:
     """One transaction, so that a kill leaves the store as it was. Raises `Unusable`."""
     prepare_output(output)
     path = store_path(output)
@@ -128,7 +128,7 @@ def writing(output: str, *, afresh: bool = False) -> Iterator["Store"]:
 
 
 @contextlib.contextmanager
-def _transaction(path: str, begin: str) -> Iterator["Store"]:
+def _transaction(path: str, begin: str) -> Iterator["Database"]:
     name = real.basename(path)
     try:
         connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
@@ -139,7 +139,7 @@ def _transaction(path: str, begin: str) -> Iterator["Store"]:
                 raise Unusable(f"the store {name} was written by a newer bulldogger")
             if version < VERSION and connection.execute("SELECT * FROM sqlite_master").fetchone():
                 raise sqlite3.DatabaseError("it is some other database")
-            store = Store(connection, is_blank=version < VERSION)
+            store = Database(connection, is_blank=version < VERSION)
             if real.stat(path).st_size < _LARGEST_CHECKED:
                 store.check()
             yield store
@@ -150,7 +150,7 @@ def _transaction(path: str, begin: str) -> Iterator["Store"]:
         raise Unusable(f"the store {name} is damaged ({error})") from error
 
 
-class Store:
+class Database:
     def __init__(self, connection: sqlite3.Connection, *, is_blank: bool) -> None:
         self.execute = connection.execute
         self.executemany = connection.executemany
@@ -208,10 +208,10 @@ class Store:
         rows = self.execute("SELECT path, digest, stamp, late FROM sources")
         return {path: Source(digest, stamp, late) for path, digest, stamp, late in rows}
 
-    def fillers(self) -> dict[tuple[str, str], dict[str, str]]:
+    def writers(self) -> dict[tuple[str, str], dict[str, str]]:
         """By path and digest."""
         rows = self.execute("SELECT path, digest, fillers FROM sources")
-        return {(path, digest): orjson.loads(fillers) for path, digest, fillers in rows}
+        return {(path, digest): orjson.loads(writers) for path, digest, writers in rows}
 
     def outline(self, path: str) -> Outline | None:
         row = self.execute("SELECT outline FROM outlines WHERE path = ?", (path,)).fetchone()
@@ -222,8 +222,8 @@ class Store:
 
     def set_source(self, path: str, source: Source, outline: Outline | None) -> None:
         self.remove_source(path)
-        fillers = orjson.dumps(outline.fillers() if outline else {})
-        self.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", (path, *source, fillers))
+        writers = orjson.dumps(outline.writers() if outline else {})
+        self.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", (path, *source, writers))
         if outline is not None:
             names = f" {' '.join(outline.names())} "
             self.execute("INSERT INTO outlines VALUES (?, ?, ?)", (path, names, outline.packed()))
@@ -276,17 +276,17 @@ class Store:
         row = self.execute("SELECT steps FROM chains WHERE id = ?", (number,)).fetchone()
         if row is None:
             raise sqlite3.DatabaseError("a chain is missing")
-        return tuple(nodes.Step(Node(*node), why) for node, why in orjson.loads(row[0]))
+        return tuple(nodes.Reason(Node(*node), why) for node, why in orjson.loads(row[0]))
 
     def chain_number(self, chain: nodes.Chain) -> int:
         steps = orjson.dumps(chain, default=tuple)
         self.execute("INSERT OR IGNORE INTO chains VALUES (NULL, ?)", (steps,))
         return int(self.execute("SELECT id FROM chains WHERE steps = ?", (steps,)).fetchone()[0])
 
-    def unrun(self) -> set[tuple[str, str]]:
+    def unfound(self) -> set[tuple[str, str]]:
         """Tests that no run has found yet, by path and name. An empty name means the file."""
         return set(self.execute("SELECT * FROM unrun"))
 
-    def set_unrun(self, unrun: set[tuple[str, str]]) -> None:
+    def set_unfound(self, unfound: set[tuple[str, str]]) -> None:
         self.execute("DELETE FROM unrun")
-        self.executemany("INSERT INTO unrun VALUES (?, ?)", unrun)
+        self.executemany("INSERT INTO unrun VALUES (?, ?)", unfound)

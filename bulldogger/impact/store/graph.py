@@ -8,19 +8,19 @@ from typing import Any
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import build
-from bulldogger.impact.select.diff import Survey
+from bulldogger.impact.select.diff import Diff
 from bulldogger.impact.select.explain import matching, no_such_test
-from bulldogger.impact.select.name_index import Catalogue
+from bulldogger.impact.select.name_index import NameIndex
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.reasons import noun
-from bulldogger.impact.select.snapshot import World
-from bulldogger.impact.store.database import Store
+from bulldogger.impact.store.database import Database
 
 
 class Graph:
-    def __init__(self, store: Store, world: World) -> None:
+    def __init__(self, store: Database, present: Present) -> None:
         self._store = store
         self._nodes = store.all_nodes()
-        self._catalogue = Catalogue(store, world, Survey())
+        self._index = NameIndex(store, present, Diff())
 
     def held_by(self, key: str) -> set[Node]:
         """What the test with that key ran and read itself."""
@@ -28,7 +28,7 @@ class Graph:
 
     @functools.cached_property
     def run_once(self) -> dict[Node, set[Node]]:
-        """A fixture, filler, statement, library or the process -> what ran or was read for it."""
+        """A fixture, state writer, statement, library or the process -> what ran or was read for it."""
         return {
             self._nodes[consumer]: set(map(self._nodes.__getitem__, needs))
             for consumer, needs in self._store.serves().items()
@@ -39,7 +39,7 @@ class Graph:
         """A function or statement -> the constants and classes that it may name."""
         found = collections.defaultdict(set)
         for name in self.setters:
-            for user in self._catalogue.users_of(name):
+            for user in self._index.users_of(name):
                 found[user].add(name)
         return dict(found)
 
@@ -47,8 +47,8 @@ class Graph:
     def setters(self) -> dict[Node, set[Node]]:
         """A name that is no function -> the statements that bind it."""
         found = collections.defaultdict(set)
-        for path in self._catalogue.sources:
-            for statement in self._catalogue.outline(path).statements:
+        for path in self._index.sources:
+            for statement in self._index.outline(path).statements:
                 for name in statement.binds if statement.form != build.DEF else ():
                     setter = Node(nodes.STATEMENT, path, statement.digest)
                     found[Node(nodes.NAME, path, name)].add(setter)
@@ -69,12 +69,12 @@ class Graph:
         return found
 
     def line_of(self, statement: Node) -> int | None:
-        return next((each.lines[0] for each in self._catalogue.statements(statement)), None)
+        return next((each.lines[0] for each in self._index.statements(statement)), None)
 
 
-def export(store: Store, world: World, wanted: str | None) -> dict[str, Any]:
+def export(store: Database, present: Present, wanted: str | None) -> dict[str, Any]:
     """As docs/schemas/graph.schema.json has it: the tests, and all that they lead to."""
-    graph = Graph(store, world)
+    graph = Graph(store, present)
     tests = sorted(store.tests().values(), key=lambda test: (test.id, test.key))
     if wanted is not None:
         ids = set(matching(wanted, {test.id for test in tests}))

@@ -22,7 +22,7 @@ from bulldogger.host.unpatched import (
 )
 from bulldogger.impact.nodes import Chain
 from bulldogger.impact.outline.scan import digest_of
-from bulldogger.impact.record.merged_run import Recording
+from bulldogger.impact.record.merged_run import MergedRun
 from bulldogger.impact.select import reasons
 from bulldogger.impact.select.selection import Selection
 from bulldogger.model.documents import Json
@@ -102,7 +102,7 @@ def log_selection(
     _log(output, "selection", selection=name, source=source, run_all=run_all, **fields)
 
 
-def log_recording(output: str, run: Recording, missed: Sequence[str], flaky: Sequence[str]) -> None:
+def log_recording(output: str, run: MergedRun, missed: Sequence[str], flaky: Sequence[str]) -> None:
     _log(
         output,
         "recording",

@@ -7,18 +7,18 @@ from bulldogger.host.unpatched import exists, make_folder, read_file, real
 from bulldogger.impact.nodes import Chain, Change
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import impact_of
-from bulldogger.impact.select.diff import Edit, Survey, how_changed
-from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.select.diff import Diff, Edit, how_changed
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database, log
-from bulldogger.impact.store.database import Store, StoredTest, pack, unpack
+from bulldogger.impact.store.database import Database, StoredTest, pack, unpack
 from bulldogger.project.output import write_atomically
 
 
-def merge_store(shard: Store, ours: Store, world: World) -> None:
+def merge_store(shard: Database, ours: Database, present: Present) -> None:
     is_later = shard.meta("last_run", 0) >= ours.meta("last_run", 0)
     earlier, later = (ours, shard) if is_later else (shard, ours)
-    tests = {earlier: _brought_forward(earlier, later, world, ours), later: _own(later, ours)}
-    waiting = _unrun(shard, ours) | _unrun(ours, shard)
+    tests = {earlier: _brought_forward(earlier, later, present, ours), later: _own(later, ours)}
+    waiting = _unfound(shard, ours) | _unfound(ours, shard)
     taken = [
         test
         for key, test in tests[shard].items()
@@ -28,7 +28,7 @@ def merge_store(shard: Store, ours: Store, world: World) -> None:
     ours.set_tests([*tests[ours].values(), *taken])
     _copy_edges(shard, ours, {test.key for test in taken})
     _copy_baseline(shard, ours, replace=is_later)
-    ours.set_unrun(waiting)
+    ours.set_unfound(waiting)
 
 
 def merge_history(shard: str, output: str) -> None:
@@ -45,7 +45,7 @@ def _freshness(test: StoredTest) -> tuple[float, bool]:
     return test.ran_at, test.stale is None
 
 
-def _own(source: Store, ours: Store) -> dict[str, StoredTest]:
+def _own(source: Database, ours: Database) -> dict[str, StoredTest]:
     """The store's tests, with their chains numbered as in ours."""
     renumbered = functools.cache(lambda number: ours.chain_number(source.chain(number)))
     return {
@@ -55,25 +55,25 @@ def _own(source: Store, ours: Store) -> dict[str, StoredTest]:
 
 
 def _brought_forward(
-    earlier: Store, later: Store, world: World, ours: Store
+    earlier: Database, later: Database, present: Present, ours: Database
 ) -> dict[str, StoredTest]:
     """The earlier store's tests, marked stale where the two baselines differ for them."""
-    tests, survey = _own(earlier, ours), _between(earlier, later)
-    impact = impact_of(survey, earlier, world, tests)
+    tests, diff = _own(earlier, ours), _between(earlier, later)
+    impact = impact_of(diff, earlier, present, tests)
     number: Callable[[Chain], int] = functools.cache(ours.chain_number)
     for key, test in tests.items():
         chain = impact.everything or impact.chains.get(key, [None])[0]
         if chain and test.stale is None:
             tests[key] = test._replace(stale=number(chain))
-    for key in new_tests.removed_tests(survey, tests):
+    for key in new_tests.removed_tests(diff, tests):
         del tests[key]
     return tests
 
 
-def _between(earlier: Store, later: Store) -> Survey:
+def _between(earlier: Database, later: Database) -> Diff:
     sources, inputs = later.sources(), later.inputs()
     files = earlier.meta("python_files")
-    return Survey(
+    return Diff(
         edits=[
             Edit(path, earlier.outline(path), later.outline(path))
             for path, source in earlier.sources().items()
@@ -88,18 +88,18 @@ def _between(earlier: Store, later: Store) -> Survey:
     )
 
 
-def _unrun(source: Store, other: Store) -> new_tests.Unrun:
+def _unfound(source: Database, other: Database) -> new_tests.Unfound:
     """What the one has not run, unless the other has."""
-    done = set(other.meta("python_files", ())) - {path for path, _ in other.unrun()}
+    done = set(other.meta("python_files", ())) - {path for path, _ in other.unfound()}
     found = {(test.file, test.name) for test in other.tests().values()}
     return {
         entry
-        for entry in source.unrun()
+        for entry in source.unfound()
         if entry[1] == new_tests.UNLOADABLE or not (entry[0] in done or entry in found)
     }
 
 
-def _copy_edges(shard: Store, ours: Store, keys: set[str]) -> None:
+def _copy_edges(shard: Database, ours: Database, keys: set[str]) -> None:
     numbers = {number: ours.numbered(node) for number, node in shard.all_nodes().items()}
 
     def renumbered(packed: bytes) -> list[int]:
@@ -118,7 +118,7 @@ def _copy_edges(shard: Store, ours: Store, keys: set[str]) -> None:
     )
 
 
-def _copy_baseline(shard: Store, ours: Store, *, replace: bool) -> None:
+def _copy_baseline(shard: Database, ours: Database, *, replace: bool) -> None:
     sources, inputs = ours.sources(), ours.inputs()
     for path, source in shard.sources().items():
         known = sources.get(path, source)

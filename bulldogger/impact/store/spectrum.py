@@ -11,22 +11,22 @@ from collections.abc import Iterable, Iterator
 from bulldogger.base.errors import UserError
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.outline.build import Function
-from bulldogger.impact.select.diff import Reader, Survey, take_survey
-from bulldogger.impact.select.name_index import Catalogue
-from bulldogger.impact.select.snapshot import World
+from bulldogger.impact.outline.build import FunctionOutline
+from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
+from bulldogger.impact.select.name_index import NameIndex
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
-from bulldogger.impact.store.database import Store, StoredTest, unpack
+from bulldogger.impact.store.database import Database, StoredTest, unpack
 from bulldogger.project.layout import Project
 
 _IN_FILES = (nodes.FUNCTION, nodes.NAME, nodes.SOURCE, nodes.FILE)
 
 
 class Spectrum:
-    def __init__(self, opened: Store, world: World) -> None:
+    def __init__(self, opened: Database, present: Present) -> None:
         self._store = opened
-        self._world = world
-        self._catalogue = Catalogue(opened, world, Survey())
+        self._present = present
+        self._index = NameIndex(opened, present, Diff())
         self._serves = opened.serves()
         self._needs = dict(opened.needs())
         self.nodes = opened.all_nodes()
@@ -60,48 +60,50 @@ class Spectrum:
 
     def unrecorded(self) -> list[Node]:
         """What has changed in the project's files since the last run that was recorded."""
-        changed = self._changes_in(take_survey(self._store, self._world, Reader(self._world)))
+        changed = self._changes_in(
+            diff_from_baseline(self._store, self._present, Outliner(self._present))
+        )
         return [node for node in changed if node.kind in _IN_FILES]
 
     def uncommitted(self) -> list[Node]:
         """What differs from git's HEAD."""
         from bulldogger.impact.select.git_diff import add_changes_since  # Slow, and seldom needed.
 
-        survey = Survey()
+        diff = Diff()
         try:
-            add_changes_since("HEAD", survey, self._store, self._world)
+            add_changes_since("HEAD", diff, self._store, self._present)
         except UserError:
             return []
-        return self._changes_in(survey)
+        return self._changes_in(diff)
 
     def ran_once(self) -> set[int]:
         """All that ran for imports, fixtures and caches."""
         return {number for needs in self._serves.values() for number in needs}
 
-    def outline_of(self, function: Node) -> Function | None:
-        return self._catalogue.outline(function.path).functions.get(function.name)
+    def outline_of(self, function: Node) -> FunctionOutline | None:
+        return self._index.outline(function.path).functions.get(function.name)
 
     def line_of(self, node: Node) -> int | None:
         """Where it is defined; for a nested function, where the outermost one is."""
         name = node.name.partition(".<locals>")[0]
-        statements = self._catalogue.outline(node.path).statements
+        statements = self._index.outline(node.path).statements
         return next((each.lines[0] for each in reversed(statements) if name in each.binds), None)
 
-    def _changes_in(self, survey: Survey) -> list[Node]:
+    def _changes_in(self, diff: Diff) -> list[Node]:
         from bulldogger.impact.select.changes import follow_changes  # Slow, and seldom needed.
-        from bulldogger.impact.select.propagate import Reach
+        from bulldogger.impact.select.propagate import Propagation
 
-        reach = Reach(self._store, Catalogue(self._store, self._world, survey))
-        return [change.node for change in follow_changes(survey, reach)]
+        propagation = Propagation(self._store, NameIndex(self._store, self._present, diff))
+        return [change.node for change in follow_changes(diff, propagation)]
 
     def _users_of(self, node: Node) -> set[Node] | None:
         if node.kind in (nodes.PROCESS, nodes.PACKAGES, nodes.INTERPRETER):
             return None
         users = {self.nodes[each] for each in self._served.get(self._store.number(node) or 0, ())}
         if node.kind == nodes.NAME:
-            users.update(self._catalogue.users_of(node))
+            users.update(self._index.users_of(node))
         elif node.kind == nodes.STATEMENT:
-            names = [name for each in self._catalogue.statements(node) for name in each.binds]
+            names = [name for each in self._index.statements(node) for name in each.binds]
             if not names:  # It runs for its effect.
                 return None
             users.update(Node(nodes.NAME, node.path, name) for name in names)
@@ -124,4 +126,4 @@ def _inverted(edges: Iterable[tuple[int, Iterable[int]]]) -> dict[int, list[int]
 def open_spectrum(project: Project, output: str) -> Iterator[Spectrum]:
     """Raises `database.Unusable` when there is no recording to ask."""
     with database.reading(output) as opened:
-        yield Spectrum(opened, World(project, output, {}))
+        yield Spectrum(opened, Present(project, output, {}))

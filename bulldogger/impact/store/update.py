@@ -9,12 +9,12 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline import build
 from bulldogger.impact.record.invocation import is_under
-from bulldogger.impact.record.merged_run import Recording, TestRun
+from bulldogger.impact.record.merged_run import MergedRun, TestRun
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import impact_of
-from bulldogger.impact.select.diff import Reader, Survey, input_state, take_survey
-from bulldogger.impact.select.snapshot import World
-from bulldogger.impact.store.database import Store, StoredTest, pack
+from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline, input_state
+from bulldogger.impact.select.present import Present
+from bulldogger.impact.store.database import Database, StoredTest, pack
 
 PASSES_TO_TRUST = 10  # A flaky test always runs until it has passed this often in a row.
 _MOST_LEARNED = 50
@@ -26,32 +26,32 @@ class Report:
     flaky: list[str] = field(default_factory=list)
 
 
-def advance(store: Store, world: World, reader: Reader, at: float) -> Survey:
+def advance(store: Database, present: Present, outliner: Outliner, at: float) -> Diff:
     """Mark the tests that changes have affected as stale, and make the present the baseline."""
-    survey = take_survey(store, world, reader)
+    diff = diff_from_baseline(store, present, outliner)
     tests = store.tests()
     if tests:
-        rows = ((*node, how, at) for node, how in mark_stale(store, world, survey, tests))
+        rows = ((*node, how, at) for node, how in mark_stale(store, present, diff, tests))
         store.executemany("REPLACE INTO changes VALUES (?, ?, ?, ?, ?)", rows)
-    store.remove_tests(new_tests.removed_tests(survey, tests))
-    store.set_unrun(new_tests.after(survey, store, tests))
-    for path, source in survey.sources.items():
+    store.remove_tests(new_tests.removed_tests(diff, tests))
+    store.set_unfound(new_tests.after(diff, store, tests))
+    for path, source in diff.sources.items():
         store.execute("UPDATE sources SET stamp = ? WHERE path = ?", (source.stamp, path))
-    for edit in survey.edits:
+    for edit in diff.edits:
         if edit.is_removed:
             store.remove_source(edit.path)
         else:
-            store.set_source(edit.path, survey.sources[edit.path], edit.new)
-    for node, state in survey.states.items():
+            store.set_source(edit.path, diff.sources[edit.path], edit.new)
+    for node, state in diff.states.items():
         store.set_input(node, state)
-    store.set_meta("python_files", sorted(world.python_files))
-    return survey
+    store.set_meta("python_files", sorted(present.python_files))
+    return diff
 
 
 def mark_stale(
-    store: Store, world: World, survey: Survey, tests: dict[str, StoredTest]
+    store: Database, present: Present, diff: Diff, tests: dict[str, StoredTest]
 ) -> list[Change]:
-    impact = impact_of(survey, store, world, tests)
+    impact = impact_of(diff, store, present, tests)
     chains = {key: found[0] for key, found in impact.chains.items()}
     if impact.everything:
         chains = dict.fromkeys(tests, impact.everything)
@@ -65,21 +65,21 @@ class Update:
     """`covered` lists the files and folders of which the run wanted every test."""
 
     def __init__(
-        self, store: Store, world: World, run: Recording, runner: str, covered: list[str]
+        self, store: Database, present: Present, run: MergedRun, runner: str, covered: list[str]
     ) -> None:
         self._store = store
-        self._world = world
+        self._present = present
         self._run = run
         self._runner = runner
         self._covered = [] if run.is_interrupted else covered
-        self._reader = Reader(world, run.outlines)
+        self._outliner = Outliner(present, run.outlines)
         self._written = {node.path for node in run.nodes if node.kind == nodes.WROTE}
         self._report = Report()
         self._outline = functools.cache(store.outline)
 
     def apply(self) -> Report:
         store, run = self._store, self._run
-        advance(store, self._world, self._reader, run.started)
+        advance(store, self._present, self._outliner, run.started)
         before = store.tests()
         outlines = self._add_sources()
         numbers = [self._numbers_for(node) for node in run.nodes]
@@ -88,7 +88,7 @@ class Update:
         store.remove_tests(gone)
         self._add_serves(numbers, is_complete=before.keys() <= {*run.tests, *gone})
         self._add_tests(before, [each[0] if each else 0 for each in numbers])
-        store.set_unrun(new_tests.after_run(store, run, outlines, self._covered))
+        store.set_unfound(new_tests.after_run(store, run, outlines, self._covered))
         store.set_meta("runner", self._runner)
         store.set_meta("last_run", run.started)
         self._distrust()
@@ -108,9 +108,9 @@ class Update:
             if path in known:
                 if is_late and not known[path].late:
                     self._store.execute("UPDATE sources SET late = 1 WHERE path = ?", (path,))
-            elif self._world.status(path):
-                source, content = self._reader.version(path, late=is_late)
-                outlines[path] = self._reader.outline(path, content)
+            elif self._present.status(path):
+                source, content = self._outliner.version(path, late=is_late)
+                outlines[path] = self._outliner.outline(path, content)
                 self._store.set_source(path, source, outlines[path])
         return outlines
 
@@ -137,7 +137,7 @@ class Update:
         if node.kind == nodes.ENV and node.name.startswith(("BULLDOGGER_", "PYTEST_XDIST_")):
             return None
         if real.isabs(node.path):  # Outside the project, only what was there before is an input.
-            is_input = self._world.status(node.path) and not self._changed_during_run(node.path)
+            is_input = self._present.status(node.path) and not self._changed_during_run(node.path)
             return node if is_input and node.path.isprintable() else None
         if not node.path.isprintable():  # SQLite takes only valid text.
             return Node(nodes.GLOB, "".join(c if c.isprintable() else "*" for c in node.path))
@@ -147,7 +147,7 @@ class Update:
         known = self._store.inputs()
         for node in map(self._stored_form, self._run.nodes):
             if node and node.kind in nodes.INPUTS and node not in known:
-                state = input_state(self._world, node)
+                state = input_state(self._present, node)
                 if state is not None:
                     self._store.set_input(node, state)
 
@@ -223,7 +223,7 @@ class Update:
         if not 0 < len(blamed) <= _MOST_LEARNED:
             return False
         for node in blamed:
-            if node.kind == nodes.FILE and (state := input_state(self._world, node)):
+            if node.kind == nodes.FILE and (state := input_state(self._present, node)):
                 self._store.set_input(node, state)
         self._store.learn(test.key, map(self._store.numbered, blamed))
         return True
@@ -234,7 +234,7 @@ class Update:
 
     @functools.cached_property
     def _file_times(self) -> dict[str, float]:
-        found = ((path, self._world.status(path)) for path in self._world.all_files())
+        found = ((path, self._present.status(path)) for path in self._present.all_files())
         return {path: status.st_ctime for path, status in found if status and path.isprintable()}
 
     def _distrust(self) -> None:
@@ -248,9 +248,9 @@ class Update:
         if run.is_faulty:
             doubts.append(Change(nodes.WHOLE_PROCESS, "was not fully recorded"))
         if doubts:
-            mark_stale(store, self._world, Survey(inputs=doubts), store.tests())
+            mark_stale(store, self._present, Diff(inputs=doubts), store.tests())
 
     def _changed_during_run(self, path: str) -> bool:
-        status = self._world.status(path)
+        status = self._present.status(path)
         is_file = status is not None and not stat.S_ISDIR(status.st_mode)
         return bool(status and is_file and self._run.started < status.st_ctime <= now() + 1)

@@ -11,10 +11,10 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record.invocation import covered_paths, named_configs, telling_options
 from bulldogger.impact.record.journal import Record
-from bulldogger.impact.record.merged_run import Recording
+from bulldogger.impact.record.merged_run import MergedRun
+from bulldogger.impact.select.present import ALWAYS_READ, Present
 from bulldogger.impact.select.rules import load_rules
 from bulldogger.impact.select.selection import Selection, select
-from bulldogger.impact.select.snapshot import ALWAYS_READ, World
 from bulldogger.impact.store import database, log
 from bulldogger.impact.store.update import Report, Update
 from bulldogger.runners.hub import Hub
@@ -22,7 +22,7 @@ from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.values.redact import REDACTED, Redactor
 
 
-class Leader:
+class MainProcess:
     def __init__(self, hub: Hub, redactor: Redactor, started: float) -> None:
         self._redactor = redactor
         self._hub = hub
@@ -30,12 +30,12 @@ class Leader:
         self._selection: Selection | None = None
         self.runner = "unittest"  # Also for the runners built on it, whose ids are the same.
 
-    def stored_fillers(self) -> dict[tuple[str, str], dict[str, str]]:
+    def stored_writers(self) -> dict[tuple[str, str], dict[str, str]]:
         with (
             contextlib.suppress(database.Unusable, OSError),
             database.reading(self._hub.output) as found,
         ):
-            return found.fillers()
+            return found.writers()
         return {}
 
     def unaffected(self) -> frozenset[str]:
@@ -44,14 +44,14 @@ class Leader:
         try:
             rules = load_rules(hub.project, hub.settings)
             self._selection = select(
-                self._world(), hub.output, rules, base=hub.settings.select_base
+                self._present(), hub.output, rules, base=hub.settings.select_base
             )
         except UserError as problem:
             self._selection = Selection(run_all=problem.message.rstrip("."))
         return frozenset(test.key for test in self._selection.skipped)
 
     def finish(self, journals: Iterable[list[Record]]) -> None:
-        run = Recording(self._started)
+        run = MergedRun(self._started)
         for records in journals:
             run.take(records)
         if not (run.tests or run.collected or run.unloadable):
@@ -60,15 +60,15 @@ class Leader:
         run.nodes[:] = map(self._without_secrets, run.nodes)
         for key, test in run.tests.items():  # A later test may have named an earlier one's value.
             run.tests[key] = test._replace(id=rescrubbed_id(test.id, self._redactor))
-        world = self._world()
+        present = self._present()
         self._add_surroundings(run)
         if self._selection is not None:
             self._tell_selection(self._selection, run)
         try:
-            report = self._store(run, world, afresh=False)
+            report = self._store(run, present, afresh=False)
         except database.Unusable as problem:
             notices.warn_once("store-unusable", f"{problem}; it is kept, and a new one is begun")
-            report = self._store(run, world, afresh=True)
+            report = self._store(run, present, afresh=True)
         log.log_recording(self._hub.output, run, report.missed, report.flaky)
         if report.missed:
             notices.say(
@@ -89,12 +89,12 @@ class Leader:
             return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE
         return node
 
-    def _world(self) -> World:
+    def _present(self) -> Present:
         hub = self._hub
         options = (self.runner, telling_options(hub.arguments, hub.project))
-        return World(hub.project, hub.output, hub.launch_environ, options)
+        return Present(hub.project, hub.output, hub.launch_environ, options)
 
-    def _add_surroundings(self, run: Recording) -> None:
+    def _add_surroundings(self, run: MergedRun) -> None:
         shared = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
         shared += [Node(nodes.OPTIONS, "", self.runner)]
         shared += [Node(nodes.ENV, "", name) for name in ALWAYS_READ]
@@ -110,14 +110,14 @@ class Leader:
         for test in run.tests.values():
             test.needs.extend(map(run.position, rules.needs_of(test.id, test.file)))
 
-    def _store(self, run: Recording, world: World, *, afresh: bool) -> Report:
+    def _store(self, run: MergedRun, present: Present, *, afresh: bool) -> Report:
         found = run.found()
         ids, files = {test.id for test in found}, {test.file for test in found}
         covered = covered_paths(self._hub.arguments, self._hub.project, ids, files)
         with database.writing(self._hub.output, afresh=afresh) as opened:
-            return Update(opened, world, run, self.runner, covered).apply()
+            return Update(opened, present, run, self.runner, covered).apply()
 
-    def _tell_selection(self, selection: Selection, run: Recording) -> None:
+    def _tell_selection(self, selection: Selection, run: MergedRun) -> None:
         skipped = {key for key, test in run.collected.items() if test.is_skipped}
         total = len(run.collected.keys() | run.tests.keys())
         saved = sum(test.duration for test in selection.skipped if test.key in skipped)

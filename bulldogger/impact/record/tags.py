@@ -10,24 +10,24 @@ from bulldogger.impact.nodes import Node
 IS_FUNCTION = 1  # CO_OPTIMIZED, which modules and class bodies lack.
 
 
-class Site:
-    __slots__ = ("filler", "is_plain", "node", "number", "outer")
+class CodeTag:
+    __slots__ = ("is_plain", "node", "number", "outer", "writer")
 
-    def __init__(self, node: Node, outer: Site | None = None) -> None:
+    def __init__(self, node: Node, outer: CodeTag | None = None) -> None:
         self.node = node
         self.outer = outer  # The function that defines this one.
         self.number = -1  # In the journal; given at the first call.
-        self.filler: str | None = None
-        self.is_plain = False  # Whether it has a number, and is no filler.
+        self.writer: str | None = None
+        self.is_plain = False  # Whether it has a number, and is no state writer.
 
 
-class ModuleSite(Site):
+class ModuleTag(CodeTag):
     """Its node has a path once it is known to be a module of the project, and not the main one."""
 
     __slots__ = ()
 
 
-def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
+def callers(frame: FrameType | None) -> Iterator[FrameType]:
     while frame is not None:
         yield frame
         frame = frame.f_back

@@ -50,7 +50,7 @@ def stamp_of(status: os.stat_result) -> str | None:
     return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
 
 
-class World:
+class Present:
     """The project and its surroundings now. `options` is None when no runner is being started."""
 
     def __init__(
