@@ -6,6 +6,17 @@ The same `TestCase` files serve pytest and unittest.
 import re
 from dataclasses import dataclass, field
 
+# A smaller one, for tests that record it many times.
+CALC = "def add(a, b):\n    return a + b\n\ndef sub(a, b):\n    return a - b\n"
+CALC_TESTS = """
+    import unittest
+    import calc
+
+    class Calc(unittest.TestCase):
+        def test_add(self): assert calc.add(1, 2) == 3
+        def test_sub(self): assert calc.sub(3, 2) == 1
+"""
+
 FILES = {
     "shop/__init__.py": "",
     "shop/conf.py": """

@@ -1,17 +1,13 @@
 """`bulldogger graph`"""
 
 import argparse
-import os
 
 import orjson
 
-from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import Style
 from bulldogger.cli.reply import Reply
+from bulldogger.commands import select
 from bulldogger.commands.workspace import open_workspace
-from bulldogger.impact.select.present import Present
-from bulldogger.impact.store import database
-from bulldogger.impact.store.graph import export
 from bulldogger.report.selection import dot_lines
 
 
@@ -26,15 +22,7 @@ def add_graph(parser: argparse.ArgumentParser) -> None:
 
 
 def _graph(args: argparse.Namespace) -> Reply:
-    workspace = open_workspace()
-    try:
-        with database.reading(workspace.output) as opened:
-            graph = export(
-                opened, Present(workspace.project, workspace.output, os.environ), args.test
-            )
-    except database.Unusable as problem:
-        remedy = "Record a run with `bulldogger run -- python -m pytest`."
-        raise UserError("no_store", f"There is no graph: {problem}.", remedy) from None
+    graph = select.graph(open_workspace(), args.test)
 
     def text(style: Style) -> str:
         return "\n".join(dot_lines(graph)) if args.format == "dot" else orjson.dumps(graph).decode()

@@ -15,8 +15,7 @@ def add_merge(parser: argparse.ArgumentParser) -> None:
 
 
 def _merge(args: argparse.Namespace) -> Reply:
-    workspace = open_workspace()
-    merged = merge_shards(args.folders, workspace.project, workspace.output, workspace.settings)
+    merged = merge_shards(open_workspace(), args.folders)
     data = {"shards": merged.shards, "tests": merged.tests, "evidence_files": merged.evidence_files}
     line = (
         f"Merged {count(merged.shards, 'shard')}: {count(merged.tests, 'test')} on record, "

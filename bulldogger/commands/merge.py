@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bulldogger.base.errors import UserError
+from bulldogger.commands.workspace import Workspace
 from bulldogger.evidence.files import (
     Damaged,
     evidence_paths,
@@ -16,7 +17,6 @@ from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
 from bulldogger.impact.store.merge import merge_history, merge_store
 from bulldogger.model.test_id import function_of
-from bulldogger.project.layout import Project
 from bulldogger.project.output import RunFolder, last_ending, last_run, prepare_output
 from bulldogger.project.settings import Settings
 
@@ -29,22 +29,21 @@ class Merged:
     warnings: list[str] = field(default_factory=list)
 
 
-def merge_shards(
-    folders: Sequence[str], project: Project, output: str, settings: Settings
-) -> Merged:
+def merge_shards(workspace: Workspace, folders: Sequence[str]) -> Merged:
     """The shards are only read. Our own folder may be among them."""
+    output = workspace.output
     shards = list(dict.fromkeys(map(_output_folder, folders)))
     merged = Merged(len(shards))
     runs = [run for run in map(last_run, shards) if run and os.path.isdir(run)]
     exit_code = _worst_exit_code(shards)
     prepare_output(output)
     others = [shard for shard in shards if shard != os.path.realpath(output)]
-    _merge_stores(others, Present(project, output, os.environ), output, merged)
+    _merge_stores(others, Present(workspace.project, output, os.environ), merged)
     for shard in others:
         merge_history(shard, output)
     run = RunFolder.begin(output)
     run.exit_code = exit_code
-    _merge_evidence(runs, run, settings, merged)
+    _merge_evidence(runs, run, workspace.settings, merged)
     return merged
 
 
@@ -65,8 +64,8 @@ def _output_folder(given: str) -> str:
     )
 
 
-def _merge_stores(shards: list[str], present: Present, output: str, merged: Merged) -> None:
-    usable = []
+def _merge_stores(shards: list[str], present: Present, merged: Merged) -> None:
+    output, usable = present.output, []
     for shard in shards:
         if problem := database.problem_with(shard):
             merged.warnings.append(f"{shard}: {problem}; its tests will run again")

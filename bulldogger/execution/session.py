@@ -87,7 +87,7 @@ class Session:
         from bulldogger.impact.record.startup import DependencyRecorder
 
         if DependencyRecorder.current is not None:
-            self.hub.listen(ImpactListener(self.hub, self.renderer, DependencyRecorder.current))
+            self.hub.listen(ImpactListener(self.hub, DependencyRecorder.current))
 
     def _hook(self, hooks: Mapping[str, Install]) -> None:
         for name, install in hooks.items():

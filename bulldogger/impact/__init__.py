@@ -1,5 +1,7 @@
-"""Which tests an edit can affect. docs/selection.md has the model.
+"""Which tests an edit can affect. docs/selection.md has the model, and defines its words.
 
-Recording:  startup -> tracer, run_once, inputs, children -> journal -> update -> store
-Selecting:  store + survey (what changed) -> reach (what that touches) -> selection
+record/   while tests run:  startup -> tracer, inputs, children -> scopes -> journal -> main_process
+outline/  a Python file as digests and names
+store/    at the end of a run:  update -> database, ledger
+select/   before the next:  diff -> changes -> propagate -> affected -> selection
 """

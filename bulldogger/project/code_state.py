@@ -4,21 +4,13 @@ import contextlib
 import hashlib
 import os
 import stat
-import sys
 from dataclasses import dataclass
 
-from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, read_all, read_file, real
+from bulldogger.host.git import git
+from bulldogger.host.unpatched import exists, read_file, real
 from bulldogger.project.layout import Project
 
-_STATUS = (
-    "--no-optional-locks",
-    "status",
-    "--porcelain=v2",
-    "--branch",
-    "-z",
-    "-uall",
-    "--no-renames",
-)
+_STATUS = ("status", "--porcelain=v2", "--branch", "-z", "-uall", "--no-renames")
 _PATH_FIELD = {b"1": 8, b"u": 10, b"?": 1}  # Where each kind of status line has its path.
 _MOST_BYTES = 50_000_000  # Past this much content, files count by their size and time.
 
@@ -36,7 +28,7 @@ def code_state(project: Project) -> CodeState | None:
         if real.dirname(top) == top:
             return None
         top = real.dirname(top)
-    status = _git("-C", top, *_STATUS, "--", f":(literal){project.root}")
+    status = git(top, *_STATUS, "--", f":(literal){project.root}")
     if status is None:
         return None
     commit = None
@@ -63,32 +55,3 @@ def _digest(top: str, paths: list[bytes]) -> str:
             else:
                 digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
     return digest.hexdigest()[:16]
-
-
-def _git(*arguments: str) -> bytes | None:
-    """Git's output. Tests mock `subprocess` and pyfakefs breaks it, so we spawn where we can."""
-    if sys.platform == "win32":
-        import subprocess
-
-        with contextlib.suppress(OSError, subprocess.CalledProcessError):
-            command = ["git", *arguments]
-            return subprocess.check_output(command, stderr=subprocess.DEVNULL, env=LAUNCH_ENVIRON)
-        return None
-    folders = LAUNCH_ENVIRON.get("PATH", os.defpath).split(os.pathsep)
-    git = next(filter(exists, (real.join(folder, "git") for folder in folders if folder)), None)
-    if git is None:
-        return None
-    reader, writer = real.pipe()
-    quiet = (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)
-    try:
-        try:
-            actions = [(os.POSIX_SPAWN_DUP2, writer, 1), quiet]
-            pid = real.posix_spawn(git, [git, *arguments], LAUNCH_ENVIRON, file_actions=actions)
-        finally:
-            real.close(writer)
-        output = read_all(reader)
-        return output if real.waitpid(pid, 0)[1] == 0 else None
-    except OSError:
-        return None
-    finally:
-        real.close(reader)

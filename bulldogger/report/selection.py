@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bulldogger.base.terminal import Style, count, plain
 from bulldogger.impact.select import reasons
+from bulldogger.impact.select.explain import Verdict
 from bulldogger.impact.select.selection import Selection
 from bulldogger.impact.store.metrics import Metrics
 from bulldogger.model.documents import Json
@@ -38,17 +39,17 @@ def selection_text(selection: Selection, name: str, style: Style) -> str:
     return "\n".join(lines)
 
 
-def explanation_text(tests: Sequence[Json], changed: Sequence[str], style: Style) -> str:
+def explanation_text(tests: Sequence[Verdict], changed: Sequence[str], style: Style) -> str:
     lines = []
     for test in tests[:_MOST_LISTED]:
-        verdict = "is selected" if test["selected"] else "is not selected"
-        lines += [f"{style.bold(test['id'])} {verdict}:"]
-        lines += [f"  {style.yellow(reason)}" for reason in test["reasons"]]
-        for chain in test["chains"]:
+        verdict = "is selected" if test.selected else "is not selected"
+        lines += [f"{style.bold(test.id)} {verdict}:"]
+        lines += [f"  {style.yellow(reason)}" for reason in test.reasons]
+        for chain in test.chains:
             lines += ["  It relies on:", *(f"    -> {plain(step['text'])}" for step in chain)]
     if len(tests) > _MOST_LISTED:
         lines.append(style.dim(f"… and {len(tests) - _MOST_LISTED} more; --json lists them all"))
-    if not all(test["selected"] for test in tests):
+    if not all(test.selected for test in tests):
         lines += _section("Changed:", changed, style)
     return "\n".join(lines)
 

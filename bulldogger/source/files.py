@@ -2,9 +2,10 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator
 
+from bulldogger.host.git import git, paths_in
+from bulldogger.host.paths import PACKAGE_FOLDERS
 from bulldogger.project.layout import Project
 
 _NEVER_SOURCE = {"__pycache__", "node_modules"}
@@ -39,7 +40,7 @@ def _walk(top: str, spelled: str) -> Iterator[str]:
 
 
 def _may_hold_source(folder: str) -> bool:
-    installed = folder in ("site-packages", "dist-packages")
+    installed = folder in PACKAGE_FOLDERS
     return not (installed or folder.startswith(".") or folder in _NEVER_SOURCE)
 
 
@@ -49,13 +50,7 @@ def _listed_by_git(root: str) -> set[str]:
 
 
 def _ls_files(root: str, *options: str) -> set[str]:
-    # A repository's own configuration can name a program as its file monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", *options, "--", "*.py"]
-    try:
-        done = subprocess.run(command, cwd=root, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return set()
-    return set(os.fsdecode(done.stdout).split("\0")[:-1])
+    return set(paths_in(git(root, "ls-files", "-z", *options, "--", "*.py")))
 
 
 class Globs:

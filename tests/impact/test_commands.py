@@ -38,6 +38,7 @@ TESTS = """
     @pytest.mark.parametrize("text", ['say "hi"'])
     def test_fee(text): assert rates.fee() == 2
 """
+PYTEST = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
 FIRST, LATER = (f"tests/test_rates.py::test_{name}" for name in ("first", "later"))
 FEE = 'tests/test_rates.py::test_fee[say "hi"]'
 
@@ -49,7 +50,7 @@ def template(tmp_path_factory):
     project.write("tests/test_rates.py", TESTS)
     missing = project.cli("select", "--json")
     assert (missing.code, missing.data["run_all"]) == (10, True)
-    assert project.cli("run", "--", sys.executable, "-m", "pytest").code == 0
+    assert project.cli("run", "--", *PYTEST).code == 0
     return project
 
 
@@ -119,7 +120,7 @@ def test_base_counts_what_the_store_has_already_seen(rates):
     rates.run("sh", "-ec", commit)
     rates.write("rates.py", RATES)
     assert ids(rates.cli("select", "--base", "HEAD", "--json")) == [FEE]
-    done = rates.cli("run", "--select", "--base", "HEAD", "--", sys.executable, "-m", "pytest")
+    done = rates.cli("run", "--select", "--base", "HEAD", "--", *PYTEST)
     assert "1 passed, 2 deselected" in done.out
 
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bulldogger.diagnose.ranking.facts import Facts, Failed, with_facts
-from bulldogger.diagnose.ranking.suspects import Suspect, as_shares, best_first, is_test_code, rank
+from bulldogger.diagnose.ranking.suspects import Suspect, as_shares, best_first, rank
 from bulldogger.diagnose.runs import Group, Run, load_last_run
 from bulldogger.evidence.files import Stored
+from bulldogger.host.paths import is_test_file
 from bulldogger.impact.nodes import Node
 from bulldogger.project.layout import Project
 
@@ -87,7 +88,7 @@ def _cover(left: list[_Symptom], facts: Facts, *, is_one_fault: bool) -> Iterato
 
 def _fewest_passing(cause: Cause, facts: Facts) -> int:
     """Among its best suspects, of those that all its tests ran."""
-    best = [each.node for each in cause.suspects[:3] if not is_test_code(each.path)]
+    best = [each.node for each in cause.suspects[:3] if not is_test_file(each.path)]
     shared = [node for node in best if all(node in test.ran for test in cause.tests)]
     return min(map(facts.passing, shared), default=facts.passed)
 
@@ -157,7 +158,7 @@ def _tests_of(symptoms: Sequence[_Symptom]) -> list[Failed]:
 
 def _explains(suspect: Suspect, tests: Sequence[Failed]) -> bool:
     """That tests share a fixture or a helper is no sign of one cause, unless that has changed."""
-    node, is_tests_own = suspect.node, is_test_code(suspect.path)
+    node, is_tests_own = suspect.node, is_test_file(suspect.path)
     runners = sum(node in (test.changed if is_tests_own else test.ran) for test in tests)
     return 2 * runners > len(tests)
 

@@ -19,6 +19,7 @@ from bulldogger.impact.outline.scan import Def
 from bulldogger.impact.store.database import StoredTest, Unusable
 from bulldogger.impact.store.spectrum import Spectrum, open_spectrum
 from bulldogger.model.evidence import Evidence
+from bulldogger.model.test_id import function_of
 from bulldogger.project.layout import Project
 from bulldogger.source.parse import SourceError, parse, read_source
 
@@ -49,7 +50,7 @@ def function_node(path: str, qualname: str) -> Node:
 
 def words_in(name: str) -> frozenset[str]:
     """Of a function's name or a test's id, less its parameters."""
-    return _words_in(name.partition("[")[0])
+    return _words_in(function_of(name))
 
 
 @functools.cache

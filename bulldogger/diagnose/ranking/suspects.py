@@ -1,8 +1,6 @@
 """Rank what may be at fault for some failures. docs/why.md gives the method."""
 
-import functools
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +8,7 @@ from itertools import chain
 from typing import TypeVar
 
 from bulldogger.diagnose.ranking.facts import Facts, Failed, words_in
+from bulldogger.host.paths import is_test_file
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline.build import FunctionOutline
@@ -27,8 +26,6 @@ _NO_LOGIC = 0.2
 _TEST_CODE = 0.03
 _LEAD_POWER = 0.7  # Of how much more the tests point at a function that this one names.
 _FAINTEST_LEAD = 0.002
-
-_TEST_PATH = re.compile(r"(.*/)?(tests?/.*|(tests?|test_[^/]*|[^/]*_tests?|conftest)\.py)")
 
 
 @dataclass(frozen=True)
@@ -48,11 +45,6 @@ class Suspect:
         """A new reason goes first."""
         reasons = [reason, *self.reasons] if reason else self.reasons
         return replace(self, score=self.score * factor, reasons=reasons)
-
-
-@functools.cache
-def is_test_code(path: str) -> bool:
-    return _TEST_PATH.fullmatch(path) is not None
 
 
 def best_first(suspects: Iterable[Suspect]) -> list[Suspect]:
@@ -91,7 +83,7 @@ class _Judge:
         self._leads = {
             node.name.removesuffix(".__init__").rpartition(".")[2]: node
             for node in sorted(self.ran, key=lambda node: (self._match(node), node))
-            if node.kind == nodes.FUNCTION and not is_test_code(node.path)
+            if node.kind == nodes.FUNCTION and not is_test_file(node.path)
         }
 
     def suspect(self, node: Node) -> Suspect:
@@ -108,7 +100,7 @@ class _Judge:
         elif self._uncommitted[node]:
             yield _UNCOMMITTED, "changed since the last commit"
         yield self._spectrum(node)
-        if is_test_code(node.path):
+        if is_test_file(node.path):
             yield _TEST_CODE, None
             return
         if raised := self._raised[node]:

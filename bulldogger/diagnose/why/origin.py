@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bulldogger.diagnose.ranking.suspects import is_test_code
 from bulldogger.diagnose.why.calls import History, TracedCall
+from bulldogger.host.paths import is_test_file
 from bulldogger.model.evidence import (
     ComparisonFields,
     Evidence,
@@ -63,7 +63,7 @@ def find_origin(history: History, failure: Evidence) -> ValueOrigin | None:
             origin = _traced_back(clue, history.failing, history.moment)
         else:
             origin = _first_appearance(clue, history)
-        if origin is not None and not is_test_code(origin.maker.start["path"]):
+        if origin is not None and not is_test_file(origin.maker.start["path"]):
             return origin
     return None
 
@@ -119,7 +119,7 @@ def _words(text: str) -> list[str]:
 
 def _given_by_test(history: History) -> str:
     """Text that the test passed in. A piece of it is not new where it is first cut out."""
-    paths = set(filter(is_test_code, {call.start["path"] for call in history.calls}))
+    paths = set(filter(is_test_file, {call.start["path"] for call in history.calls}))
     made = (call for call in history.calls if call.parent and call.parent.start["path"] in paths)
     values = (value for call in made for value in call.arguments.values())
     return "\n".join(value for value in values if value.startswith(tuple(_QUOTES)))

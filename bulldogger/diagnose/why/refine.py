@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from bulldogger.diagnose.ranking.suspects import Suspect, best_first, is_test_code
+from bulldogger.diagnose.ranking.suspects import Suspect, best_first
 from bulldogger.diagnose.why.calls import History, TracedCall
 from bulldogger.diagnose.why.origin import ValueOrigin
+from bulldogger.host.paths import is_test_file
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 
@@ -42,7 +43,7 @@ def refine(
             return
         yield (ages[node] + 1) ** _AGE_POWER, None
         yield min(calls[node][0].start["depth"], _DEEPEST) ** _DEPTH_POWER, None
-        if is_test_code(node.path):
+        if is_test_file(node.path):
             return
         yield from _one_answer(calls[node])
         if origin is not None and node == origin.maker.function:

@@ -1,4 +1,14 @@
-"""Recognise a function that fills long-lived state, so that later tests need not run it all."""
+"""Recognise a *state writer*: a function that leaves a result behind for later tests.
+
+    def rates():
+        global _rates
+        if _rates is None:
+            _rates = load()
+        return _rates
+
+Only the first test runs `load`, so a recording alone would not select the others when it changes.
+Watching every store at run time is too slow, so we tell such functions by their source.
+"""
 
 import ast
 import builtins

@@ -1,4 +1,9 @@
-"""A process that a test started tells its parent what it relies on, through a file."""
+"""A process that a test started tells its parent what it relies on, through a file.
+
+A test that runs `python -m shop` calls none of the shop's functions itself. The child inherits the
+name of the spool folder, starts recording as any process does, and appends its nodes to a file
+there. The parent notes only which files belong to which test, and they are read at the run's end.
+"""
 
 import contextlib
 import sys

@@ -1,4 +1,10 @@
-"""Notice the files, folders, variables and programs that code turns to."""
+"""Notice the files, folders, variables and programs that code turns to.
+
+Most reads in a test process are no test's concern: pytest opens source files for its tracebacks,
+and each import lists folders. So for each event we look up the stack, past the standard library, to
+the *reader*. For `json.load(open(path))` in the project or a library, the file is an input. If we
+meet a tool first, it is not.
+"""
 
 import functools
 import os
@@ -8,25 +14,24 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from bulldogger.host.builtin import Builtin, observed
+from bulldogger.host.frames import module_of
+from bulldogger.host.paths import is_installed
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.tags import module_of
-from bulldogger.impact.record.tracer import Tracer, absolute, is_installed
+from bulldogger.impact.record.tracer import Tracer, absolute, is_within
+from bulldogger.runners import registry
 
 __tracebackhide__ = True
 
-# What these read, they read for themselves: to find, run, measure or report on tests.
+# What these read, they read for themselves. So do the `loaders` of each runner.
 _TOOLS = (
-    *("bulldogger", "_pytest", "pluggy", "xdist", "execnet", "coverage", "pytest_cov"),
-    *("iniconfig", "hypothesis", "nose", "nose2", "stestr", "_virtualenv", "_distutils_hack"),
+    *("bulldogger", "coverage", "pytest_cov", "hypothesis", "_virtualenv", "_distutils_hack"),
     *("traceback", "warnings", "_py_warnings", "_colorize", "site", "zipimport"),
-)
-_TOOL_MODULES = (
-    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "unittest.loader"),
-    *("unittest.main", "unittest.runner", "unittest.result"),
+    *("importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata"),
+    *("_frozen_importlib", "_frozen_importlib_external"),
 )
 _SYSTEM_FOLDERS = tuple(
     real.join(folder, "") for folder in ("/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
@@ -46,6 +51,7 @@ class Inputs:
         self.busy: set[int] = set()  # Threads that are in our own code.
         self._copying: tuple[CodeType, int] | None = None  # The place that last did.
         self._roles: dict[str, str] = {}  # By module.
+        self._runners_known = 0
 
     def install(self) -> None:
         handlers: dict[str, Callable[..., None]] = {
@@ -199,6 +205,8 @@ class Inputs:
 
         The first is None when that code is a tool. In a pool's thread it is the outermost frame.
         """
+        if self._runners_known != len(registry.loaded):  # Its loaders may have been met before it.
+            self._runners_known, self._roles = len(registry.loaded), {}
         entrance = None
         while frame is not None:
             module = module_of(frame)
@@ -216,7 +224,8 @@ class Inputs:
         package = module.partition(".")[0]
         if self._tracer.owns(frame):  # Whatever its name.
             return _READER
-        if package in _TOOLS or module.startswith(_TOOL_MODULES):
+        loaders = (each for runner in registry.loaded.values() for each in runner.loaders)
+        if is_within(module, (*_TOOLS, *loaders)):
             return _TOOL
         return _GO_BETWEEN if package in sys.stdlib_module_names else _READER
 

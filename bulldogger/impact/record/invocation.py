@@ -1,68 +1,53 @@
 """What a runner's command line says: which options may change outcomes, and how much it runs."""
 
-import itertools
-import re
 from collections.abc import Collection, Sequence
 
 from bulldogger.host.unpatched import exists
+from bulldogger.model.options import Options, Purpose, read_arguments
 from bulldogger.project.layout import Project
 
-_NARROWING = re.compile(
-    r"-[qvxsb]*[km]|--(lf|last-failed|sw|stepwise|deselect|ignore|pattern|tags?|exclude|name"
-    r"|splits|group|shard|test-group|load-list|failing)\b"
-)
-# They choose, order, spread or report tests.
-_HARMLESS = re.compile(
-    r"--(verbos|quiet|exitfirst|maxfail|failfast|buffer|catch|locals|showlocals|tb|full-trace"
-    r"|capture|show-capture|color|code-highlight|no-(header|summary|cov|color|input)|noinput"
-    r"|disable-(pytest-)?warnings|durations|timing|junit|html|self-contained|report|json|cov"
-    r"|log-(cli|file)|numprocesses|maxprocesses|dist|tx|parallel|concurrency|jobs|keepdb|pdb"
-    r"|co$|collect-only|cache-clear|basetemp|rootdir|ff|failed-first|nf|new-first|reruns"
-    r"|start-directory|top-level-directory|pyargs|$)"
-)
-_CONFIG_OPTIONS = ("-c", "--config", "--config-file")
-_SHORT_OPTIONS_THAT_MATTER = ("-W", "-o", "-c", "-D")
 
+class CommandLine:
+    def __init__(self, words: Sequence[str], options: Options, project: Project) -> None:
+        self._arguments = list(read_arguments(words, options))
+        self._project = project
 
-def telling_options(arguments: Sequence[str], project: Project) -> list[str]:
-    """Those that could change an outcome, with their values. An unknown long option could."""
-    kept = []
-    for word, following in zip(arguments, [*arguments[1:], "-"], strict=False):
-        is_long = word.startswith("--") and not (_HARMLESS.match(word) or _NARROWING.match(word))
-        if is_long or word.startswith(_SHORT_OPTIONS_THAT_MATTER):
-            may_take_value = "=" not in word if is_long else len(word) == 2
-            names_tests = "::" in following or (is_long and exists(project.absolute(following)))
-            if may_take_value and not following.startswith("-") and not names_tests:
-                word = f"{word}={following}"
-            kept.append(word.replace(project.root, ""))
-    return sorted(kept)
+    def options_that_matter(self) -> list[str]:
+        """With their values. The word after an unknown option is one, unless it names tests."""
+        kept = []
+        for each, following in zip(self._arguments, [*self._arguments[1:], None], strict=False):
+            if each.purpose in (Purpose.MATTERS, Purpose.CONFIGURES):
+                words = each.words
+                if each.value is None and following and following.purpose is None:
+                    words = (
+                        words if self._is_target(following.words[0]) else words + following.words
+                    )
+                kept.append("=".join(words).replace(self._project.root, ""))
+        return sorted(kept)
 
+    def config_files(self) -> list[str]:
+        """Those given as in `-c ci.ini`."""
+        given = (each.value for each in self._arguments if each.purpose is Purpose.CONFIGURES)
+        return [self._project.relative(file) for file in given if file]
 
-def named_configs(arguments: Sequence[str], project: Project) -> list[str]:
-    """The files given as in `-c ci.ini`."""
-    words = [part for word in arguments for part in word.split("=", 1)]
-    pairs = itertools.pairwise(words)
-    return [project.relative(file) for option, file in pairs if option in _CONFIG_OPTIONS]
-
-
-def covered_paths(
-    arguments: Sequence[str], project: Project, ids: Collection[str], files: Collection[str]
-) -> list[str]:
-    """The files and folders of which the run wanted every test, given the tests that it found."""
-    named = []
-    for word in arguments:
-        if word == "-p" and not any("::" in each for each in ids):  # unittest's pattern.
+    def covered_paths(self, ids: Collection[str], files: Collection[str]) -> list[str]:
+        """The files and folders of which the run wanted every test, given those that it found."""
+        project, named = self._project, []
+        if any(each.purpose is Purpose.CHOOSES for each in self._arguments):
             return []
-        if "::" in word or _NARROWING.match(word):
-            return []
-        if exists(project.absolute(word)):
-            named.append(project.relative(word))
-        elif any(each == word or each.startswith(word + ".") for each in ids):
-            return []
-    named = [path for path in named if any(is_under(file, path) for file in files)]
-    # Of two paths, one inside the other, the outer is an option's value, as in `-t .`.
-    inner = [path for path in named if not any(is_under(p, path) and p != path for p in named)]
-    return inner or ([project.relative(project.start)] if ids else [])
+        for word in filter(None, (each.value for each in self._arguments)):
+            if exists(project.absolute(word)):
+                named.append(project.relative(word))
+            elif "::" in word or any(each == word or each.startswith(word + ".") for each in ids):
+                return []
+        named = [path for path in named if any(is_under(file, path) for file in files)]
+        # Of two paths, one inside the other, the outer is an option's value, as in `-t .`.
+        inner = [path for path in named if not any(is_under(p, path) and p != path for p in named)]
+        return inner or ([project.relative(project.start)] if ids else [])
+
+    def _is_target(self, word: str) -> bool:
+        path = self._project.absolute(word)
+        return "::" in word or exists(path if word.endswith(".py") else path + "/")
 
 
 def is_under(path: str, top: str) -> bool:

@@ -1,4 +1,4 @@
-"""What one process saw. Workers and children append theirs to files, for the leader to read."""
+"""What one process saw. Workers and children append theirs to files, for the main process."""
 
 import itertools
 import marshal
@@ -15,11 +15,10 @@ NODE = "node"  # its number, kind, path and name
 LATE = "late"  # the path of a module that a test or fixture imported
 OUTLINE = "outline"  # path, digest, the packed outline
 SERVES = "serves"  # what ran once, and the list of what it relied on
-SHORT_LIVED = (
-    "short-lived"  # a state writer, and whether its state has so far stayed within one test
-)
+SHORT_LIVED = "short-lived"  # a state writer, and whether its state has stayed within one test
 COLLECTED = "collected"  # the fields of `merged_run.Collected`
 TEST = "test"  # the fields of `merged_run.TestRun`
+ATTEMPT = "attempt"  # the fields of `merged_run.Tried`
 FAILED = "failed"  # a fixture
 UNLOADABLE = "unloadable"  # the path of a test file that the runner could not import
 FAULT = "fault"  # We may have missed something.

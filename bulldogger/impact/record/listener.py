@@ -1,10 +1,11 @@
 """The impact feature: records each test, skips the unaffected, and updates the store.
 
-The *leader* is the outermost process with a runner. Its workers leave their journals in its spool
+The *main process* is the outermost one with a runner. Its workers leave their journals in its spool
 folder, and it alone writes the store.
 """
 
 import functools
+import itertools
 
 from bulldogger.base.terminal import printable
 from bulldogger.host import notices
@@ -12,10 +13,10 @@ from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import mentions
-from bulldogger.impact.record import journal, naming
+from bulldogger.impact.record import journal
 from bulldogger.impact.record.children import Children
 from bulldogger.impact.record.main_process import MainProcess
-from bulldogger.impact.record.merged_run import Collected, TestRun
+from bulldogger.impact.record.merged_run import Collected, TestRun, Tried
 from bulldogger.impact.record.scopes import Scopes
 from bulldogger.impact.record.spool import Spool
 from bulldogger.impact.record.startup import DependencyRecorder
@@ -23,31 +24,29 @@ from bulldogger.model.test_id import TestId, function_of
 from bulldogger.project.output import RunFolder
 from bulldogger.runners.events import Attachments, Failure, Listener, Outcome, Test
 from bulldogger.runners.hub import Hub
-from bulldogger.values.render import Renderer
 
 
 class ImpactListener(Listener):
-    def __init__(self, hub: Hub, renderer: Renderer, recorder: DependencyRecorder) -> None:
+    def __init__(self, hub: Hub, recorder: DependencyRecorder) -> None:
         self._hub = hub
-        self._renderer = renderer
         self._recorder = recorder
-        self._main = MainProcess(hub, renderer.redactor, recorder.started)
+        self._main = MainProcess(hub, recorder.started)
         self._scopes: Scopes = recorder.run_tests()
         self._scopes.run_once.sources.stored = self._main.stored_writers()
         self._journal = self._scopes.journal
         self._pid = real.getpid()
         self._spool: Spool | None = None
         self._running: dict[int, tuple[int, float]] = {}  # By thread: the scope, and its start.
+        self._attempt_began: dict[int, float] = {}  # By thread.
         self._fixtures: list[tuple[int, int]] = []  # The open ones: the node, and the scope.
         self._used: set[int] = set()
         self._ended_fixtures: list[int] = []
         self._unloadable: set[str | None] = set()
-        self._retried: str | None = None
+        self._attempts = itertools.count()
         self._collected: set[str] = set()  # Their keys.
-        self._surroundings: dict[str, list[int]] = {}  # By file.
 
     def should_run(self, test: Test) -> bool:
-        self._main.runner = self._hub.host or self._main.runner
+        self._main.notice_runner()
         found = self._hub.id_of(test)
         is_skipped = self._hub.settings.select and found.key in self._unaffected
         if found.key not in self._collected:
@@ -59,7 +58,7 @@ class ImpactListener(Listener):
         return not is_skipped
 
     def run_started(self, run: RunFolder) -> None:
-        self._main.runner = self._hub.host or self._main.runner
+        self._main.notice_runner()
         self._open_spool()
         if self._spool and self._spool.is_main and self._hub.settings.select:
             self._spool.publish(self._unaffected)
@@ -83,7 +82,9 @@ class ImpactListener(Listener):
     def test_started(self, test: Test) -> None:
         self._notice_fork()
         self._ended_fixtures.clear()
-        self._running[real.get_ident()] = (self._scopes.open(), real.monotonic())
+        scope, thread = self._scopes.open(), real.get_ident()
+        self._attempt_began[thread] = real.monotonic()
+        self._running[thread] = (scope, self._attempt_began[thread])
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
         if failure.phase == "collect":
@@ -96,7 +97,9 @@ class ImpactListener(Listener):
             self._journal.add(journal.FAILED, number)
 
     def test_retried(self, test_id: str) -> None:
-        self._retried = test_id
+        test = self._hub.test  # None in a process that only hears of its workers' retries.
+        if test is not None and test.id == test_id and real.get_ident() in self._running:
+            self._end_attempt(self._hub.id_of(test), "failed")
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
         scope, started = self._running.pop(real.get_ident())
@@ -106,12 +109,13 @@ class ImpactListener(Listener):
         if test.id in self._unloadable:
             self._note_unloadable(test)
         elif test.id is not None:
-            found, retried = self._hub.id_of(test), self._retried == test.id
-            self._add_own_needs(test, found, outcome, needs)
+            found = self._hub.id_of(test)
+            needs.update(map(self._journal.number, self._unseen_needs(test, found, outcome, needs)))
             ran = TestRun(
-                found.key, found.shown, found.file, found.name, outcome, duration, retried, [*needs]
+                found.key, found.shown, found.file, found.name, outcome, duration, [*needs]
             )
             self._journal.add(journal.TEST, *ran)
+            self._end_attempt(found, outcome)
         self._journal.flush()
 
     def run_finished(self, run: RunFolder) -> None:
@@ -131,7 +135,7 @@ class ImpactListener(Listener):
 
     @functools.cached_property
     def _unaffected(self) -> frozenset[str]:
-        """Workers must all skip the same tests, so they take their leader's word."""
+        """Workers must all skip the same tests, so they take the main process's word."""
         if self._recorder.inherited_spool:
             return Spool.published(self._recorder.inherited_spool)
         with notices.guard("select tests"), self._recorder.paused():
@@ -140,8 +144,15 @@ class ImpactListener(Listener):
 
     def _forget_run(self) -> None:
         """The same process may run tests again, with the same modules loaded."""
-        of_run = (journal.TEST, journal.COLLECTED, journal.FAILED, journal.UNLOADABLE)
+        of_run = (
+            journal.TEST,
+            journal.ATTEMPT,
+            journal.COLLECTED,
+            journal.FAILED,
+            journal.UNLOADABLE,
+        )
         self._journal.records[:] = [each for each in self._journal.records if each[0] not in of_run]
+        self._attempts = itertools.count()
         self._collected.clear()
         self._unloadable.clear()
         vars(self).pop("_unaffected", None)
@@ -156,29 +167,25 @@ class ImpactListener(Listener):
     def _notice_fork(self) -> None:
         """A forked process that runs tests is a worker."""
         if self._pid != real.getpid():
-            self._pid = real.getpid()
+            self._pid, self._attempts = real.getpid(), itertools.count()
             self._recorder.run_tests()
             self._open_spool()
 
-    def _add_own_needs(self, test: Test, found: TestId, outcome: str, needs: set[int]) -> None:
-        """What a test needs by being defined where it is, even if it is skipped."""
-        number, file, name = self._journal.number, found.file, found.name
-        if file not in self._surroundings:
-            own, shared = naming.surroundings(file)
-            self._surroundings[file] = list(map(number, own))
-            for node in shared:
-                self._scopes.note_for_process(node)
-        needs.update(self._surroundings[file])
-        needs.add(number(Node(nodes.NAME, file, name.partition(".")[0])))
-        needs.add(number(Node(nodes.FUNCTION, file, name)))
-        if number(nodes.DOCTEST) in needs or test.framework == "doctest":
-            file_of_text = self._path(test.details().file) or file
-            by_name = f"{mentions.AS_VALUE}:{mentions.module_name(file_of_text)}"
-            needs.update(
-                map(number, [Node(nodes.FILE, file_of_text), Node(nodes.WORD, "", by_name)])
-            )
-        elif outcome == "skipped" and (code := test.details().code):  # It may be inherited.
-            needs.add(number(Node(nodes.FUNCTION, self._path(code.co_filename), code.co_qualname)))
+    def _end_attempt(self, test: TestId, outcome: str) -> None:
+        thread, ended = real.get_ident(), real.monotonic()
+        duration, self._attempt_began[thread] = ended - self._attempt_began[thread], ended
+        tried = Tried(test.key, self._pid, next(self._attempts), outcome, duration)
+        self._journal.add(journal.ATTEMPT, *tried)
+
+    def _unseen_needs(self, test: Test, found: TestId, outcome: str, seen: set[int]) -> list[Node]:
+        """The text of a doctest, or the function of a skipped test, which may be inherited."""
+        if self._journal.number(nodes.DOCTEST) in seen or test.framework == "doctest":
+            file = self._path(test.details().file) or found.file
+            by_name = f"{mentions.AS_VALUE}:{mentions.module_name(file)}"
+            return [Node(nodes.FILE, file), Node(nodes.WORD, "", by_name)]
+        if outcome == "skipped" and (code := test.details().code):
+            return [Node(nodes.FUNCTION, self._path(code.co_filename), code.co_qualname)]
+        return []
 
     def _note_unloadable(self, test: Test) -> None:
         self._journal.add(journal.UNLOADABLE, self._path(test.details().file))

@@ -1,4 +1,4 @@
-"""Which functions of a loaded file are state writers: from the store if it knows, or else by parsing."""
+"""The state writers of each loaded file: from the store if it knows, or else by parsing."""
 
 from bulldogger.host.unpatched import real
 from bulldogger.impact.outline.build import outline_of

@@ -1,51 +1,64 @@
-"""What only the leading process of a run does: choose its tests, and store its recording."""
+"""What only the main process of a run does: choose its tests, and store what all have recorded."""
 
 import contextlib
 import re
 from collections.abc import Iterable
+from typing import TypeVar
 
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import plain
 from bulldogger.host import notices
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record.invocation import covered_paths, named_configs, telling_options
+from bulldogger.impact.record.invocation import CommandLine
 from bulldogger.impact.record.journal import Record
-from bulldogger.impact.record.merged_run import MergedRun
-from bulldogger.impact.select.present import ALWAYS_READ, Present
-from bulldogger.impact.select.rules import load_rules
+from bulldogger.impact.record.merged_run import Collected, MergedRun, TestRun
+from bulldogger.impact.select.present import Present
+from bulldogger.impact.select.rules import Rules, load_rules
 from bulldogger.impact.select.selection import Selection, select
 from bulldogger.impact.store import database, log
-from bulldogger.impact.store.update import Report, Update
+from bulldogger.impact.store.update import Surprises, Update
+from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.ids import rescrubbed_id
-from bulldogger.values.redact import REDACTED, Redactor
+from bulldogger.values.redact import REDACTED
+
+_Test = TypeVar("_Test", Collected, TestRun)
+
+# The interpreter or the C library reads these where we do not see it.
+_ALWAYS_READ = (
+    *("PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONDEVMODE", "PYTHONUTF8"),
+    *("PYTHONIOENCODING", "TZ", "LANG", "LC_ALL"),
+)
 
 
 class MainProcess:
-    def __init__(self, hub: Hub, redactor: Redactor, started: float) -> None:
-        self._redactor = redactor
+    def __init__(self, hub: Hub, started: float) -> None:
         self._hub = hub
         self._started = started
         self._selection: Selection | None = None
-        self.runner = "unittest"  # Also for the runners built on it, whose ids are the same.
+        self._runner: Runner | None = None
+        self._family = "unittest"  # The runners that are built on it have the same ids.
+
+    def notice_runner(self) -> None:
+        """The first one stands: the options must read the same when we select and when we store."""
+        if self._runner is None or self._hub.host not in (None, self._family):
+            self._runner, self._family = self._hub.runner, self._hub.host or self._family
 
     def stored_writers(self) -> dict[tuple[str, str], dict[str, str]]:
         with (
             contextlib.suppress(database.Unusable, OSError),
-            database.reading(self._hub.output) as found,
+            database.reading(self._hub.output) as store,
         ):
-            return found.writers()
+            return store.writers()
         return {}
 
     def unaffected(self) -> frozenset[str]:
         """The keys of the tests that need not run."""
-        hub = self._hub
+        settings = self._hub.settings
         try:
-            rules = load_rules(hub.project, hub.settings)
-            self._selection = select(
-                self._present(), hub.output, rules, base=hub.settings.select_base
-            )
+            rules = load_rules(self._hub.project, settings)
+            self._selection = select(self._present(), rules, base=settings.select_base)
         except UserError as problem:
             self._selection = Selection(run_all=problem.message.rstrip("."))
         return frozenset(test.key for test in self._selection.skipped)
@@ -57,75 +70,107 @@ class MainProcess:
         if not (run.tests or run.collected or run.unloadable):
             return
         run.take_children()
-        run.nodes[:] = map(self._without_secrets, run.nodes)
-        for key, test in run.tests.items():  # A later test may have named an earlier one's value.
-            run.tests[key] = test._replace(id=rescrubbed_id(test.id, self._redactor))
-        present = self._present()
-        self._add_surroundings(run)
+        self._hide_secrets(run)
+        self._add_implicit_needs(run)
         if self._selection is not None:
             self._tell_selection(self._selection, run)
         try:
-            report = self._store(run, present, afresh=False)
+            surprises = self._store(run, afresh=False)
         except database.Unusable as problem:
             notices.warn_once("store-unusable", f"{problem}; it is kept, and a new one is begun")
-            report = self._store(run, present, afresh=True)
-        log.log_recording(self._hub.output, run, report.missed, report.flaky)
-        if report.missed:
+            surprises = self._store(run, afresh=True)
+        log.log_recording(self._hub.output, run, surprises.missed, surprises.flaky)
+        if surprises.missed:
             notices.say(
-                f"bulldogger: selection would have skipped {len(report.missed)} of the failed "
+                f"bulldogger: selection would have skipped {len(surprises.missed)} of the failed "
                 "tests, and will not again; see `bulldogger metrics`"
             )
 
-    def _without_secrets(self, node: Node) -> Node:
+    def _hide_secrets(self, run: MergedRun) -> None:
+        """Only now are all of them known: a later test may have named an earlier one's value."""
+        run.nodes[:] = map(self._node_without_secrets, run.nodes)
+        run.tests = {key: self._without_secrets(test) for key, test in run.tests.items()}
+        run.collected = {key: self._without_secrets(test) for key, test in run.collected.items()}
+
+    def _without_secrets(self, test: _Test) -> _Test:
+        shown, name = (rescrubbed_id(text, self._hub.redactor) for text in (test.id, test.name))
+        return test._replace(id=shown, name=name)
+
+    def _node_without_secrets(self, node: Node) -> Node:
         """A test may build a path or a name from a secret. A wider node then stands in."""
+        redactor = self._hub.redactor
         if node.kind in (nodes.FILE, nodes.EXISTS, nodes.LISTING):
-            path = self._redactor.scrub_command(node.path)
+            path = redactor.scrub_command(node.path)
             if path != node.path:
                 return Node(nodes.GLOB, re.sub(r"[][*?]+", "*", path.replace(REDACTED, "*")))
         elif node.kind == nodes.FIXTURE:  # It may be named for a generated class.
-            return node._replace(name=self._redactor.scrub_command(node.name))
-        elif node.kind in (nodes.ENV, nodes.WORD) and self._redactor.known.spans(node.name):
+            return node._replace(name=redactor.scrub_command(node.name))
+        elif node.kind in (nodes.ENV, nodes.WORD) and redactor.known.spans(node.name):
             is_variable = node.kind == nodes.ENV
             return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE
         return node
 
-    def _present(self) -> Present:
-        hub = self._hub
-        options = (self.runner, telling_options(hub.arguments, hub.project))
-        return Present(hub.project, hub.output, hub.launch_environ, options)
-
-    def _add_surroundings(self, run: MergedRun) -> None:
+    def _add_implicit_needs(self, run: MergedRun) -> None:
+        """What tests rely on without running or reading it, even those that are skipped."""
+        variables = (*_ALWAYS_READ, *(self._runner or self._hub.runner).variables)
         shared = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
-        shared += [Node(nodes.OPTIONS, "", self.runner)]
-        shared += [Node(nodes.ENV, "", name) for name in ALWAYS_READ]
-        shared += [
-            Node(nodes.FILE, path) for path in named_configs(self._hub.arguments, self._hub.project)
-        ]
+        shared += [Node(nodes.OPTIONS, "", self._family)]
+        shared += [Node(nodes.ENV, "", name) for name in variables]
+        shared += [Node(nodes.FILE, path) for path in self._command_line().config_files()]
+        by_file = {}
+        for file in sorted({test.file for test in run.tests.values()}):
+            by_file[file] = [*map(run.position, _read_for_tests_in(file))]
+            shared += [Node(nodes.CONFIG, each.rstrip("/") or ".") for each in _folders_above(file)]
         run.serves[run.position(nodes.WHOLE_PROCESS)].update(map(run.position, shared))
         try:
             rules = load_rules(self._hub.project, self._hub.settings)
         except UserError as problem:  # Mending it changes the configuration, so all will run.
             notices.warn_once("bad-setting", str(problem))
-            return
+            rules = Rules()
         for test in run.tests.values():
-            test.needs.extend(map(run.position, rules.needs_of(test.id, test.file)))
+            owner = Node(nodes.NAME, test.file, test.name.partition(".")[0])
+            own = [owner, Node(nodes.FUNCTION, test.file, test.name)]
+            own += rules.needs_of(test.id, test.file)
+            test.needs.extend([*by_file[test.file], *map(run.position, own)])
 
-    def _store(self, run: MergedRun, present: Present, *, afresh: bool) -> Report:
+    def _command_line(self) -> CommandLine:
+        hub = self._hub
+        return CommandLine(hub.arguments, (self._runner or hub.runner).options, hub.project)
+
+    def _present(self) -> Present:
+        options = (self._family, self._command_line().options_that_matter())
+        return Present(self._hub.project, self._hub.output, self._hub.launch_environ, options)
+
+    def _store(self, run: MergedRun, *, afresh: bool) -> Surprises:
         found = run.found()
         ids, files = {test.id for test in found}, {test.file for test in found}
-        covered = covered_paths(self._hub.arguments, self._hub.project, ids, files)
-        with database.writing(self._hub.output, afresh=afresh) as opened:
-            return Update(opened, present, run, self.runner, covered).apply()
+        covered = self._command_line().covered_paths(ids, files)
+        with database.writing(self._hub.output, afresh=afresh) as store:
+            return Update(store, self._present(), run, self._family, covered).apply()
 
     def _tell_selection(self, selection: Selection, run: MergedRun) -> None:
         skipped = {key for key, test in run.collected.items() if test.is_skipped}
         total = len(run.collected.keys() | run.tests.keys())
-        saved = sum(test.duration for test in selection.skipped if test.key in skipped)
-        name = log.keep_selection(self._hub.output, selection)
-        counts = (total - len(skipped), total)
-        log.log_selection(self._hub.output, name, "runner", selection.run_all, counts, saved)
+        saved = round(sum(test.duration for test in selection.skipped if test.key in skipped), 3)
+        summary = log.SelectionSummary(total - len(skipped), len(skipped), total, saved)
+        name = log.keep_selection(self._hub.output, selection, "runner", summary)
         if selection.run_all:
             line = f"skipped 0 of {total} tests, because {selection.run_all}"
         else:
             line = f"skipped {len(skipped)} of {total} tests as unaffected, saving {saved:.1f} s"
         notices.say(f"bulldogger: {plain(line)} (selection {name})")
+
+
+def _read_for_tests_in(file: str) -> list[Node]:
+    """What a runner reads by itself, such as `pytestmark` or a package's `setUpModule`."""
+    names = ("conftest.py", "__init__.py")
+    above = [folder + name for folder in _folders_above(file) for name in names]
+    own = Node(nodes.RUNNER_NAMES if file.endswith(".py") else nodes.FILE, file)
+    return [own, *(Node(nodes.RUNNER_NAMES, path) for path in above)]
+
+
+def _folders_above(file: str) -> list[str]:
+    """`a/b.py` is under "" and "a/". A file outside the project is under none."""
+    parts = file.split("/")
+    depths = range(len(parts) if parts[0] else 0)
+    return ["".join(part + "/" for part in parts[:depth]) for depth in depths]

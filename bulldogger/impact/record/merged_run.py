@@ -18,8 +18,17 @@ class TestRun(NamedTuple):
     name: str
     outcome: str
     duration: float
-    was_retried: bool  # It failed, and passed on another attempt.
     needs: list[int]  # Positions in `MergedRun.nodes`; in a journal, its numbers.
+
+
+class Tried(NamedTuple):
+    """The part of a `ledger.Attempt` that its worker knows."""
+
+    key: str
+    worker: int
+    position: int
+    outcome: str
+    duration: float
 
 
 class Collected(NamedTuple):
@@ -35,6 +44,8 @@ class MergedRun:
     started: float
     nodes: list[Node] = field(default_factory=list)
     tests: dict[str, TestRun] = field(default_factory=dict)
+    # By worker and position, since a forked worker's journal repeats its parent's.
+    attempts: dict[tuple[int, int], Tried] = field(default_factory=dict)
     collected: dict[str, Collected] = field(default_factory=dict)
     serves: dict[int, set[int]] = field(default_factory=lambda: collections.defaultdict(set))
     short_lived: dict[int, bool] = field(default_factory=dict)
@@ -67,6 +78,8 @@ class MergedRun:
             elif kind == journal.TEST:
                 test = TestRun(*fields)
                 self._add_test(test._replace(needs=list(map(at.__getitem__, test.needs))))
+            elif kind == journal.ATTEMPT:
+                self.attempts[fields[1], fields[2]] = Tried(*fields)
             elif kind == journal.COLLECTED:
                 self.collected[fields[0]] = Collected(*fields)
             elif kind == journal.SHORT_LIVED:

@@ -1,5 +1,12 @@
 """Note what runs beneath code that runs once: a statement of a module, or a state writer.
 
+    @functools.cache
+    def table(): return load()
+
+Only the first test to call `table` runs `load`, yet an edit to `load` affects them all. So `load`
+is also charged to `table`, which is said to *serve* it to the others. The same goes for `TABLE =
+load()` at the top of a module.
+
 Both are found by walking up the stack. That is slow, so a thread does it only while it is
 *watchful*: from the start of a module or a state writer until a walk finds neither.
 """
@@ -89,7 +96,7 @@ class RunOnce:
     def attribute(
         self, number: int, frame: FrameType | None, *, whole_modules: bool = False
     ) -> bool:
-        """Charge a node to the state writers and the statement above it. True if there is a statement."""
+        """Charge a node to the state writers and the statement above it. True for a statement."""
         thread = real.get_ident()
         if thread not in self.watchful:
             return False

@@ -1,9 +1,15 @@
-"""Share out what a test process relies on among its tests, its fixtures, and the process."""
+"""Share out what a test process relies on among its tests, its fixtures, and the process.
+
+They nest: a module's fixture is set up during the first test that needs it, and what it runs counts
+for both. So all goes into one log, and a *scope* is the stretch of it from `open` to `close`. What
+is logged while no scope is open, as by a pytest hook, counts for every test.
+"""
 
 import sys
 from types import FrameType
 
 from bulldogger.host import notices
+from bulldogger.host.frames import callers, module_of
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
@@ -11,7 +17,7 @@ from bulldogger.impact.record import journal
 from bulldogger.impact.record.children import Children
 from bulldogger.impact.record.journal import ProcessJournal
 from bulldogger.impact.record.run_once import RunOnce
-from bulldogger.impact.record.tags import CodeTag, ModuleTag, callers, module_of
+from bulldogger.impact.record.tags import CodeTag, ModuleTag
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
 
@@ -103,7 +109,7 @@ class Scopes:
         self.journal.number(Node(nodes.WROTE, path))
 
     def expect_child(self) -> None:
-        """A Python process is being started. What it does counts for the state writers above, too."""
+        """A Python process is being started. It counts for the state writers above, too."""
         self._child_expected = True
         self.run_once.attribute(self.journal.number(self._next_children()), real.getframe())
 

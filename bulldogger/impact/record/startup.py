@@ -1,10 +1,10 @@
 """Begin recording as the interpreter starts, since project code may load before the runner."""
 
 import contextlib
-import os
 from collections.abc import Iterator, Mapping
 
 from bulldogger.host.isolation import our_imports
+from bulldogger.host.lifecycle import after_fork
 from bulldogger.host.unpatched import now, real
 from bulldogger.impact.record.children import ChildSink
 from bulldogger.impact.record.inputs import Inputs
@@ -34,8 +34,7 @@ class DependencyRecorder:
             self.run_tests()
         self._inputs = Inputs(self._tracer)
         self._inputs.install()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._after_fork)
+        after_fork(self._after_fork)
 
     def run_tests(self) -> "Scopes":
         """Record for this process's own tests from now on."""

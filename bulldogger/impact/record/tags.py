@@ -1,9 +1,6 @@
-"""What we know of each code object that we watch, and small tools for frames."""
+"""What we know of each code object that we watch."""
 
 from __future__ import annotations
-
-from collections.abc import Iterator
-from types import FrameType
 
 from bulldogger.impact.nodes import Node
 
@@ -25,14 +22,3 @@ class ModuleTag(CodeTag):
     """Its node has a path once it is known to be a module of the project, and not the main one."""
 
     __slots__ = ()
-
-
-def callers(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
-
-
-def module_of(frame: FrameType) -> str:
-    name = frame.f_globals.get("__name__")
-    return name if type(name) is str else ""

@@ -1,25 +1,27 @@
 """Watch the project's code as it is loaded, and pass what runs on to a sink.
 
+To hear of every call would be slow. So when a module of the project starts, each of its functions
+gets a tag, reports its first call, and is then silent until the next test re-arms it.
+
 Children of a test load this too, so it imports little.
 """
 
 import importlib
-import os
 import sys
+from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import Protocol
 
-from bulldogger.host.paths import OUR_FOLDER
+from bulldogger.host.frames import callers, module_of
+from bulldogger.host.paths import is_installed
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag, callers, module_of
+from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
+from bulldogger.runners import registry
 
-_STANDARD_LIBRARY = real.join(real.dirname(os.__file__), "")
-# They import by name, and then use no more of the module than its tests or a name they are given.
-_RUNNERS = ("_pytest", "pluggy", "xdist", "unittest", "nose", "twisted", "stestr", "bulldogger")
 _CALLED = 2  # How many frames above `_on_call` the called function's is.
 _SHARED_SLOT = "bulldogger.monitor.tracing"  # On 3.11, beside another tracer, it comes between.
 
@@ -45,15 +47,6 @@ class Sink(Protocol):
     def expect_child(self) -> None: ...
 
     def fault(self, error: Exception) -> None: ...
-
-
-def is_installed(file: str) -> bool:
-    """A quick look, which spares most library files the slower `Project.owns`."""
-    return (
-        "site-packages" in file
-        or "dist-packages" in file
-        or file.startswith((_STANDARD_LIBRARY, OUR_FOLDER))
-    )
 
 
 class Tracer:
@@ -158,8 +151,9 @@ class Tracer:
         name = frame.f_locals.get("name")
         for caller in callers(frame.f_back) if type(name) is str else ():
             module, is_ours = module_of(caller), self.owns(caller)
-            if module.startswith(_RUNNERS) and not is_ours:
-                return
+            packages = (each for runner in registry.loaded.values() for each in runner.packages)
+            if not is_ours and is_within(module, ("bulldogger", *packages)):
+                return  # A runner uses no more of a module than its tests, or a name it is given.
             if is_ours or module.partition(".")[0] not in sys.stdlib_module_names:
                 if not is_ours and self._is_a_library(str(name)):
                     return
@@ -180,6 +174,10 @@ class Tracer:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 self._note_words(inner, frame)
+
+
+def is_within(module: str, packages: Iterable[str]) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
 def absolute(path: str) -> str:

@@ -1,6 +1,7 @@
 """From a diff to the tests that it affects."""
 
 import collections
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bulldogger.impact import nodes
@@ -21,6 +22,12 @@ class Impact:
     everything: Chain | None = None  # Why all tests are affected, if they are.
     chains: dict[str, tuple[Chain, ...]] = field(default_factory=dict)  # By test key.
     uncovered: list[Node] = field(default_factory=list)
+
+    def first_chains(self, keys: Iterable[str]) -> dict[str, Chain]:
+        """For those of the tests that are affected, one reason each."""
+        if self.everything:
+            return dict.fromkeys(keys, self.everything)
+        return {key: self.chains[key][0] for key in keys if key in self.chains}
 
 
 def impact_of(

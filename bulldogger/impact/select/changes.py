@@ -163,7 +163,7 @@ class _Follower:
                 self._replay(path, node)
 
     def _registers(self, node: Node, statement: Statement) -> None:
-        """A statement that has never run may call a state writer, or hand its function to a registry."""
+        """A new statement may call a state writer, or hand its function to a registry."""
         propagation = self._propagation
         if statement.form in (build.LITERAL, build.IMPORT) or not statement.words:
             return

@@ -26,6 +26,8 @@ class Edit:
 
 @dataclass
 class Diff:
+    """How two states of the project differ, file by file."""
+
     edits: list[Edit] = field(default_factory=list)
     added: list[str] = field(default_factory=list)  # Python files that are new to the project.
     inputs: list[Change] = field(default_factory=list)
@@ -53,9 +55,12 @@ class Outliner:
         status = self._present.status(path)
         content = self.content(path)
         # A file that is too large to parse can still be told from its former self.
-        digest = self._present.state(Node(nodes.FILE, path)) if content is None else None
+        digest = self._present.content_digest(path) if content is None else None
         digest = digest or digest_of(content or b"")
         return Source(digest, stamp_of(status) if status else None, late), content
+
+    def present_outline(self, path: str) -> Outline | None:
+        return self.outline(path, self.content(path))
 
     def outline(self, path: str, content: bytes | None) -> Outline | None:
         if content is None:
@@ -78,7 +83,7 @@ def diff_from_baseline(store: Database, present: Present, outliner: Outliner) ->
                 diff.edits.append(Edit(path, store.outline(path), outliner.outline(path, content)))
     diff.added = sorted(present.python_files.difference(store.meta("python_files", ()), sources))
     for node, was in store.inputs().items():
-        state = input_state(present, node, was)
+        state = input_state(store, present, node, was)
         if state is not None and state != was:
             diff.states[node] = state
             if state.state != was.state:
@@ -86,12 +91,14 @@ def diff_from_baseline(store: Database, present: Present, outliner: Outliner) ->
     return diff
 
 
-def input_state(present: Present, node: Node, was: Input | None = None) -> Input | None:
+def input_state(
+    store: Database, present: Present, node: Node, was: Input | None = None
+) -> Input | None:
     status = present.status(node.path) if node.kind == nodes.FILE else None
     stamp = stamp_of(status) if status else None
     if was is not None and stamp is not None and stamp == was.stamp:
         return was
-    state = present.state(node)
+    state = present.state(node, store.runner_config)
     return None if state is None else Input(state, stamp)
 
 

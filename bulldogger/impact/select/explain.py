@@ -1,10 +1,19 @@
 """Why a test is in a selection, or is not."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from bulldogger.base.errors import UserError
 from bulldogger.impact.select.rules import names
 from bulldogger.model.documents import Json
+
+
+@dataclass(frozen=True)
+class Verdict:
+    id: str
+    selected: bool
+    reasons: list[str]
+    chains: list[list[Json]]
 
 
 def matching(wanted: str, ids: Collection[str]) -> list[str]:
@@ -17,12 +26,12 @@ def matching(wanted: str, ids: Collection[str]) -> list[str]:
     return sorted(found) if wanted else []
 
 
-def explain(wanted: str, selection: Json) -> list[Json]:
-    """`selection` is as `history.document_of` gives it."""
+def verdicts(wanted: str, selection: Json) -> list[Verdict]:
+    """`selection` is as `log.document_of` gives it."""
     chosen = {test_id: (why, chains) for test_id, why, chains in selection["selected"]}
     found = matching(wanted, {*chosen, *selection["skipped"]})
     if not found and selection["run_all"]:
-        return [_verdict(wanted, True, [f"everything runs: {selection['run_all']}"], [])]
+        return [Verdict(wanted, True, [f"everything runs: {selection['run_all']}"], [])]
     if not found:
         raise no_such_test(wanted)
     changes = len(selection["changed"])
@@ -32,9 +41,9 @@ def explain(wanted: str, selection: Json) -> list[Json]:
         else "it is up to date, and nothing has changed"
     )
     return [
-        _verdict(each, True, chosen[each][0], [selection["chains"][n] for n in chosen[each][1]])
+        Verdict(each, True, chosen[each][0], [selection["chains"][n] for n in chosen[each][1]])
         if each in chosen
-        else _verdict(each, False, [unaffected], [])
+        else Verdict(each, False, [unaffected], [])
         for each in found
     ]
 
@@ -45,7 +54,3 @@ def no_such_test(wanted: str) -> UserError:
         f"No recorded test matches {wanted!r}. A test that is not on record always runs.",
         "Give its id as the runner prints it, or a part of that.",
     )
-
-
-def _verdict(test_id: str, selected: bool, reasons: list[str], chains: list[Json]) -> Json:
-    return {"id": test_id, "selected": selected, "reasons": reasons, "chains": chains}

@@ -3,14 +3,14 @@
 import difflib
 import os
 import re
-import subprocess
 
 from bulldogger.base.errors import UserError
+from bulldogger.host.git import git, paths_in
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline.build import outline_of
 from bulldogger.impact.select.diff import EMPTY, Diff, Edit, Outliner
-from bulldogger.impact.select.present import CONFIG_FILES, Present, runner_settings
+from bulldogger.impact.select.present import Present
 from bulldogger.impact.store.database import Database
 from bulldogger.source.files import Globs
 
@@ -30,17 +30,17 @@ def add_changes_since(base: str, diff: Diff, store: Database, present: Present) 
         if _LISTS_PACKAGES.fullmatch(path):
             diff.inputs.append(Change(Node(nodes.PACKAGES), "edited"))
         is_source = path in sources or (how == "removed" and path.endswith(".py"))
-        if not (is_source or name in CONFIG_FILES):
+        if not (is_source or store.runner_config.has_file(name)):
             if how == "added" and path in present.python_files and path not in diff.added:
                 diff.added.append(path)
             continue
-        was = None if how == "added" else _git(present, "show", f"{revision}:./{path}")
+        was = None if how == "added" else git(present.project.root, "show", f"{revision}:./{path}")
         now = outliner.content(path)
         if is_source:
             old = EMPTY if was is None else outline_of(path, was)
             new = EMPTY if how == "removed" else outliner.outline(path, now)
             diff.edits.append(Edit(path, old, new, is_removed=how == "removed"))
-        elif runner_settings(name, was) != runner_settings(name, now):
+        elif store.runner_config.settings(name, was) != store.runner_config.settings(name, now):
             diff.inputs.append(Change(Node(nodes.CONFIG, _folder_of(path)), "edited"))
 
 
@@ -57,14 +57,13 @@ def diff_of_planned_edit(place: str, store: Database, present: Present) -> Diff:
     planned = [] if name else _inputs_at(path, "edited", list(store.inputs()))
     if path.endswith(".py") or name:
         planned += _parts_of(path, name.replace("::", "."), present)
-    elif path.rpartition("/")[2] in CONFIG_FILES:
+    elif store.runner_config.has_file(path.rpartition("/")[2]):
         planned.append(Node(nodes.CONFIG, _folder_of(path)))
     return Diff(inputs=[Change(node, "planned") for node in planned])
 
 
 def _parts_of(path: str, name: str, present: Present) -> list[Node]:
-    outliner = Outliner(present)
-    outline = outliner.outline(path, outliner.content(path)) or EMPTY
+    outline = Outliner(present).present_outline(path) or EMPTY
     parts = [Node(nodes.FUNCTION, path, each) for each in outline.functions]
     parts += [
         Node(nodes.NAME, path, each) for each in sorted(outline.bound() - outline.functions.keys())
@@ -106,7 +105,14 @@ def _folder_of(path: str) -> str:
 
 
 def _commit_of(base: str, present: Present) -> str:
-    found = _git(present, "rev-parse", "--verify", "-q", "--end-of-options", f"{base}^{{commit}}")
+    found = git(
+        present.project.root,
+        "rev-parse",
+        "--verify",
+        "-q",
+        "--end-of-options",
+        f"{base}^{{commit}}",
+    )
     if found is None:
         raise UserError(
             "unknown_revision",
@@ -119,25 +125,14 @@ def _commit_of(base: str, present: Present) -> str:
 def _changed_files(revision: str, present: Present) -> dict[str, str]:
     options = ("--name-status", "--no-renames", "--no-ext-diff", "--relative", "-z")
     listings = [
-        _git(present, "diff", *options, revision, "--"),
-        _git(present, "ls-files", "--others", "--exclude-standard", "-z"),
+        git(present.project.root, "diff", *options, revision, "--"),
+        git(present.project.root, "ls-files", "--others", "--exclude-standard", "-z"),
     ]
     if None in listings:
         raise UserError("git_failed", "git could not list the changes.", "Check `git status`.")
-    changed, untracked = (os.fsdecode(each or b"").split("\0")[:-1] for each in listings)
+    changed, untracked = map(paths_in, listings)
     found = {
         path: _HOW.get(s, "edited") for s, path in zip(changed[::2], changed[1::2], strict=True)
     }
     found |= dict.fromkeys(untracked, "added")
     return {path: how for path, how in found.items() if path.isprintable()}
-
-
-def _git(present: Present, *arguments: str) -> bytes | None:
-    # A repository's own configuration can name a program as its file monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments]
-    try:
-        return subprocess.run(
-            command, cwd=present.project.root, capture_output=True, check=True
-        ).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return None

@@ -41,8 +41,7 @@ class NameIndex:
         if path not in self._outlines:
             found = self._store.outline(path)
             if found is None and path not in self.sources:
-                outliner = Outliner(self._present)
-                found = outliner.outline(path, outliner.content(path))
+                found = Outliner(self._present).present_outline(path)
             self._outlines[path] = found or EMPTY
         return self._outlines[path]
 

@@ -1,6 +1,5 @@
 """The present state of each input, as a short text that differs whenever the input does."""
 
-import configparser
 import contextlib
 import functools
 import hashlib
@@ -8,35 +7,25 @@ import os
 import re
 import stat
 import sys
-import tomllib
 from collections.abc import Iterator, Mapping
 
+from bulldogger.host.paths import PACKAGE_FOLDERS
 from bulldogger.host.unpatched import now, read_file, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline.scan import digest_of
+from bulldogger.impact.select.configuration import RunnerConfig
 from bulldogger.project.layout import Project
 from bulldogger.source.files import Globs, files_under
 
 ABSENT = "absent"
 
-# The interpreter, the C library or the runner reads these where we do not see it.
-ALWAYS_READ = (
-    *("PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONDEVMODE", "PYTHONUTF8"),
-    *("PYTHONIOENCODING", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "TZ", "LANG", "LC_ALL"),
-)
 # They differ from one shell or CI job to the next. Copying the environment is no use of them.
 _VOLATILE = re.compile(
     r"(_|OLDPWD|PWD|SHLVL|HOSTNAME|COLUMNS|LINES|DISPLAY|WINDOWID|INVOCATION_ID|JOURNAL_STREAM)$"
     r"|(BULLDOGGER|PYTEST|COV|COVERAGE|TERM|TMUX|SSH|XDG|DBUS|VSCODE|ITERM|GPG|UV|GITHUB|RUNNER"
     r"|ACTIONS|CI|GITLAB|BUILD|BUILDKITE|CIRCLE|JENKINS|TRAVIS|SYSTEM)(_|$)"
 )
-_WHOLE_CONFIGS = (
-    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "unittest.cfg", "nose2.cfg"),
-    *(".noserc", "nose.cfg", ".stestr.conf", "behave.ini", ".behaverc"),
-)
-CONFIG_FILES = (*_WHOLE_CONFIGS, "pyproject.toml", "setup.cfg", "tox.ini")
-_RUNNER_SECTION = re.compile(r"(tool:)?(pytest|nose|unittest|behave|stestr|depends$)")
 # Rows of a RECORD that hold this machine's paths: scripts, editable hooks, bytecode, metadata.
 _PLACED = rb"^(\.\.|_|bulldogger)|\.(pth|pyc),|\.dist-info/(?!entry_points)"
 _LITTER = {"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".coverage"}
@@ -51,7 +40,7 @@ def stamp_of(status: os.stat_result) -> str | None:
 
 
 class Present:
-    """The project and its surroundings now. `options` is None when no runner is being started."""
+    """The project and its surroundings as they are now. Without a runner, `options` is None."""
 
     def __init__(
         self,
@@ -61,8 +50,8 @@ class Present:
         options: tuple[str, list[str]] | None = None,
     ) -> None:
         self.project = project
-        self.options = options  # The runner's name, and its telling options.
-        self._output = output
+        self.options = options  # The runner's name, and its options that matter.
+        self.output = output
         self._environ = environ
         self._prefix = real.join(project.root, "")
 
@@ -87,7 +76,7 @@ class Present:
                 name
                 for name in folders
                 if not (name.startswith(".") or name in _LITTER or name == "node_modules")
-                and real.join(folder, name) != self._output
+                and real.join(folder, name) != self.output
                 and self.project.owns(real.join(folder, name, "_"))
             ]
             yield from (self.project.relative(real.join(folder, name)) for name in files)
@@ -96,11 +85,11 @@ class Present:
     def _files(self) -> list[str]:
         return list(self.all_files())
 
-    def state(self, node: Node) -> str | None:
+    def state(self, node: Node, config: RunnerConfig) -> str | None:
         """None if there is no telling from here."""
         match node.kind:
             case nodes.FILE:
-                return self._content(node.path)
+                return self.content_digest(node.path)
             case nodes.EXISTS:
                 status = self.status(node.path)
                 return ABSENT if status is None else _kind(status)
@@ -109,11 +98,11 @@ class Present:
             case nodes.GLOB:
                 paths = self.python_files if node == nodes.ANY_CODE else self._files
                 matching = sorted(filter(Globs([node.path]).match, paths))
-                return _digest([(path, self._content(path)) for path in matching])
+                return _digest([(path, self.content_digest(path)) for path in matching])
             case nodes.ENV:
                 return self._variable(node.name)
             case nodes.CONFIG:
-                return _digest(list(self._configuration(node.path)))
+                return _digest(list(config.settings_in_folder(self.absolute(node.path))))
             case nodes.INTERPRETER:
                 return f"{sys.implementation.name} {sys.version.split()[0]} {sys.platform}"
             case nodes.PACKAGES:
@@ -122,7 +111,7 @@ class Present:
             return None
         return _digest([self.options[1], sys.flags.optimize, sys.flags.dev_mode, sys.warnoptions])
 
-    def _content(self, path: str) -> str:
+    def content_digest(self, path: str) -> str:
         status = self.status(path)
         if status is None or not stat.S_ISREG(status.st_mode):
             return ABSENT if status is None else _kind(status)
@@ -138,7 +127,7 @@ class Present:
             names = set(real.listdir(folder)) - _LITTER
         except OSError:
             return ABSENT
-        ours = real.join(self._output, "")
+        ours = real.join(self.output, "")
         return _digest(sorted(n for n in names if not ours.startswith(real.join(folder, n, ""))))
 
     def _variable(self, name: str) -> str:
@@ -148,43 +137,11 @@ class Present:
         value = self._environ.get(name.upper() if sys.platform == "win32" else name)
         return ABSENT if value is None else _digest([name, value.replace(self.project.root, "")])
 
-    def _configuration(self, folder: str) -> Iterator[object]:
-        for name in CONFIG_FILES:
-            with contextlib.suppress(OSError):
-                data = read_file(real.join(self.absolute(folder), name))
-                if (settings := runner_settings(name, data)) is not None:
-                    yield name, settings
-
-
-def runner_settings(name: str, data: bytes | None) -> object:
-    """What a configuration file says to test runners, without its layout. None if nothing."""
-    if data is None:
-        return None
-    try:
-        tables = _tables(name, data.decode("utf-8-sig"))
-    except (ValueError, AttributeError, TypeError, configparser.Error):
-        return digest_of(data)
-    if name in _WHOLE_CONFIGS:
-        return tables
-    return {key: table for key, table in tables.items() if _RUNNER_SECTION.match(key)} or None
-
-
-def _tables(name: str, text: str) -> dict[str, object]:
-    if name == "pyproject.toml":
-        tools = tomllib.loads(text).get("tool", {})
-        rules = tools.get("bulldogger", {}).get("depends")
-        return {**tools, "depends": rules} if rules else dict(tools)
-    if name.endswith(".toml"):
-        return tomllib.loads(text)
-    parser = configparser.RawConfigParser(strict=False)
-    parser.read_string(text)
-    return {section: dict(parser[section]) for section in parser.sections()}
-
 
 def _packages() -> Iterator[str]:
     """Names and versions. One installed from a folder can change and keep its version."""
     for folder in dict.fromkeys(sys.path):
-        if type(folder) is not str or not folder.endswith(("site-packages", "dist-packages")):
+        if type(folder) is not str or not folder.endswith(PACKAGE_FOLDERS):
             continue
         with contextlib.suppress(OSError):
             for name in real.listdir(folder):

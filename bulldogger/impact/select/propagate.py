@@ -1,5 +1,14 @@
 """Follow changes to everything that relies on them, and remember the way back.
 
+A recording shows the functions that a test ran, but not the names that they read:
+
+    RATE = 2                     # Edited. No test ran this line.
+    FEE = RATE * 10              # It mentions RATE, and binds FEE.
+    def total(): return FEE      # It mentions FEE, and test_total ran it.
+
+So we go from a name to the code that mentions it, from a statement to the names that it binds or
+alters, and from what ran once to what it served, until nothing new is found.
+
 A node is *touched* when the tests that hold it must run, and *reached* when, besides, whatever
 relies on it is affected too.
 """
@@ -14,7 +23,7 @@ from bulldogger.impact.nodes import Chain, Node, Reason
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Statement
 from bulldogger.impact.select.name_index import NameIndex
-from bulldogger.impact.store.database import Database
+from bulldogger.impact.store.database import Database, served_by
 
 # Steps on the way, which no test holds.
 UNIMPORTABLE = "module"  # Importing the file may fail.
@@ -291,11 +300,7 @@ class Propagation:
 
     @functools.cached_property
     def _served_by(self) -> dict[int, list[int]]:
-        found = collections.defaultdict(list)
-        for consumer, needs in self._serves.items():
-            for number in needs:
-                found[number].append(consumer)
-        return found
+        return served_by(self._serves)
 
     @functools.cached_property
     def writers(self) -> dict[Node, str]:

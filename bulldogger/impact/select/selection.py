@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bulldogger.impact.nodes import Chain, Change, Node
-from bulldogger.impact.select import new_tests
+from bulldogger.impact.select import new_tests, targets
 from bulldogger.impact.select.affected import Impact, impact_of
 from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
 from bulldogger.impact.select.present import Present
@@ -33,18 +33,22 @@ class Selection:
     skipped: list[StoredTest] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     uncovered: list[Node] = field(default_factory=list)
+    ids_are_targets: bool = False
+
+    def targets(self) -> list[str]:
+        chosen = [each.test for each in self.selected]
+        return targets.targets_of(chosen, self.skipped, ids_are_targets=self.ids_are_targets)
 
 
 def select(
     present: Present,
-    output: str,
     rules: Rules,
     *,
     base: str | None = None,
     pre_edit: str | None = None,
 ) -> Selection:
     try:
-        with database.reading(output) as opened:
+        with database.reading(present.output) as opened:
             if pre_edit is not None:
                 from bulldogger.impact.select.git_diff import diff_of_planned_edit
 
@@ -76,7 +80,7 @@ class _Selector:
         selection = self._begin()
         for key, test in self._tests.items():
             self._place(selection, test, (), self._impact.chains.get(key, ()))
-        return _sorted(selection)
+        return self._finish(selection)
 
     def all_that_must_run(self, rules: Rules) -> Selection:
         selection = self._begin()
@@ -96,7 +100,7 @@ class _Selector:
             self._place(selection, test, reasons, chains)
         if self._present.options is None:  # A runner finds new tests by itself.
             selection.selected += self._new_tests()
-        return _sorted(selection)
+        return self._finish(selection)
 
     def _begin(self) -> Selection:
         impact = self._impact
@@ -104,6 +108,14 @@ class _Selector:
         if impact.everything:
             selection.run_all = sentence(impact.everything)
             selection.run_all_chain = impact.everything
+        return selection
+
+    def _finish(self, selection: Selection) -> Selection:
+        """Cases that have never run are on record under their function's id, and listed once."""
+        by_id = {(each.test.id, each.test.file): each for each in selection.selected}
+        selection.selected = [by_id[place] for place in sorted(by_id)]
+        runners = {each.test.runner for each in selection.selected}
+        selection.ids_are_targets = all(targets.are_ids(self._store, each) for each in runners)
         return selection
 
     def _place(
@@ -125,7 +137,7 @@ class _Selector:
         unread = {entry for entry in waiting if entry[1] == new_tests.WHOLE_FILE}
         outliner = Outliner(self._present)
         for path, _ in unread if len(unread) <= _MOST_FILES_READ_FOR_TESTS else ():
-            if (outline := outliner.outline(path, outliner.content(path))) is not None:
+            if (outline := outliner.present_outline(path)) is not None:
                 waiting.remove((path, new_tests.WHOLE_FILE))
                 waiting |= {(path, name) for name in new_tests.tests_in(outline)}
         runner = self._store.meta("runner")
@@ -133,42 +145,12 @@ class _Selector:
         for path, name in waiting:
             reason = "could not be loaded last time" if name == new_tests.UNLOADABLE else "is new"
             name = name.strip(new_tests.UNLOADABLE)
-            if runner == "pytest":
-                test_id = "::".join(filter(None, [path, *name.split(".")]))
-            elif name.startswith("test") and "." not in name:
-                continue  # unittest does not collect functions.
-            else:
-                test_id = ".".join(filter(None, [self._modules.name(path), name]))
-            found.append(Selected(StoredTest("", test_id, runner, path, name, "new"), (reason,)))
+            if test_id := targets.runner_of(runner).new_id(path, self._modules.name(path), name):
+                found.append(
+                    Selected(StoredTest("", test_id, runner, path, name, "new"), (reason,))
+                )
         return found
 
     @functools.cached_property
     def _modules(self) -> ModuleMap:
         return ModuleMap(self._present.python_files)
-
-
-def _sorted(selection: Selection) -> Selection:
-    """Cases that have never run are on record under their function's id, and are listed once."""
-    by_id = {(each.test.id, each.test.file): each for each in selection.selected}
-    selection.selected = [by_id[place] for place in sorted(by_id)]
-    return selection
-
-
-def targets(selection: Selection) -> list[str]:
-    """Arguments for the runner. A test with parameters is named whole if all its cases are
-    selected, since it may have gained some, or if a case's id hides a secret."""
-    whole = {test.id.partition("[")[0] for test in selection.skipped if "[" in test.id}
-    found = (
-        _from_the_root(
-            test.id if function in whole and "[REDACTED]" not in test.id else function, test
-        )
-        for test, _, _ in selection.selected
-        for function in [test.id.partition("[")[0]]
-    )
-    return list(dict.fromkeys(found))
-
-
-def _from_the_root(target: str, test: StoredTest) -> str:
-    """pytest's ids start from the folder of its configuration, which need not be our root."""
-    _, colons, name = target.partition("::")
-    return f"{test.file}::{name}" if colons and test.file else target

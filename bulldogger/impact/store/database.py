@@ -3,7 +3,9 @@
 Each test is either up to date with that baseline, or marked stale with the reason.
 """
 
+import collections
 import contextlib
+import functools
 import itertools
 import sqlite3
 from array import array
@@ -16,27 +18,14 @@ from bulldogger.host.unpatched import create, exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline.build import Outline
+from bulldogger.impact.select.configuration import RunnerConfig
+from bulldogger.impact.store import schema
+from bulldogger.model.test_id import TestId, function_of
 from bulldogger.project.output import prepare_output
 
-VERSION = 1
+_NO_RUN = "no run has been recorded yet"
 _WAIT_SECONDS = 120  # For another run that is writing.
 _LARGEST_CHECKED = 8_000_000  # In a larger store, damage is found only when it is read.
-_SCHEMA = """
-CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB);
-CREATE TABLE nodes (id INTEGER PRIMARY KEY, kind TEXT, path TEXT, name TEXT,
-    UNIQUE (path, kind, name));
-CREATE TABLE inputs (node INTEGER PRIMARY KEY, state TEXT, stamp TEXT);
-CREATE TABLE sources (path TEXT PRIMARY KEY, digest TEXT, stamp TEXT, late INTEGER, fillers BLOB);
-CREATE TABLE outlines (path TEXT PRIMARY KEY, names TEXT, outline BLOB);
-CREATE TABLE tests (key TEXT PRIMARY KEY, id TEXT, runner TEXT, file TEXT, name TEXT,
-    outcome TEXT, duration REAL, ran_at REAL, passed_at REAL, flaky INTEGER, stale INTEGER);
-CREATE TABLE needs (key TEXT PRIMARY KEY, nodes BLOB, learned BLOB);
-CREATE TABLE serves (node INTEGER PRIMARY KEY, nodes BLOB);
-CREATE TABLE chains (id INTEGER PRIMARY KEY, steps BLOB UNIQUE);
-CREATE TABLE changes (kind TEXT, path TEXT, name TEXT, how TEXT, at REAL,
-    PRIMARY KEY (kind, path, name));
-CREATE TABLE unrun (path TEXT, name TEXT, PRIMARY KEY (path, name))
-"""
 
 
 class Unusable(Exception):
@@ -53,8 +42,13 @@ class StoredTest(NamedTuple):
     duration: float = 0.0
     ran_at: float = 0.0  # When that run began.
     passed_at: float | None = None
-    flaky: int = 0  # How many more times it must pass to be trusted.
+    flaky: int = 0  # How many more times it must pass to be trusted, by the ledger.
     stale: int | None = None  # The chain of reasons why it is not up to date.
+
+    @property
+    def test_id(self) -> TestId:
+        function = function_of(self.id)
+        return TestId(self.key, function, self.id[len(function) :], self.file, self.name)
 
 
 class Source(NamedTuple):
@@ -78,6 +72,15 @@ def unpack(packed: bytes) -> memoryview:
     return memoryview(packed).cast("I")
 
 
+def served_by(serves: dict[int, memoryview]) -> dict[int, list[int]]:
+    """`Database.serves` the other way round: a node -> what ran once, and relied on it."""
+    found = collections.defaultdict(list)
+    for consumer, needs in serves.items():
+        for number in needs:
+            found[number].append(consumer)
+    return found
+
+
 def store_path(output: str) -> str:
     """A store that we cannot use is left as it is, and the next has a higher number."""
     number = next(n for n in itertools.count(1) if not exists(_numbered(output, n + 1)))
@@ -93,10 +96,8 @@ def reading(output: str) -> Iterator["Database"]:
     """A view that no other run changes. Raises `Unusable`, also for damage found on the way."""
     path = store_path(output)
     if not exists(path):
-        raise Unusable("no run has been recorded yet")
-    with _transaction(path, "BEGIN") as store:
-        if store.is_blank:
-            raise Unusable("no run has been recorded yet")
+        raise Unusable(_NO_RUN)
+    with _transaction(path, is_writing=False) as store:
         yield store
 
 
@@ -119,29 +120,30 @@ def writing(output: str, *, afresh: bool = False) -> Iterator["Database"]:
         path = next(p for n in itertools.count(1) if not exists(p := _numbered(output, n)))
     if not exists(path):
         real.close(create(path, 0))
-    with _transaction(path, "BEGIN IMMEDIATE") as store:
-        if store.is_blank:
-            for statement in [*_SCHEMA.split(";"), f"PRAGMA user_version = {VERSION}"]:
-                store.execute(statement)
+    with _transaction(path, is_writing=True) as store:
         yield store
         store.execute("COMMIT")
 
 
 @contextlib.contextmanager
-def _transaction(path: str, begin: str) -> Iterator["Database"]:
+def _transaction(path: str, *, is_writing: bool) -> Iterator["Database"]:
     name = real.basename(path)
     try:
         connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
         with contextlib.closing(connection):
-            connection.execute(begin)
+            connection.execute("BEGIN IMMEDIATE" if is_writing else "BEGIN")
             version = connection.execute("PRAGMA user_version").fetchone()[0]
-            if version > VERSION:
+            if version > schema.VERSION:
                 raise Unusable(f"the store {name} was written by a newer bulldogger")
-            if version < VERSION and connection.execute("SELECT * FROM sqlite_master").fetchone():
+            if not version and connection.execute("SELECT * FROM sqlite_master").fetchone():
                 raise sqlite3.DatabaseError("it is some other database")
-            store = Database(connection, is_blank=version < VERSION)
+            if not (version or is_writing):
+                raise Unusable(_NO_RUN)
+            store = Database(connection)
             if real.stat(path).st_size < _LARGEST_CHECKED:
                 store.check()
+            for statement in schema.upgrade(version, is_writing=is_writing):
+                store.execute(statement)
             yield store
     except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
         code = getattr(error, "sqlite_errorname", "")
@@ -151,10 +153,9 @@ def _transaction(path: str, begin: str) -> Iterator["Database"]:
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, *, is_blank: bool) -> None:
+    def __init__(self, connection: sqlite3.Connection) -> None:
         self.execute = connection.execute
         self.executemany = connection.executemany
-        self.is_blank = is_blank
         self._at_path: dict[str, dict[Node, int]] = {}
 
     def check(self) -> None:
@@ -167,6 +168,11 @@ class Database:
 
     def set_meta(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", (key, orjson.dumps(value)))
+
+    @functools.cached_property
+    def runner_config(self) -> RunnerConfig:
+        stored = self.meta("runner_config", schema.CONFIG_OF_VERSION_1)
+        return RunnerConfig(*stored).with_loaded_runners()
 
     def nodes_at(self, path: str) -> dict[Node, int]:
         if path not in self._at_path:

@@ -28,7 +28,7 @@ class Graph:
 
     @functools.cached_property
     def run_once(self) -> dict[Node, set[Node]]:
-        """A fixture, state writer, statement, library or the process -> what ran or was read for it."""
+        """What ran once, such as a fixture or a statement -> what ran or was read for it."""
         return {
             self._nodes[consumer]: set(map(self._nodes.__getitem__, needs))
             for consumer, needs in self._store.serves().items()

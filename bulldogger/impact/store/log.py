@@ -1,4 +1,4 @@
-"""The selections made and the log of selections and recordings, and the metrics drawn from it.
+"""The selections made and the log of selections and recordings.
 
 These are plain files beside the store, so that they also cover the times when it is unusable.
 """
@@ -6,6 +6,7 @@ These are plain files beside the store, so that they also cover the times when i
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import orjson
 
@@ -36,6 +37,14 @@ _LARGEST_LOG = 4_000_000  # Past this, its older half is dropped.
 _MOST_NAMED = 20
 
 
+@dataclass(frozen=True)
+class SelectionSummary:
+    selected: int
+    skipped: int
+    total: int
+    estimated_time_saved_s: float
+
+
 def document_of(selection: Selection) -> Json:
     """All that `explain` needs, with each chain once."""
     numbers: dict[Chain, int] = {}
@@ -60,8 +69,13 @@ def document_of(selection: Selection) -> Json:
     }
 
 
-def keep_selection(output: str, selection: Selection) -> str:
-    """Store it, and return its id, which is a digest: the same selection gets the same id."""
+def keep_selection(
+    output: str, selection: Selection, source: str, summary: SelectionSummary
+) -> str:
+    """Store and log it, and return its id, which is a digest: the same selection gets the same id.
+
+    `source` is `runner`, `select` or `pre-edit`.
+    """
     data = orjson.dumps(document_of(selection))
     name = digest_of(data)[:12]
     folder = real.join(output, SELECTIONS)
@@ -77,6 +91,8 @@ def keep_selection(output: str, selection: Selection) -> str:
             files.sort(key=lambda file: real.stat(file).st_mtime_ns)
             for file in files[:-_KEPT_SELECTIONS]:
                 real.unlink(file)
+    counts = {field: value for field, value in vars(summary).items() if field != "skipped"}
+    _log(output, "selection", selection=name, source=source, run_all=selection.run_all, **counts)
     return name
 
 
@@ -92,14 +108,6 @@ def load_selection(output: str, name: str) -> Json:
         f"There is no readable selection {name!r}. The last {_KEPT_SELECTIONS} are kept.",
         f"Take an id from `bulldogger select`, or from {real.join(output, LOG)}.",
     )
-
-
-def log_selection(
-    output: str, name: str, source: str, run_all: str | None, counts: tuple[int, int], saved: float
-) -> None:
-    """`source` is `runner`, `select` or `pre-edit`. `counts` are the selected and all tests."""
-    fields = {"selected": counts[0], "total": counts[1], "estimated_time_saved_s": round(saved, 3)}
-    _log(output, "selection", selection=name, source=source, run_all=run_all, **fields)
 
 
 def log_recording(output: str, run: MergedRun, missed: Sequence[str], flaky: Sequence[str]) -> None:

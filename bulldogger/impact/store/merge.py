@@ -1,15 +1,14 @@
 """Join the store of a CI shard into ours. The later baseline wins, and each test's later record."""
 
 import functools
-from collections.abc import Callable
 
 from bulldogger.host.unpatched import exists, make_folder, read_file, real
-from bulldogger.impact.nodes import Chain, Change
+from bulldogger.impact.nodes import Change
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import impact_of
 from bulldogger.impact.select.diff import Diff, Edit, how_changed
 from bulldogger.impact.select.present import Present
-from bulldogger.impact.store import database, log
+from bulldogger.impact.store import database, ledger, log
 from bulldogger.impact.store.database import Database, StoredTest, pack, unpack
 from bulldogger.project.output import write_atomically
 
@@ -29,6 +28,8 @@ def merge_store(shard: Database, ours: Database, present: Present) -> None:
     _copy_edges(shard, ours, {test.key for test in taken})
     _copy_baseline(shard, ours, replace=is_later)
     ours.set_unfound(waiting)
+    known = set(ledger.attempts_in(ours))  # Shards share those of the cache that they began with.
+    ledger.add(ours, [each for each in ledger.attempts_in(shard) if each not in known])
 
 
 def merge_history(shard: str, output: str) -> None:
@@ -60,11 +61,9 @@ def _brought_forward(
     """The earlier store's tests, marked stale where the two baselines differ for them."""
     tests, diff = _own(earlier, ours), _between(earlier, later)
     impact = impact_of(diff, earlier, present, tests)
-    number: Callable[[Chain], int] = functools.cache(ours.chain_number)
-    for key, test in tests.items():
-        chain = impact.everything or impact.chains.get(key, [None])[0]
-        if chain and test.stale is None:
-            tests[key] = test._replace(stale=number(chain))
+    number = functools.cache(ours.chain_number)
+    for key, chain in impact.first_chains(tests).items():
+        tests[key] = tests[key]._replace(stale=tests[key].stale or number(chain))
     for key in new_tests.removed_tests(diff, tests):
         del tests[key]
     return tests
@@ -130,6 +129,7 @@ def _copy_baseline(shard: Database, ours: Database, *, replace: bool) -> None:
             ours.set_input(node, state._replace(stamp=None))
     if replace:
         ours.executemany("REPLACE INTO meta VALUES (?, ?)", shard.execute("SELECT * FROM meta"))
+        ours.set_meta("runner_config", list(shard.runner_config))  # Its digests cover just this.
     ours.executemany(
         "INSERT INTO changes VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (kind, path, name) DO UPDATE SET at = max(at, excluded.at)",

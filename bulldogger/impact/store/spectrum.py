@@ -3,10 +3,9 @@
 Nodes go by their numbers in the store, since a large suite holds millions of them.
 """
 
-import collections
 import contextlib
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from bulldogger.base.errors import UserError
 from bulldogger.impact import nodes
@@ -16,7 +15,7 @@ from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
 from bulldogger.impact.select.name_index import NameIndex
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
-from bulldogger.impact.store.database import Database, StoredTest, unpack
+from bulldogger.impact.store.database import Database, StoredTest, served_by, unpack
 from bulldogger.project.layout import Project
 
 _IN_FILES = (nodes.FUNCTION, nodes.NAME, nodes.SOURCE, nodes.FILE)
@@ -111,15 +110,7 @@ class Spectrum:
 
     @functools.cached_property
     def _served(self) -> dict[int, list[int]]:
-        return _inverted(self._serves.items())
-
-
-def _inverted(edges: Iterable[tuple[int, Iterable[int]]]) -> dict[int, list[int]]:
-    found = collections.defaultdict(list)
-    for source, targets in edges:
-        for target in targets:
-            found[target].append(source)
-    return found
+        return served_by(self._serves)
 
 
 @contextlib.contextmanager

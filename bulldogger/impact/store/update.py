@@ -1,4 +1,9 @@
-"""Write a run into the store: move the baseline to the present, then add what the run saw."""
+"""Write a run into the store: move the baseline to the present, then add what the run saw.
+
+The store has one *baseline*: the version of each file that its records are about. After an edit
+that affects ten tests, `pytest -k one` runs one of them. Once the baseline has moved, no diff shows
+that edit, so the other nine are first marked *stale*, with the reason, and stay so until they run.
+"""
 
 import functools
 import stat
@@ -9,24 +14,27 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline import build
 from bulldogger.impact.record.invocation import is_under
-from bulldogger.impact.record.merged_run import MergedRun, TestRun
+from bulldogger.impact.record.merged_run import MergedRun
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import impact_of
 from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline, input_state
 from bulldogger.impact.select.present import Present
+from bulldogger.impact.select.targets import note_how_to_name
+from bulldogger.impact.store import ledger
 from bulldogger.impact.store.database import Database, StoredTest, pack
 
-PASSES_TO_TRUST = 10  # A flaky test always runs until it has passed this often in a row.
 _MOST_LEARNED = 50
 
 
 @dataclass
-class Report:
-    missed: list[str] = field(default_factory=list)  # Test ids.
+class Surprises:
+    """The ids of tests whose outcome changed though nothing that they rely on had."""
+
+    missed: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
 
 
-def advance(store: Database, present: Present, outliner: Outliner, at: float) -> Diff:
+def advance(store: Database, present: Present, outliner: Outliner, at: float) -> None:
     """Mark the tests that changes have affected as stale, and make the present the baseline."""
     diff = diff_from_baseline(store, present, outliner)
     tests = store.tests()
@@ -45,18 +53,14 @@ def advance(store: Database, present: Present, outliner: Outliner, at: float) ->
     for node, state in diff.states.items():
         store.set_input(node, state)
     store.set_meta("python_files", sorted(present.python_files))
-    return diff
 
 
 def mark_stale(
     store: Database, present: Present, diff: Diff, tests: dict[str, StoredTest]
 ) -> list[Change]:
     impact = impact_of(diff, store, present, tests)
-    chains = {key: found[0] for key, found in impact.chains.items()}
-    if impact.everything:
-        chains = dict.fromkeys(tests, impact.everything)
     number = functools.cache(store.chain_number)
-    rows = [(number(chain), key) for key, chain in chains.items()]
+    rows = [(number(chain), key) for key, chain in impact.first_chains(tests).items()]
     store.executemany("UPDATE tests SET stale = ? WHERE key = ? AND stale IS NULL", rows)
     return impact.changes
 
@@ -74,10 +78,10 @@ class Update:
         self._covered = [] if run.is_interrupted else covered
         self._outliner = Outliner(present, run.outlines)
         self._written = {node.path for node in run.nodes if node.kind == nodes.WROTE}
-        self._report = Report()
+        self._surprises = Surprises()
         self._outline = functools.cache(store.outline)
 
-    def apply(self) -> Report:
+    def apply(self) -> Surprises:
         store, run = self._store, self._run
         advance(store, self._present, self._outliner, run.started)
         before = store.tests()
@@ -90,12 +94,13 @@ class Update:
         self._add_tests(before, [each[0] if each else 0 for each in numbers])
         store.set_unfound(new_tests.after_run(store, run, outlines, self._covered))
         store.set_meta("runner", self._runner)
+        store.set_meta("runner_config", list(store.runner_config))
         store.set_meta("last_run", run.started)
         self._distrust()
         store.execute(
             "DELETE FROM chains WHERE id NOT IN (SELECT stale FROM tests WHERE stale IS NOT NULL)"
         )
-        return self._report
+        return self._surprises
 
     def _add_sources(self) -> dict[str, build.Outline | None]:
         """Returns the outlines of the files that are new to the store."""
@@ -147,7 +152,7 @@ class Update:
         known = self._store.inputs()
         for node in map(self._stored_form, self._run.nodes):
             if node and node.kind in nodes.INPUTS and node not in known:
-                state = input_state(self._present, node)
+                state = input_state(self._store, self._present, node)
                 if state is not None:
                     self._store.set_input(node, state)
 
@@ -184,36 +189,53 @@ class Update:
             (key, pack(filter(None, map(numbers.__getitem__, test.needs))))
             for key, test in run.tests.items()
         )
-        store.set_tests([self._judged(test, before.get(key)) for key, test in run.tests.items()])
-        store.set_tests(
+        unchanged = self._tried_on_the_same_code(before)
+        ran = [
+            StoredTest(
+                *(key, test.id, self._runner, test.file, test.name, test.outcome, test.duration),
+                ran_at=run.started,
+                passed_at=run.started if test.outcome == "passed" else old and old.passed_at,
+            )
+            for key, test in run.tests.items()
+            for old in [before.get(key)]
+        ]
+        waiting = [
             StoredTest(key, test.id, self._runner, test.file, test.name, "new")
             for key, test in run.collected.items()
             if key not in run.tests and key not in before
-        )
+        ]
+        store.set_tests([*ran, *waiting])
+        note_how_to_name(store, self._runner, [*ran, *waiting])
+        self._add_attempts(unchanged)
 
-    def _judged(self, test: TestRun, old: StoredTest | None) -> StoredTest:
-        """Compare the outcome with the last, if nothing that the test relies on has changed."""
-        started = self._run.started
-        flaky = max(0, old.flaky - (test.outcome == "passed")) if old else 0
-        is_flaky = test.was_retried
-        if old is not None and old.stale is None:
-            if old.outcome == "failed" and test.outcome == "passed":
-                is_flaky = not self._learn(test, old)
-            elif old.outcome in ("passed", "skipped") and test.outcome == "failed":
-                if old.flaky:
-                    is_flaky = True
-                else:
-                    self._report.missed.append(test.id)
-                    is_flaky = not self._learn(test, old)
-        if is_flaky:
-            self._report.flaky.append(test.id)
-        passed_at = started if test.outcome == "passed" else old and old.passed_at
-        return StoredTest(
-            *(test.key, test.id, self._runner, test.file, test.name, test.outcome, test.duration),
-            *(started, passed_at, PASSES_TO_TRUST if is_flaky else flaky),
-        )
+    def _tried_on_the_same_code(self, before: dict[str, StoredTest]) -> list[StoredTest]:
+        """The tests that were up to date, less those whose new outcome we can blame on a file."""
+        found = []
+        for key in dict.fromkeys(attempt.key for attempt in self._run.attempts.values()):
+            old, test = before.get(key), self._run.tests.get(key)
+            if old is None or old.stale is not None or old.outcome == "new":
+                continue
+            if test is not None and ledger.differ(old.outcome, test.outcome) and not old.flaky:
+                if test.outcome == "failed":
+                    self._surprises.missed.append(test.id)
+                if self._learn(old):
+                    continue
+            found.append(old)
+        return found
 
-    def _learn(self, test: TestRun, old: StoredTest) -> bool:
+    def _add_attempts(self, unchanged: list[StoredTest]) -> None:
+        run = self._run
+        last = ledger.code_states(self._store, min((t.ran_at for t in unchanged), default=now()))
+        states = {test.key: last.get(test.key, run.started) for test in unchanged}
+        attempts = (
+            ledger.Attempt(run.started, *each, states.get(each.key, run.started))
+            for each in run.attempts.values()
+        )
+        for key, flakiness in ledger.add(self._store, attempts).items():
+            if flakiness.shown_by == run.started and key in run.tests:
+                self._surprises.flaky.append(run.tests[key].id)
+
+    def _learn(self, old: StoredTest) -> bool:
         """Blame an outcome that we cannot explain on the files changed since. False if none is."""
         blamed = [
             Node(nodes.SOURCE if path in self._sources else nodes.FILE, path)
@@ -223,9 +245,9 @@ class Update:
         if not 0 < len(blamed) <= _MOST_LEARNED:
             return False
         for node in blamed:
-            if node.kind == nodes.FILE and (state := input_state(self._present, node)):
+            if node.kind == nodes.FILE and (state := input_state(self._store, self._present, node)):
                 self._store.set_input(node, state)
-        self._store.learn(test.key, map(self._store.numbered, blamed))
+        self._store.learn(old.key, map(self._store.numbered, blamed))
         return True
 
     @functools.cached_property

@@ -5,6 +5,7 @@ from types import ModuleType
 from bulldogger.host.patching import wrap
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.cases import Dialect, unittest_arguments
 from bulldogger.runners.unittest.driver import adapter_of
 
@@ -13,4 +14,9 @@ def install(absltest: ModuleType, hub: Hub) -> None:
     wrap(absltest, "run_tests", adapter_of(hub).speaks(Dialect("absltest", unittest_arguments)))
 
 
-RUNNER = Runner("absltest", {"absl.testing.absltest": install}, ("absl.testing",))
+RUNNER = Runner(
+    name="absltest",
+    hooks={"absl.testing.absltest": install},
+    packages=("absl.testing",),
+    options=options.ABSLTEST,
+)

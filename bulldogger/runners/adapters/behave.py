@@ -7,6 +7,7 @@ from typing import Any
 
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, wrap
+from bulldogger.model.options import option_table
 from bulldogger.model.runner import Runner
 from bulldogger.runners.events import Details, Failure, Phase, RerunCommand, Scene, Test
 from bulldogger.runners.hub import Attempt, Hub
@@ -128,5 +129,10 @@ RUNNER = Runner(
     commands=(("-m", "behave"),),
     config_files=("behave.ini", ".behaverc"),
     config_sections=("behave",),
+    options=option_table(
+        chooses="-t= --tags= -n= --name= -i= --include= -e= --exclude=",
+        arranges="-f= --format= -o= --outfile= --junit --junit-directory= --stop -q --quiet",
+        harmless="-v --verbose --color? --no-color --capture --no-capture --no-summary",
+    ),
     target=lambda test: test.file,
 )

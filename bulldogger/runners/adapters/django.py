@@ -13,6 +13,7 @@ from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import given_options, path_from
 from bulldogger.runners.unittest.cases import CaseName, Dialect, import_root
 from bulldogger.runners.unittest.driver import adapter_of
+from bulldogger.runners.unittest.options import DJANGO
 
 
 def _arguments(target: CaseName, folder: str) -> list[str]:
@@ -64,4 +65,5 @@ RUNNER = Runner(
     packages=("django.test.testcases", "django.test.utils"),
     commands=(("-m", "django", "test"),),
     starts=_runs_own_script,
+    options=DJANGO,
 )

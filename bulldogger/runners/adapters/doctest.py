@@ -9,6 +9,7 @@ from typing import Any
 
 from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, argument, wrap
+from bulldogger.model.options import option_table
 from bulldogger.model.runner import Runner
 from bulldogger.runners.events import Details, Failure, RerunCommand, Scene, Test
 from bulldogger.runners.hub import Attempt, Hub
@@ -130,5 +131,6 @@ RUNNER = Runner(
     packages=("doctest",),
     commands=(("-m", "doctest"),),
     starts=_runs_module,
+    options=option_table(arranges="-v --verbose -f --fail-fast"),
     target=lambda test: test.file,
 )

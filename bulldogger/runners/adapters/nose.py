@@ -10,6 +10,7 @@ from bulldogger.runners.events import Test
 from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import path_from
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.cases import (
     CaseName,
     Dialect,
@@ -63,4 +64,6 @@ RUNNER = Runner(
     config_files=(".noserc", "nose.cfg"),
     config_sections=("nose",),
     target=lambda test: f"{test.file}:{test.name.partition('(')[0]}",
+    loaders=("nose",),
+    options=options.PYNOSE,
 )

@@ -10,6 +10,7 @@ from bulldogger.runners.events import Details, Parameters, Test
 from bulldogger.runners.generated import generated_parameters
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.rerun_parts import given_options, path_from
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.cases import (
     CaseName,
     Dialect,
@@ -67,4 +68,6 @@ RUNNER = Runner(
     commands=(("-m", "nose2"),),
     config_files=("nose2.cfg",),
     config_sections=("nose2",),
+    loaders=("nose2",),
+    options=options.NOSE2,
 )

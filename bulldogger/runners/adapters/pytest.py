@@ -13,6 +13,7 @@ from bulldogger.host import notices
 from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.model.runner import Runner, by_id
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.pytest.options import OPTIONS
 
 PLUGIN_NAME = "bulldogger"
 _OLDEST = {"pytest": (7, 0), "pluggy": (1, 2)}  # Our hooks use `wrapper=True`.
@@ -79,6 +80,10 @@ RUNNER = Runner(
     commands=(("-m", "pytest"),),
     config_files=("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     config_sections=("pytest",),
+    variables=("PYTEST_ADDOPTS", "PYTEST_PLUGINS"),
+    loaders=("_pytest", "pluggy", "iniconfig", "xdist", "execnet"),
+    options=OPTIONS,
+    new_id=lambda path, module, name: "::".join(filter(None, [path, *name.split(".")])),
     # Its ids start from the folder of its configuration, which need not be our root.
     target=lambda test: "::".join([test.file, *by_id(test).split("::", 1)[1:]]),
 )

@@ -5,6 +5,7 @@ from types import ModuleType
 from bulldogger.host.patching import wrap
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.cases import CaseName, Dialect, import_root, unittest_arguments
 from bulldogger.runners.unittest.driver import adapter_of
 
@@ -33,4 +34,6 @@ RUNNER = Runner(
     commands=(("-m", "stestr", "run"),),
     config_files=(".stestr.conf",),
     config_sections=("stestr",),
+    loaders=("stestr",),
+    options=options.STESTR,
 )

@@ -11,6 +11,7 @@ from bulldogger.runners.events import Details, Test
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.notes import our_note
 from bulldogger.runners.rerun_parts import path_from
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.cases import (
     CaseName,
     Dialect,
@@ -84,4 +85,5 @@ RUNNER = Runner(
     },
     packages=("twisted.trial", "twisted.internet.defer"),
     commands=(("-m", "twisted.trial"),),
+    options=options.UNITTEST,
 )

@@ -7,6 +7,7 @@ from types import ModuleType
 from bulldogger.host.patching import wrap
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
+from bulldogger.runners.unittest import options
 from bulldogger.runners.unittest.driver import adapter_of
 
 
@@ -39,4 +40,6 @@ RUNNER = Runner(
     starts=_runs_own_script,
     config_files=("unittest.cfg",),
     config_sections=("unittest",),
+    loaders=("unittest.loader", "unittest.main", "unittest.runner", "unittest.result"),
+    options=options.UNITTEST,
 )

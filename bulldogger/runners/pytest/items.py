@@ -9,29 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, read_file, real
+from bulldogger.model.options import Purpose, read_arguments
 from bulldogger.runners.events import Details, Parameters, RerunCommand, Test
 from bulldogger.runners.generated import generated_parameters
+from bulldogger.runners.pytest.options import OPTIONS
 from bulldogger.runners.rerun_parts import code_of, interpreter, path_from
 
-# Options that choose tests, spread them over workers, or write reports. A rerun wants none.
-_DROPPED_WITH_VALUE = {
-    *("-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--last-failed-no-failures", "--lfnf"),
-    *("-n", "--numprocesses", "--maxprocesses", "--dist", "--tx", "--px", "--rsyncdir"),
-    *("--max-worker-restart", "--maxfail", "--reruns", "--reruns-delay", "--only-rerun"),
-    *("-r", "--tb", "--durations", "--junitxml", "--junit-xml", "--html", "--report-log"),
-    *("--basetemp", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context"),
-    *("--splits", "--group", "--splitting-algorithm", "--durations-path"),
-    *("--shard-id", "--num-shards", "--test-group", "--test-group-count"),
-    "--randomly-seed",  # It may say "last". We give the number that was used.
-}
-_SHORT_FLAGS = {"-q": False, "-v": False, "-x": False, "-s": True, "-l": True}  # Whether kept.
-_DROPPED_FLAGS = {
-    *("--lf", "--last-failed", "--ff", "--failed-first", "--nf", "--new-first", "--pyargs", "--"),
-    *("--sw", "--stepwise", "--sw-skip", "--stepwise-skip", "--exitfirst", "--looponfail"),
-    *("--quiet", "--verbose", "--pdb", "--trace", "--collect-only", "--co", "--cache-clear"),
-    *("--cov-append", "--cov-branch", "--self-contained-html"),
-    *("--store-durations", "--clean-durations"),
-}
 # Where the configuration has the first, a rerun needs the rest to run its one test here.
 _UNDONE_BY = {
     ("-n", "--numprocesses"): ["-n0"],
@@ -53,8 +36,9 @@ class Invocation:
         given = config.invocation_params
         paths = getattr(config.option, "file_or_dir", None) or ()
         options = _without_paths(_kept_options(_given_words(given)), paths)
-        for starts, undoing in _UNDONE_BY.items():
-            if any(word.startswith(starts) for word in config.getini("addopts")):
+        configured = {each.name for each in read_arguments(config.getini("addopts"), OPTIONS)}
+        for names, undoing in _UNDONE_BY.items():
+            if configured.intersection(names):
                 options += undoing
         if type(seed := getattr(config.option, "randomly_seed", None)) is int:
             options.append(f"--randomly-seed={seed}")
@@ -148,19 +132,14 @@ def _given_words(given: Any) -> list[str]:
 
 
 def _kept_options(words: list[str]) -> list[str]:
-    kept = []
-    while words:
-        word = words.pop(0)
-        name = word.partition("=")[0] if word.startswith("--") else word[:2]
-        if name in _SHORT_FLAGS:
-            kept += [name] * _SHORT_FLAGS[name]
-            words[:0] = ["-" + word[2:]] if word[2:] else []  # As in -svk NAME.
-        elif name in _DROPPED_WITH_VALUE or name == "--cov":
-            takes_next = word == name and words and (name != "--cov" or words[0][:1] != "-")
-            del words[: 1 if takes_next else 0]
-        elif name not in _DROPPED_FLAGS:
-            kept.append(word)
-    return kept
+    """The seed may say "last", so the caller gives the number that was used."""
+    return [
+        word
+        for each in read_arguments(words, OPTIONS)
+        if each.purpose not in (Purpose.CHOOSES, Purpose.ARRANGES)
+        and each.name != "--randomly-seed"
+        for word in each.words
+    ]
 
 
 def _without_paths(words: list[str], paths: Sequence[str]) -> list[str]:
