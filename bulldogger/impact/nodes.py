@@ -63,3 +63,4 @@ class Reason(NamedTuple):
 
 # From what a test relies on, to the change that reaches it.
 Chain = tuple[Reason, ...]
+Chains = tuple[Chain, ...]

@@ -61,7 +61,7 @@ def generate(root, python):
 def record():
     from bulldogger.impact import nodes
     from bulldogger.impact.nodes import Node
-    from bulldogger.impact.record.merged_run import MergedRun, TestRun, Tried
+    from bulldogger.impact.record.merged_run import MergedRun, TestRun
     from bulldogger.impact.select.present import Present
     from bulldogger.impact.store import database
     from bulldogger.impact.store.update import Update
@@ -83,9 +83,9 @@ def record():
             needs += [run.position(Node(kind, file, name)) for kind in (nodes.FUNCTION, nodes.NAME)]
             test_id = f"{file}::{name}"
             key = key_of(test_id, file)
-            run.tests[key] = TestRun(key, test_id, file, name, "passed", 0.01, needs)
-            at = len(run.attempts)
-            run.attempts[1, at] = Tried(key, 1, at, "passed", 0.01)
+            at = len(run.tests)
+            test = TestRun(key, test_id, file, name, "passed", [0.01], 1, at, needs)
+            run.tests[key] = run.in_order[1, at] = test
     output = os.path.abspath("tmp/bulldogger")
     present = Present(Project(os.getcwd(), os.getcwd()), output, os.environ)
     with database.writing(output) as opened:

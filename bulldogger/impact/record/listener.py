@@ -16,7 +16,6 @@ from bulldogger.impact.outline import mentions
 from bulldogger.impact.record import journal
 from bulldogger.impact.record.children import Children
 from bulldogger.impact.record.main_process import MainProcess
-from bulldogger.impact.record.merged_run import Collected, TestRun, Tried
 from bulldogger.impact.record.scopes import Scopes
 from bulldogger.impact.record.spool import Spool
 from bulldogger.impact.record.startup import DependencyRecorder
@@ -36,25 +35,24 @@ class ImpactListener(Listener):
         self._journal = self._scopes.journal
         self._pid = real.getpid()
         self._spool: Spool | None = None
-        self._running: dict[int, tuple[int, float]] = {}  # By thread: the scope, and its start.
-        self._attempt_began: dict[int, float] = {}  # By thread.
+        # By thread: the test's scope, and when each attempt at it began.
+        self._running: dict[int, tuple[int, list[float]]] = {}
         self._fixtures: list[tuple[int, int]] = []  # The open ones: the node, and the scope.
         self._used: set[int] = set()
         self._ended_fixtures: list[int] = []
         self._unloadable: set[str | None] = set()
-        self._attempts = itertools.count()
+        self._positions = itertools.count()
         self._collected: set[str] = set()  # Their keys.
 
     def should_run(self, test: Test) -> bool:
         self._main.notice_runner()
         found = self._hub.id_of(test)
-        is_skipped = self._hub.settings.select and found.key in self._unaffected
-        if found.key not in self._collected:
-            self._collected.add(found.key)
+        key = found.key
+        is_skipped = self._hub.settings.select and key in self._unaffected
+        if key not in self._collected:
+            self._collected.add(key)
             shown = function_of(found.shown)
-            self._journal.add(
-                journal.COLLECTED, *Collected(found.key, shown, found.file, found.name, is_skipped)
-            )
+            self._journal.add(journal.COLLECTED, key, shown, found.file, found.name, is_skipped)
         return not is_skipped
 
     def run_started(self, run: RunFolder) -> None:
@@ -82,9 +80,7 @@ class ImpactListener(Listener):
     def test_started(self, test: Test) -> None:
         self._notice_fork()
         self._ended_fixtures.clear()
-        scope, thread = self._scopes.open(), real.get_ident()
-        self._attempt_began[thread] = real.monotonic()
-        self._running[thread] = (scope, self._attempt_began[thread])
+        self._running[real.get_ident()] = (self._scopes.open(), [real.monotonic()])
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
         if failure.phase == "collect":
@@ -97,13 +93,12 @@ class ImpactListener(Listener):
             self._journal.add(journal.FAILED, number)
 
     def test_retried(self, test_id: str) -> None:
-        test = self._hub.test  # None in a process that only hears of its workers' retries.
-        if test is not None and test.id == test_id and real.get_ident() in self._running:
-            self._end_attempt(self._hub.id_of(test), "failed")
+        if running := self._running.get(real.get_ident()):  # Otherwise it is a worker's.
+            running[1].append(real.monotonic())
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
-        scope, started = self._running.pop(real.get_ident())
-        duration = real.monotonic() - started
+        scope, times = self._running.pop(real.get_ident())
+        durations = [end - start for start, end in itertools.pairwise([*times, real.monotonic()])]
         needs = self._scopes.close(scope) | self._used
         self._used = set()
         if test.id in self._unloadable:
@@ -111,11 +106,8 @@ class ImpactListener(Listener):
         elif test.id is not None:
             found = self._hub.id_of(test)
             needs.update(map(self._journal.number, self._unseen_needs(test, found, outcome, needs)))
-            ran = TestRun(
-                found.key, found.shown, found.file, found.name, outcome, duration, [*needs]
-            )
-            self._journal.add(journal.TEST, *ran)
-            self._end_attempt(found, outcome)
+            how = (outcome, durations, self._pid, next(self._positions), [*needs])
+            self._journal.add(journal.TEST, found.key, found.shown, found.file, found.name, *how)
         self._journal.flush()
 
     def run_finished(self, run: RunFolder) -> None:
@@ -144,15 +136,9 @@ class ImpactListener(Listener):
 
     def _forget_run(self) -> None:
         """The same process may run tests again, with the same modules loaded."""
-        of_run = (
-            journal.TEST,
-            journal.ATTEMPT,
-            journal.COLLECTED,
-            journal.FAILED,
-            journal.UNLOADABLE,
-        )
+        of_run = (journal.TEST, journal.COLLECTED, journal.FAILED, journal.UNLOADABLE)
         self._journal.records[:] = [each for each in self._journal.records if each[0] not in of_run]
-        self._attempts = itertools.count()
+        self._positions = itertools.count()
         self._collected.clear()
         self._unloadable.clear()
         vars(self).pop("_unaffected", None)
@@ -167,15 +153,9 @@ class ImpactListener(Listener):
     def _notice_fork(self) -> None:
         """A forked process that runs tests is a worker."""
         if self._pid != real.getpid():
-            self._pid, self._attempts = real.getpid(), itertools.count()
+            self._pid, self._positions = real.getpid(), itertools.count()
             self._recorder.run_tests()
             self._open_spool()
-
-    def _end_attempt(self, test: TestId, outcome: str) -> None:
-        thread, ended = real.get_ident(), real.monotonic()
-        duration, self._attempt_began[thread] = ended - self._attempt_began[thread], ended
-        tried = Tried(test.key, self._pid, next(self._attempts), outcome, duration)
-        self._journal.add(journal.ATTEMPT, *tried)
 
     def _unseen_needs(self, test: Test, found: TestId, outcome: str, seen: set[int]) -> list[Node]:
         """The text of a doctest, or the function of a skipped test, which may be inherited."""

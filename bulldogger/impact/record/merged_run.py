@@ -17,18 +17,10 @@ class TestRun(NamedTuple):
     file: str
     name: str
     outcome: str
-    duration: float
-    needs: list[int]  # Positions in `MergedRun.nodes`; in a journal, its numbers.
-
-
-class Tried(NamedTuple):
-    """The part of a `ledger.Attempt` that its worker knows."""
-
-    key: str
+    durations: list[float]  # Of each attempt. All but the last have failed.
     worker: int
-    position: int
-    outcome: str
-    duration: float
+    position: int  # Among that worker's tests.
+    needs: list[int]  # Positions in `MergedRun.nodes`; in a journal, its numbers.
 
 
 class Collected(NamedTuple):
@@ -45,7 +37,7 @@ class MergedRun:
     nodes: list[Node] = field(default_factory=list)
     tests: dict[str, TestRun] = field(default_factory=dict)
     # By worker and position, since a forked worker's journal repeats its parent's.
-    attempts: dict[tuple[int, int], Tried] = field(default_factory=dict)
+    in_order: dict[tuple[int, int], TestRun] = field(default_factory=dict)
     collected: dict[str, Collected] = field(default_factory=dict)
     serves: dict[int, set[int]] = field(default_factory=lambda: collections.defaultdict(set))
     short_lived: dict[int, bool] = field(default_factory=dict)
@@ -78,8 +70,6 @@ class MergedRun:
             elif kind == journal.TEST:
                 test = TestRun(*fields)
                 self._add_test(test._replace(needs=list(map(at.__getitem__, test.needs))))
-            elif kind == journal.ATTEMPT:
-                self.attempts[fields[1], fields[2]] = Tried(*fields)
             elif kind == journal.COLLECTED:
                 self.collected[fields[0]] = Collected(*fields)
             elif kind == journal.SHORT_LIVED:
@@ -117,6 +107,7 @@ class MergedRun:
                 )
 
     def _add_test(self, test: TestRun) -> None:
+        self.in_order[test.worker, test.position] = test
         if test.outcome == "interrupted":
             self.is_interrupted = True
         elif (twin := self.tests.get(test.key)) is None:

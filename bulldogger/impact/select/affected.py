@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bulldogger.impact import nodes
-from bulldogger.impact.nodes import Chain, Change, Node, Reason
+from bulldogger.impact.nodes import Chain, Chains, Change, Node, Reason
 from bulldogger.impact.select.changes import follow_changes
 from bulldogger.impact.select.diff import Diff
 from bulldogger.impact.select.name_index import NameIndex
@@ -20,7 +20,7 @@ _CHAINS_PER_TEST = 3
 class Impact:
     changes: list[Change] = field(default_factory=list)
     everything: Chain | None = None  # Why all tests are affected, if they are.
-    chains: dict[str, tuple[Chain, ...]] = field(default_factory=dict)  # By test key.
+    chains: dict[str, Chains] = field(default_factory=dict)  # By test key.
     uncovered: list[Node] = field(default_factory=list)
 
     def first_chains(self, keys: Iterable[str]) -> dict[str, Chain]:
@@ -35,13 +35,13 @@ def impact_of(
 ) -> Impact:
     if not (diff.edits or diff.added or diff.inputs):
         return Impact()
-    propagation = Propagation(store, NameIndex(store, present, diff))
+    propagation = Propagation(NameIndex(store, present, diff))
     changes = follow_changes(diff, propagation)
     impact = Impact(changes)
     if nodes.WHOLE_PROCESS in propagation.touched:
         impact.everything = propagation.chain(nodes.WHOLE_PROCESS)
         return impact
-    impact.chains, held = _holders(propagation, store)
+    impact.chains, held = _holders(propagation)
     _add_witnesses(impact, propagation, tests)
     for node, how in changes:
         is_test = node.name.rpartition(".")[2].startswith("test")
@@ -52,16 +52,15 @@ def impact_of(
     return impact
 
 
-def _holders(
-    propagation: Propagation, store: Database
-) -> tuple[dict[str, tuple[Chain, ...]], set[int]]:
+def _holders(propagation: Propagation) -> tuple[dict[str, Chains], set[int]]:
     """The tests that hold a touched node, and the numbers of the nodes that are held."""
+    store = propagation.index.store
     touched = {number: node for node in propagation.touched if (number := store.number(node))}
     rank = {number: position for position, number in enumerate(touched)}  # Nearest a change first.
     wanted = frozenset(touched)
-    found: dict[str, tuple[Chain, ...]] = {}
+    found: dict[str, Chains] = {}
     held: set[int] = set()
-    known: dict[tuple[int, ...], tuple[Chain, ...]] = {}
+    known: dict[tuple[int, ...], Chains] = {}
     for key, packed in store.needs() if wanted else ():
         if hits := wanted.intersection(unpack(packed)):
             held |= hits

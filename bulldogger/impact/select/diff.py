@@ -1,15 +1,13 @@
 """Compare the store's baseline with the project as it is now."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
-from bulldogger.impact.outline.build import Outline, outline_of
+from bulldogger.impact.outline.build import Outline
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.impact.select.present import ABSENT, Present, stamp_of
 from bulldogger.impact.store.database import Database, Input, Source
-from bulldogger.source.parse import SourceError, read_source
 
 EMPTY = Outline([], {}, [])
 
@@ -36,40 +34,16 @@ class Diff:
     states: dict[Node, Input] = field(default_factory=dict)
 
 
-class Outliner:
-    """Outlines the project's files, unless a worker has done so for the same content."""
-
-    def __init__(
-        self, present: Present, known: Mapping[tuple[str, str], bytes] | None = None
-    ) -> None:
-        self._present = present
-        self._known = known or {}
-
-    def content(self, path: str) -> bytes | None:
-        try:
-            return read_source(self._present.absolute(path))
-        except SourceError:
-            return None
-
-    def version(self, path: str, *, late: bool) -> tuple[Source, bytes | None]:
-        status = self._present.status(path)
-        content = self.content(path)
-        # A file that is too large to parse can still be told from its former self.
-        digest = self._present.content_digest(path) if content is None else None
-        digest = digest or digest_of(content or b"")
-        return Source(digest, stamp_of(status) if status else None, late), content
-
-    def present_outline(self, path: str) -> Outline | None:
-        return self.outline(path, self.content(path))
-
-    def outline(self, path: str, content: bytes | None) -> Outline | None:
-        if content is None:
-            return None
-        packed = self._known.get((path, digest_of(content))) if self._known else None
-        return Outline.unpack(packed) if packed else outline_of(path, content)
+def source_of(present: Present, path: str, *, late: bool) -> tuple[Source, bytes | None]:
+    """The store's row for the file as it is now, and the content that the row is about."""
+    status = present.status(path)
+    content = present.content(path)
+    # A file that is too large to parse can still be told from its former self.
+    digest = present.content_digest(path) if content is None else digest_of(content)
+    return Source(digest, stamp_of(status) if status else None, late), content
 
 
-def diff_from_baseline(store: Database, present: Present, outliner: Outliner) -> Diff:
+def diff_from_baseline(store: Database, present: Present) -> Diff:
     diff = Diff()
     sources = store.sources()
     for path, old in sources.items():
@@ -77,10 +51,12 @@ def diff_from_baseline(store: Database, present: Present, outliner: Outliner) ->
         if status is None:
             diff.edits.append(Edit(path, store.outline(path), EMPTY, is_removed=True))
         elif old.stamp is None or old.stamp != stamp_of(status):
-            new, content = outliner.version(path, late=old.late)
+            new, content = source_of(present, path, late=old.late)
             diff.sources[path] = new
             if new.digest != old.digest:
-                diff.edits.append(Edit(path, store.outline(path), outliner.outline(path, content)))
+                diff.edits.append(
+                    Edit(path, store.outline(path), present.outline_from(path, content))
+                )
     diff.added = sorted(present.python_files.difference(store.meta("python_files", ()), sources))
     for node, was in store.inputs().items():
         state = input_state(store, present, node, was)

@@ -9,7 +9,7 @@ from bulldogger.host.git import git, paths_in
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline.build import outline_of
-from bulldogger.impact.select.diff import EMPTY, Diff, Edit, Outliner
+from bulldogger.impact.select.diff import EMPTY, Diff, Edit
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store.database import Database
 from bulldogger.source.files import Globs
@@ -23,7 +23,7 @@ _LISTS_PACKAGES = re.compile(
 def add_changes_since(base: str, diff: Diff, store: Database, present: Present) -> None:
     """Add what differs between that revision and the working tree."""
     revision = _commit_of(base, present)
-    sources, inputs, outliner = store.sources(), store.inputs(), Outliner(present)
+    sources, inputs = store.sources(), store.inputs()
     for path, how in _changed_files(revision, present).items():
         name = path.rpartition("/")[2]
         diff.inputs += [Change(node, how) for node in _inputs_at(path, how, list(inputs))]
@@ -35,10 +35,10 @@ def add_changes_since(base: str, diff: Diff, store: Database, present: Present) 
                 diff.added.append(path)
             continue
         was = None if how == "added" else git(present.project.root, "show", f"{revision}:./{path}")
-        now = outliner.content(path)
+        now = present.content(path)
         if is_source:
             old = EMPTY if was is None else outline_of(path, was)
-            new = EMPTY if how == "removed" else outliner.outline(path, now)
+            new = EMPTY if how == "removed" else present.outline_from(path, now)
             diff.edits.append(Edit(path, old, new, is_removed=how == "removed"))
         elif store.runner_config.settings(name, was) != store.runner_config.settings(name, now):
             diff.inputs.append(Change(Node(nodes.CONFIG, _folder_of(path)), "edited"))
@@ -63,7 +63,7 @@ def diff_of_planned_edit(place: str, store: Database, present: Present) -> Diff:
 
 
 def _parts_of(path: str, name: str, present: Present) -> list[Node]:
-    outline = Outliner(present).present_outline(path) or EMPTY
+    outline = present.outline(path) or EMPTY
     parts = [Node(nodes.FUNCTION, path, each) for each in outline.functions]
     parts += [
         Node(nodes.NAME, path, each) for each in sorted(outline.bound() - outline.functions.keys())

@@ -10,7 +10,7 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import mentions
 from bulldogger.impact.outline.build import Outline, Statement
-from bulldogger.impact.select.diff import EMPTY, Diff, Outliner
+from bulldogger.impact.select.diff import EMPTY, Diff
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store.database import Database
 from bulldogger.source.modules import stem_of
@@ -23,7 +23,7 @@ class NameIndex:
     """The loaded files as they are now: the store's outlines, with the edited ones replaced."""
 
     def __init__(self, store: Database, present: Present, diff: Diff) -> None:
-        self._store = store
+        self.store = store
         self._present = present
         self.sources = store.sources()
         # A file that does not parse stands as it last did.
@@ -39,9 +39,9 @@ class NameIndex:
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            found = self._store.outline(path)
+            found = self.store.outline(path)
             if found is None and path not in self.sources:
-                found = Outliner(self._present).present_outline(path)
+                found = self._present.outline(path)
             self._outlines[path] = found or EMPTY
         return self._outlines[path]
 
@@ -158,7 +158,7 @@ class NameIndex:
         if name not in self._holders and not self._is_indexed:
             if len(self._holders) < _SEARCHES_BEFORE_INDEXING:
                 query = "SELECT path FROM outlines WHERE instr(names, ?) ORDER BY path"
-                self._holders[name] = [row[0] for row in self._store.execute(query, (f" {name} ",))]
+                self._holders[name] = [row[0] for row in self.store.execute(query, (f" {name} ",))]
             else:
                 self._index_all_names()
         stored = [path for path in self._holders.get(name, ()) if path not in self._fresh_names]
@@ -167,7 +167,7 @@ class NameIndex:
     def _index_all_names(self) -> None:
         self._is_indexed = True
         self._holders = collections.defaultdict(list)
-        for path, names in self._store.execute("SELECT path, names FROM outlines ORDER BY path"):
+        for path, names in self.store.execute("SELECT path, names FROM outlines ORDER BY path"):
             for name in names.split():
                 self._holders[name].append(path)
 

@@ -13,10 +13,12 @@ from bulldogger.host.paths import PACKAGE_FOLDERS
 from bulldogger.host.unpatched import now, read_file, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
+from bulldogger.impact.outline.build import Outline, outline_of
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.impact.select.configuration import RunnerConfig
 from bulldogger.project.layout import Project
 from bulldogger.source.files import Globs, files_under
+from bulldogger.source.parse import SourceError, read_source
 
 ABSENT = "absent"
 
@@ -52,6 +54,7 @@ class Present:
         self.project = project
         self.options = options  # The runner's name, and its options that matter.
         self.output = output
+        self.outlined: Mapping[tuple[str, str], bytes] = {}  # By workers, by path and digest.
         self._environ = environ
         self._prefix = real.join(project.root, "")
 
@@ -63,6 +66,21 @@ class Present:
 
     def absolute(self, path: str) -> str:
         return path if real.isabs(path) else self._prefix + path
+
+    def content(self, path: str) -> bytes | None:
+        try:
+            return read_source(self.absolute(path))
+        except SourceError:
+            return None
+
+    def outline(self, path: str) -> Outline | None:
+        return self.outline_from(path, self.content(path))
+
+    def outline_from(self, path: str, content: bytes | None) -> Outline | None:
+        if content is None:
+            return None
+        packed = self.outlined.get((path, digest_of(content))) if self.outlined else None
+        return Outline.unpack(packed) if packed else outline_of(path, content)
 
     @functools.cached_property
     def python_files(self) -> set[str]:

@@ -23,7 +23,7 @@ from bulldogger.impact.nodes import Chain, Node, Reason
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Statement
 from bulldogger.impact.select.name_index import NameIndex
-from bulldogger.impact.store.database import Database, served_by
+from bulldogger.impact.store.database import served_by
 
 # Steps on the way, which no test holds.
 UNIMPORTABLE = "module"  # Importing the file may fail.
@@ -33,8 +33,8 @@ _SET_BY = "is set by"
 
 
 class Propagation:
-    def __init__(self, store: Database, index: NameIndex) -> None:
-        self._store = store
+    def __init__(self, index: NameIndex) -> None:
+        self._store = index.store
         self.index = index
         self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
         self._reached: set[Node] = set()

@@ -4,10 +4,10 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bulldogger.impact.nodes import Chain, Change, Node
+from bulldogger.impact.nodes import Chain, Chains, Change, Node
 from bulldogger.impact.select import new_tests, targets
 from bulldogger.impact.select.affected import Impact, impact_of
-from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
+from bulldogger.impact.select.diff import Diff, diff_from_baseline
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.reasons import sentence
 from bulldogger.impact.select.rules import Rules
@@ -22,7 +22,7 @@ _OUTCOME_REASONS = {"failed": "failed last time", "new": "is new: it has never f
 class Selected(NamedTuple):
     test: StoredTest
     reasons: tuple[str, ...]
-    chains: tuple[Chain, ...] = ()
+    chains: Chains = ()
 
 
 @dataclass
@@ -41,11 +41,7 @@ class Selection:
 
 
 def select(
-    present: Present,
-    rules: Rules,
-    *,
-    base: str | None = None,
-    pre_edit: str | None = None,
+    present: Present, rules: Rules, *, base: str | None = None, pre_edit: str | None = None
 ) -> Selection:
     try:
         with database.reading(present.output) as opened:
@@ -54,7 +50,7 @@ def select(
 
                 diff = diff_of_planned_edit(pre_edit, opened, present)
                 return _Selector(opened, present, diff).affected_only()
-            diff = diff_from_baseline(opened, present, Outliner(present))
+            diff = diff_from_baseline(opened, present)
             if base is not None:
                 from bulldogger.impact.select.git_diff import add_changes_since
 
@@ -119,11 +115,7 @@ class _Selector:
         return selection
 
     def _place(
-        self,
-        selection: Selection,
-        test: StoredTest,
-        reasons: tuple[str, ...],
-        chains: tuple[Chain, ...],
+        self, selection: Selection, test: StoredTest, reasons: tuple[str, ...], chains: Chains
     ) -> None:
         chains = (selection.run_all_chain,) if selection.run_all else chains
         if reasons or chains:
@@ -135,9 +127,8 @@ class _Selector:
         waiting = new_tests.after(self._diff, self._store, self._tests)
         waiting = {entry for entry in waiting if self._present.status(entry[0])}
         unread = {entry for entry in waiting if entry[1] == new_tests.WHOLE_FILE}
-        outliner = Outliner(self._present)
         for path, _ in unread if len(unread) <= _MOST_FILES_READ_FOR_TESTS else ():
-            if (outline := outliner.present_outline(path)) is not None:
+            if (outline := self._present.outline(path)) is not None:
                 waiting.remove((path, new_tests.WHOLE_FILE))
                 waiting |= {(path, name) for name in new_tests.tests_in(outline)}
         runner = self._store.meta("runner")
@@ -146,9 +137,8 @@ class _Selector:
             reason = "could not be loaded last time" if name == new_tests.UNLOADABLE else "is new"
             name = name.strip(new_tests.UNLOADABLE)
             if test_id := targets.runner_of(runner).new_id(path, self._modules.name(path), name):
-                found.append(
-                    Selected(StoredTest("", test_id, runner, path, name, "new"), (reason,))
-                )
+                test = StoredTest("", test_id, runner, path, name, "new")
+                found.append(Selected(test, (reason,)))
         return found
 
     @functools.cached_property

@@ -25,11 +25,11 @@ _KEPT = 5  # ...down to this many for each test,
 _KEPT_IF_FLAKY = 50  # or this many, so that the sign of flakiness stays in sight.
 
 
-class Attempt(NamedTuple):
+class LedgerRow(NamedTuple):
     run: float  # When that run began.
     key: str
     worker: int  # Its process id.
-    position: int  # Among that worker's attempts in the run.
+    position: int  # Among that worker's tests in the run. A retry has the same.
     outcome: str  # passed, failed, skipped or interrupted
     duration: float
     code_state: float  # The run that first tried the test on this code.
@@ -40,7 +40,7 @@ class Flakiness(NamedTuple):
     shown_by: float | None = None  # The last run in which it was flaky.
 
 
-def flakiness_of(attempts: Sequence[Attempt]) -> Flakiness:
+def flakiness_of(attempts: Sequence[LedgerRow]) -> Flakiness:
     """From one test's attempts, oldest first."""
     found = Flakiness()
     finished = (each for each in attempts if each.outcome != "interrupted")
@@ -56,8 +56,8 @@ def differ(one: str, other: str) -> bool:
     return (one == "failed") != (other == "failed")
 
 
-def attempts_in(store: Database) -> list[Attempt]:
-    return [*map(Attempt._make, store.execute("SELECT * FROM attempts ORDER BY run, rowid"))]
+def attempts_in(store: Database) -> list[LedgerRow]:
+    return [*map(LedgerRow._make, store.execute("SELECT * FROM attempts ORDER BY run, rowid"))]
 
 
 def code_states(store: Database, since: float) -> dict[str, float]:
@@ -66,13 +66,13 @@ def code_states(store: Database, since: float) -> dict[str, float]:
     return dict(store.execute(query, (since,)))
 
 
-def add(store: Database, attempts: Iterable[Attempt]) -> dict[str, Flakiness]:
+def add(store: Database, attempts: Iterable[LedgerRow]) -> dict[str, Flakiness]:
     """Add them, and mark the flaky tests anew. Returns the judgements of all that have failed."""
     store.executemany("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?)", attempts)
     histories = collections.defaultdict(list)
     failed = "SELECT key FROM attempts WHERE outcome = 'failed'"
     for row in store.execute(f"SELECT * FROM attempts WHERE key IN ({failed}) ORDER BY run, rowid"):
-        histories[row[1]].append(Attempt._make(row))
+        histories[row[1]].append(LedgerRow._make(row))
     judged = {key: flakiness_of(history) for key, history in histories.items()}
     store.execute("UPDATE tests SET flaky = 0 WHERE flaky")
     owed = ((each.passes_owed, key) for key, each in judged.items() if each.passes_owed)

@@ -11,7 +11,7 @@ from bulldogger.base.errors import UserError
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline.build import FunctionOutline
-from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline
+from bulldogger.impact.select.diff import Diff, diff_from_baseline
 from bulldogger.impact.select.name_index import NameIndex
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
@@ -59,9 +59,7 @@ class Spectrum:
 
     def unrecorded(self) -> list[Node]:
         """What has changed in the project's files since the last run that was recorded."""
-        changed = self._changes_in(
-            diff_from_baseline(self._store, self._present, Outliner(self._present))
-        )
+        changed = self._changes_in(diff_from_baseline(self._store, self._present))
         return [node for node in changed if node.kind in _IN_FILES]
 
     def uncommitted(self) -> list[Node]:
@@ -92,7 +90,7 @@ class Spectrum:
         from bulldogger.impact.select.changes import follow_changes  # Slow, and seldom needed.
         from bulldogger.impact.select.propagate import Propagation
 
-        propagation = Propagation(self._store, NameIndex(self._store, self._present, diff))
+        propagation = Propagation(NameIndex(self._store, self._present, diff))
         return [change.node for change in follow_changes(diff, propagation)]
 
     def _users_of(self, node: Node) -> set[Node] | None:

@@ -17,7 +17,7 @@ from bulldogger.impact.record.invocation import is_under
 from bulldogger.impact.record.merged_run import MergedRun
 from bulldogger.impact.select import new_tests
 from bulldogger.impact.select.affected import impact_of
-from bulldogger.impact.select.diff import Diff, Outliner, diff_from_baseline, input_state
+from bulldogger.impact.select.diff import Diff, diff_from_baseline, input_state, source_of
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.targets import note_how_to_name
 from bulldogger.impact.store import ledger
@@ -34,9 +34,9 @@ class Surprises:
     flaky: list[str] = field(default_factory=list)
 
 
-def advance(store: Database, present: Present, outliner: Outliner, at: float) -> None:
+def advance(store: Database, present: Present, at: float) -> None:
     """Mark the tests that changes have affected as stale, and make the present the baseline."""
-    diff = diff_from_baseline(store, present, outliner)
+    diff = diff_from_baseline(store, present)
     tests = store.tests()
     if tests:
         rows = ((*node, how, at) for node, how in mark_stale(store, present, diff, tests))
@@ -76,14 +76,14 @@ class Update:
         self._run = run
         self._runner = runner
         self._covered = [] if run.is_interrupted else covered
-        self._outliner = Outliner(present, run.outlines)
+        present.outlined = run.outlines
         self._written = {node.path for node in run.nodes if node.kind == nodes.WROTE}
         self._surprises = Surprises()
         self._outline = functools.cache(store.outline)
 
     def apply(self) -> Surprises:
         store, run = self._store, self._run
-        advance(store, self._present, self._outliner, run.started)
+        advance(store, self._present, run.started)
         before = store.tests()
         outlines = self._add_sources()
         numbers = [self._numbers_for(node) for node in run.nodes]
@@ -114,8 +114,8 @@ class Update:
                 if is_late and not known[path].late:
                     self._store.execute("UPDATE sources SET late = 1 WHERE path = ?", (path,))
             elif self._present.status(path):
-                source, content = self._outliner.version(path, late=is_late)
-                outlines[path] = self._outliner.outline(path, content)
+                source, content = source_of(self._present, path, late=is_late)
+                outlines[path] = self._present.outline_from(path, content)
                 self._store.set_source(path, source, outlines[path])
         return outlines
 
@@ -192,7 +192,8 @@ class Update:
         unchanged = self._tried_on_the_same_code(before)
         ran = [
             StoredTest(
-                *(key, test.id, self._runner, test.file, test.name, test.outcome, test.duration),
+                *(key, test.id, self._runner, test.file, test.name, test.outcome),
+                duration=sum(test.durations),
                 ran_at=run.started,
                 passed_at=run.started if test.outcome == "passed" else old and old.passed_at,
             )
@@ -211,7 +212,7 @@ class Update:
     def _tried_on_the_same_code(self, before: dict[str, StoredTest]) -> list[StoredTest]:
         """The tests that were up to date, less those whose new outcome we can blame on a file."""
         found = []
-        for key in dict.fromkeys(attempt.key for attempt in self._run.attempts.values()):
+        for key in dict.fromkeys(test.key for test in self._run.in_order.values()):
             old, test = before.get(key), self._run.tests.get(key)
             if old is None or old.stale is not None or old.outcome == "new":
                 continue
@@ -227,10 +228,13 @@ class Update:
         run = self._run
         last = ledger.code_states(self._store, min((t.ran_at for t in unchanged), default=now()))
         states = {test.key: last.get(test.key, run.started) for test in unchanged}
-        attempts = (
-            ledger.Attempt(run.started, *each, states.get(each.key, run.started))
-            for each in run.attempts.values()
-        )
+        attempts = []
+        for test in run.in_order.values():
+            outcomes = ["failed"] * (len(test.durations) - 1) + [test.outcome]
+            place = (run.started, test.key, test.worker, test.position)
+            state = states.get(test.key, run.started)
+            for outcome, duration in zip(outcomes, test.durations, strict=True):
+                attempts.append(ledger.LedgerRow(*place, outcome, duration, state))
         for key, flakiness in ledger.add(self._store, attempts).items():
             if flakiness.shown_by == run.started and key in run.tests:
                 self._surprises.flaky.append(run.tests[key].id)

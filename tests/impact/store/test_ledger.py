@@ -6,7 +6,7 @@ import pytest
 
 from bulldogger.impact.store import database, ledger
 from bulldogger.impact.store.database import StoredTest
-from bulldogger.impact.store.ledger import Attempt, flakiness_of
+from bulldogger.impact.store.ledger import LedgerRow, flakiness_of
 
 OUTCOMES = {"p": "passed", "f": "failed", "s": "skipped", "i": "interrupted"}
 # It reads a file through a shell, from outside the project, where recording cannot see.
@@ -17,7 +17,7 @@ def history(letters, key="a"):
     """A letter for each attempt, and a space for each edit."""
     marked = [(state, each) for state, part in enumerate(letters.split()) for each in part]
     return [
-        Attempt(run, key, 1, 0, OUTCOMES[each], 0.1, state)
+        LedgerRow(run, key, 1, 0, OUTCOMES[each], 0.1, state)
         for run, (state, each) in enumerate(marked)
     ]
 
@@ -70,7 +70,7 @@ def test_each_attempt_has_its_worker_and_its_order(calc):
         by_worker.setdefault(each.worker, []).append((each.position, each.key, each.outcome))
     assert sorted(by_worker.values()) == [
         [(0, "Calc.test_add", "passed"), (1, "Calc.test_sub", "passed")],
-        [(0, "test_retry", "failed"), (1, "test_retry", "passed")],
+        [(0, "test_retry", "failed"), (0, "test_retry", "passed")],
     ]
 
 
