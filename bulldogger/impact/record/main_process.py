@@ -90,11 +90,15 @@ class MainProcess:
         """Only now are all of them known: a later test may have named an earlier one's value."""
         run.nodes[:] = map(self._node_without_secrets, run.nodes)
         run.tests = {key: self._without_secrets(test) for key, test in run.tests.items()}
-        run.collected = {key: self._without_secrets(test) for key, test in run.collected.items()}
+        for key, test in run.collected.items():
+            if not (test.is_skipped or key in run.tests):  # The others are not stored from here.
+                run.collected[key] = self._without_secrets(test)
 
     def _without_secrets(self, test: _Test) -> _Test:
-        shown, name = (rescrubbed_id(text, self._hub.redactor) for text in (test.id, test.name))
-        return test._replace(id=shown, name=name)
+        shown = rescrubbed_id(test.id, self._hub.redactor)
+        if shown == test.id:  # Its name is a part of that.
+            return test
+        return test._replace(id=shown, name=rescrubbed_id(test.name, self._hub.redactor))
 
     def _node_without_secrets(self, node: Node) -> Node:
         """A test may build a path or a name from a secret. A wider node then stands in."""

@@ -32,7 +32,8 @@ def are_ids(store: Database, runner: str) -> bool:
 
 def note_how_to_name(store: Database, runner: str, tests: Sequence[StoredTest]) -> None:
     target = runner_of(runner).target
-    takes_ids = all(target(each) == by_id(each) for each in (test.test_id for test in tests))
+    ids = (test.test_id for test in tests)
+    takes_ids = target is by_id or all(target(each) == by_id(each) for each in ids)
     if tests and store.meta(f"{runner} takes ids") is not False:
         store.set_meta(f"{runner} takes ids", takes_ids)
 
