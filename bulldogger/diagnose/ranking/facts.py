@@ -157,7 +157,8 @@ class _Recorded(Facts):
             changed = self._changed_since(passed_at) + ([] if is_recorded else self._unrecorded())
             if changed or test:
                 return changed, []
-        return [], self._uncommitted() if (document.get("code_state") or {}).get("changes") else []
+        state = document.get("code_state")
+        return [], self._uncommitted() if state and state.get("changes") else []
 
     def _relies_on(self, held: set[int], node: Node) -> bool:
         if node not in self._carriers and len(self._carriers) < _MOST_CHANGES:
