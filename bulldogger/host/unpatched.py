@@ -1,7 +1,8 @@
 """The operating system as it was before any test patched it.
 
-We work while a test's mocks are active, so these are bound early. The names sit on a
-class because pyfakefs and freezegun also search every module's globals for the originals.
+We work while a test's mocks are active, so these are bound early. `sealing.py` does that for whole
+modules; this adds clocks and threads, and is the way to reach a file. The names sit on a class
+because pyfakefs and freezegun also search every module's globals for the originals.
 """
 
 import _thread
