@@ -11,6 +11,7 @@ queue, nearest values first, remembers what it has met, and charges all that it 
 """
 
 import contextlib
+import heapq
 from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -32,7 +33,8 @@ QUICK_SEARCH = 8_000  # Steps.
 
 _ONE_VALUE = 100_000  # Steps, for a value that is read on its own.
 _LEARNING = 100  # Steps, for a text and all its spellings, before its length.
-_MORE_ITEMS = 32  # Each return to a container takes this many times as much of it.
+_MORE_ITEMS = 300  # On coming back to a container. Each later return takes more again.
+_GROWTH = 200
 _MOST_ITEMS = 1_000_000
 # `session.bind.url.password` is three objects into a library. Beyond lie the library's own works.
 _MOST_LIBRARY_OBJECTS = 3
@@ -61,6 +63,7 @@ class Walk:
         self.meter = Meter(steps)
         self._secrets: deque[_Visit] = deque()
         self._others: deque[_Visit] = deque()
+        self._long: list[tuple[int, int, _Visit]] = []  # Large containers, the cheapest first.
         # By id. Each entry holds its value, so that no other can get that id.
         self._met: dict[int, _Visit] = {}
         self._opened: dict[tuple[int, int], tuple[Any, str | Opened]] = {}
@@ -71,7 +74,7 @@ class Walk:
     @property
     def is_complete(self) -> bool:
         """Whether all that was queued has been searched."""
-        return not (self._secrets or self._others or self._gave_up)
+        return not (self._secrets or self._others or self._long or self._gave_up)
 
     def open(self, value: Any, limit: int = MAX_ITEMS) -> str | Opened:
         """Unscrubbed text, or the value's first items. Their secrets are learnt, or queued."""
@@ -123,7 +126,7 @@ class Walk:
         names = self.redactor.names
         pairs = list(variables.items())
         for position, (_, label) in enumerate(pairs):
-            if type(label) is not str or not names[label]:
+            if type(label) is not str or " " in label or not names[label]:
                 continue
             self.meter.spend(len(pairs))
             for other, (name, value) in enumerate(pairs):
@@ -147,11 +150,11 @@ class Walk:
         while meter.left > stop:
             if self._columns != self.redactor.columns.count:
                 self._return_to_rows()
-            if not (queue := self._secrets or self._others):
-                return
-            visit = queue.popleft()
-            if visit.done > meter.left - stop:  # Too long for this go.
-                queue.appendleft(visit)
+            if queue := self._secrets or self._others:
+                visit = queue.popleft()
+            elif self._long and self._long[0][0] <= meter.left - stop:
+                visit = heapq.heappop(self._long)[2]
+            else:
                 return
             try:
                 self._visit(visit)
@@ -163,7 +166,7 @@ class Walk:
     def _screened(self, owner: Any, contents: Contents) -> Sequence[Any]:
         values = contents.values
         if contents.unit == "items" and len(values) > MAX_ITEMS and _are_numbers(values):
-            self.meter.spend(OPENING + len(values) // 8)
+            self.meter.spend(OPENING + len(values) // 4)
             return values
         self.meter.spend(OPENING + len(values))
         hidden = hidden_in(self.redactor, contents)
@@ -207,11 +210,15 @@ class Walk:
         seen, total = _extent(contents)
         if type(value) is Contents or seen >= total:  # For the first, its owner comes back.
             return
-        if seen > done and limit < _MOST_ITEMS:
-            more = min(limit * _MORE_ITEMS, _MOST_ITEMS)
-            self._others.append(visit._replace(limit=more, done=seen))
-        else:
+        if seen <= done or limit >= _MOST_ITEMS:
             self._gave_up = True
+        elif limit < _MORE_ITEMS:
+            self._others.append(visit._replace(limit=_MORE_ITEMS, done=seen))
+        else:
+            more = min(limit * _GROWTH, _MOST_ITEMS)
+            cost = min(more, total) // (4 if _are_numbers(shown) else 1)
+            rest = visit._replace(limit=more, done=seen)
+            heapq.heappush(self._long, (cost, id(rest), rest))
 
     def _look_at(
         self,
@@ -226,6 +233,8 @@ class Walk:
         for value in values:
             cls = type(value)
             if id(cls) in _NUMBERS or cls is Verbatim:
+                continue
+            if (cls is list or cls is tuple) and len(value) <= MAX_ITEMS and _are_numbers(value):
                 continue
             is_text = cls is str or cls is bytes or cls is bytearray
             if not suspicion:
