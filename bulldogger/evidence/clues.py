@@ -61,12 +61,15 @@ def learn_from_assignments(walk: Walk, place: Place) -> None:
         return
     source, variables = text_of(code.co_filename), variables_of(place.frame)
     for number in range(max(code.co_firstlineno, place.line - _MOST_LINES), place.line + 1):
-        assigned = re.match(r"\s*(\w+) *=[^=]", source.line(number))
-        if assigned and type(variables.get(assigned[1])) in (str, list, tuple):
+        if re.search(r"\w *=[^=]", source.line(number)) and _QUERIES.search(
+            source.statement(number)
+        ):
             walk.meter.spend(_PARSING)
             with contextlib.suppress(SyntaxError, ValueError):
-                statement = ast.parse(source.statement(number))
-                _learn_from_expression(walk, statement, variables[assigned[1]])
+                for statement in ast.parse(source.statement(number)).body:
+                    match statement:
+                        case ast.Assign(targets=[ast.Name(id=name)], value=expression):
+                            _learn_from_expression(walk, expression, variables.get(name))
 
 
 def _learn_from_expression(walk: Walk, expression: ast.AST, value: object) -> None:

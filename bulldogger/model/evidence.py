@@ -11,7 +11,7 @@ class FailedTest(TypedDict):
     framework: str | None
     id: str | None
     file: str | None
-    line: int | None
+    line: int | str | None  # `record_failure` writes what it is given.
     phase: str
     subtest: NotRequired[str]
     attempt: NotRequired[int]

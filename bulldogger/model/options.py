@@ -5,6 +5,7 @@ xdist's `--dist`. One that its runner does not list may change outcomes.
 """
 
 import enum
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ class Option(NamedTuple):
     purpose: Purpose
     needs_value: bool = False
     may_have_value: bool = False  # The next word is its value, unless that is an option.
+    plugin: str = ""  # The package that adds it. Without that, the name is the project's to use.
 
 
 Options = Mapping[str, Option]  # By the whole name, such as "--maxfail" or "-k".
@@ -35,17 +37,27 @@ class Argument(NamedTuple):
     words: list[str]  # As it was spelled.
 
 
-def option_table(**names: str) -> Options:
+def option_table(plugin: str = "", /, **names: str) -> Options:
     """As in `chooses="-k= --lf"`. After a name, `=` means a value, and `?` an optional one."""
     return {
-        name.rstrip("=?"): Option(Purpose[purpose.upper()], name[-1] == "=", name[-1] == "?")
+        name.rstrip("=?"): Option(
+            Purpose[purpose.upper()], name[-1] == "=", name[-1] == "?", plugin
+        )
         for purpose, listed in names.items()
         for name in listed.split()
     }
 
 
+VERBOSITY = option_table(arranges="-v --verbose -q --quiet")
+
+
 def read_arguments(words: Sequence[str], options: Options) -> Iterator[Argument]:
     """We cannot tell whether an unknown option takes the next word, so that comes by itself."""
+    options = {
+        name: each
+        for name, each in options.items()
+        if not each.plugin or each.plugin in sys.modules
+    }
     waiting = list(reversed(words))
     while waiting:
         word = waiting.pop()

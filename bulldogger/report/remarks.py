@@ -50,7 +50,9 @@ def _of_group(group: Group) -> Remark:
     path, line = (frame["path"], frame["line"]) if frame else (test.get("file"), test.get("line"))
     others = f" and {len(group.failures) - 1} more" if len(group.failures) > 1 else ""
     detail = failures.detail(first, Style(colour=False))
-    return Remark("error", f"{test['id']}{others}", detail, path, line)
+    return Remark(
+        "error", f"{test['id']}{others}", detail, path, line if type(line) is int else None
+    )
 
 
 def _of_finding(finding: "Finding") -> Remark:

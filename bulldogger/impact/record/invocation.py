@@ -13,17 +13,20 @@ class CommandLine:
         self._project = project
 
     def options_that_matter(self) -> list[str]:
-        """With their values. The word after an unknown option is one, unless it names tests."""
-        kept = []
-        for each, following in zip(self._arguments, [*self._arguments[1:], None], strict=False):
+        """With their values. The words after an unknown option are those, until one names tests."""
+        kept: list[list[str]] = []
+        takes_more = False
+        for each in self._arguments:
             if each.purpose in (Purpose.MATTERS, Purpose.CONFIGURES):
-                words = each.words
-                if each.value is None and following and following.purpose is None:
-                    words = (
-                        words if self._is_target(following.words[0]) else words + following.words
-                    )
-                kept.append("=".join(words).replace(self._project.root, ""))
-        return sorted(kept)
+                kept.append([*each.words])
+                takes_more = each.value is None
+            elif takes_more := takes_more and not (each.purpose or self._is_target(each.words[0])):
+                kept[-1] += each.words
+        # By name alone, since `-W error -W ignore` is not `-W ignore -W error`.
+        texts = ("=".join(words).replace(self._project.root, "") for words in kept)
+        return sorted(
+            texts, key=lambda text: text.partition("=")[0] if text[1:2] == "-" else text[:2]
+        )
 
     def config_files(self) -> list[str]:
         """Those given as in `-c ci.ini`."""

@@ -10,26 +10,22 @@ from bulldogger.base.terminal import plain
 from bulldogger.host import notices
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
+from bulldogger.impact.record.implicit_needs import add_implicit_needs
 from bulldogger.impact.record.invocation import CommandLine
 from bulldogger.impact.record.journal import Record
 from bulldogger.impact.record.merged_run import Collected, MergedRun, TestRun
 from bulldogger.impact.select.present import Present
-from bulldogger.impact.select.rules import Rules, load_rules
+from bulldogger.impact.select.rules import load_rules
 from bulldogger.impact.select.selection import Selection, select
 from bulldogger.impact.store import database, log
 from bulldogger.impact.store.update import Surprises, Update
+from bulldogger.model.options import VERBOSITY
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
 from bulldogger.runners.ids import rescrubbed_id
 from bulldogger.values.redact import REDACTED
 
 _Test = TypeVar("_Test", Collected, TestRun)
-
-# The interpreter or the C library reads these where we do not see it.
-_ALWAYS_READ = (
-    *("PYTHONPATH", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONDEVMODE", "PYTHONUTF8"),
-    *("PYTHONIOENCODING", "TZ", "LANG", "LC_ALL"),
-)
 
 
 class MainProcess:
@@ -71,7 +67,8 @@ class MainProcess:
             return
         run.take_children()
         self._hide_secrets(run)
-        self._add_implicit_needs(run)
+        runner = self._runner or self._hub.runner
+        add_implicit_needs(run, self._hub, runner, self._family, self._command_line())
         if self._selection is not None:
             self._tell_selection(self._selection, run)
         try:
@@ -114,32 +111,14 @@ class MainProcess:
             return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE
         return node
 
-    def _add_implicit_needs(self, run: MergedRun) -> None:
-        """What tests rely on without running or reading it, even those that are skipped."""
-        variables = (*_ALWAYS_READ, *(self._runner or self._hub.runner).variables)
-        shared = [Node(nodes.INTERPRETER), Node(nodes.PACKAGES), Node(nodes.CONFIG, ".")]
-        shared += [Node(nodes.OPTIONS, "", self._family)]
-        shared += [Node(nodes.ENV, "", name) for name in variables]
-        shared += [Node(nodes.FILE, path) for path in self._command_line().config_files()]
-        by_file = {}
-        for file in sorted({test.file for test in run.tests.values()}):
-            by_file[file] = [*map(run.position, _read_for_tests_in(file))]
-            shared += [Node(nodes.CONFIG, each.rstrip("/") or ".") for each in _folders_above(file)]
-        run.serves[run.position(nodes.WHOLE_PROCESS)].update(map(run.position, shared))
-        try:
-            rules = load_rules(self._hub.project, self._hub.settings)
-        except UserError as problem:  # Mending it changes the configuration, so all will run.
-            notices.warn_once("bad-setting", str(problem))
-            rules = Rules()
-        for test in run.tests.values():
-            owner = Node(nodes.NAME, test.file, test.name.partition(".")[0])
-            own = [owner, Node(nodes.FUNCTION, test.file, test.name)]
-            own += rules.needs_of(test.id, test.file)
-            test.needs.extend([*by_file[test.file], *map(run.position, own)])
-
     def _command_line(self) -> CommandLine:
         hub = self._hub
-        return CommandLine(hub.arguments, (self._runner or hub.runner).options, hub.project)
+        program, *words = hub.arguments or [""]
+        is_script = program.endswith(".py") and hub.project.owns(program)
+        # A project's runtests.py may mean anything by `-c`. `manage.py test` is Django's to read.
+        is_projects = is_script and hub.host is None and words[:1] != ["test"]
+        options = VERBOSITY if is_projects else (self._runner or hub.runner).options
+        return CommandLine(hub.arguments, options, hub.project)
 
     def _present(self) -> Present:
         options = (self._family, self._command_line().options_that_matter())
@@ -163,18 +142,3 @@ class MainProcess:
         else:
             line = f"skipped {len(skipped)} of {total} tests as unaffected, saving {saved:.1f} s"
         notices.say(f"bulldogger: {plain(line)} (selection {name})")
-
-
-def _read_for_tests_in(file: str) -> list[Node]:
-    """What a runner reads by itself, such as `pytestmark` or a package's `setUpModule`."""
-    names = ("conftest.py", "__init__.py")
-    above = [folder + name for folder in _folders_above(file) for name in names]
-    own = Node(nodes.RUNNER_NAMES if file.endswith(".py") else nodes.FILE, file)
-    return [own, *(Node(nodes.RUNNER_NAMES, path) for path in above)]
-
-
-def _folders_above(file: str) -> list[str]:
-    """`a/b.py` is under "" and "a/". A file outside the project is under none."""
-    parts = file.split("/")
-    depths = range(len(parts) if parts[0] else 0)
-    return ["".join(part + "/" for part in parts[:depth]) for depth in depths]

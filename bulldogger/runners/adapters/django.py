@@ -8,9 +8,10 @@ from typing import Any
 
 from bulldogger.host.patching import Args, Kwargs, wrap
 from bulldogger.host.unpatched import real
+from bulldogger.model.options import Purpose, read_arguments
 from bulldogger.model.runner import Runner
 from bulldogger.runners.hub import Hub
-from bulldogger.runners.rerun_parts import given_options, path_from
+from bulldogger.runners.rerun_parts import path_from
 from bulldogger.runners.unittest.cases import CaseName, Dialect, import_root
 from bulldogger.runners.unittest.driver import adapter_of
 from bulldogger.runners.unittest.options import DJANGO
@@ -22,10 +23,15 @@ def _arguments(target: CaseName, folder: str) -> list[str]:
     start = [path_from(folder, script)] if is_own_script else ["-m", "django"]
     if is_own_script and "test" not in sys.argv[1:]:  # A runtests.py, which takes labels.
         return [*start, target.dotted]
-    options = given_options(sys.argv, "--settings", "--pythonpath", "--testrunner")
+    # An unknown option is kept only with its value attached, since we cannot tell a label from one.
+    options = [
+        "=".join(each.words)
+        for each in read_arguments(sys.argv[1:], DJANGO)
+        if each.name == "--keepdb"
+        or (each.purpose is Purpose.MATTERS and (each.name in DJANGO or each.value))
+    ]
     if not is_own_script and not any(option.startswith("--settings") for option in options):
         options += filter(None, [_settings_option()])
-    options += ["--keepdb"] if "--keepdb" in sys.argv else []
     importable = (folder, real.dirname(script))
     if target.file and (top := import_root(target)) not in importable and top.startswith(folder):
         options.append(f"--pythonpath={path_from(folder, top)}")

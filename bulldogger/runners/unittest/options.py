@@ -19,6 +19,7 @@ DJANGO = option_table(
     harmless="""
         -b --buffer -t= --top-level-directory= --keepdb --noinput --no-input --no-color
         --force-color""",
+    matters="--settings= --pythonpath= --testrunner= --debug-mode -d --debug-sql",
 )
 NOSE2 = option_table(
     chooses="-A= --attribute= -E= --eval-attribute=",

@@ -1,6 +1,7 @@
 """What selection and reruns make of a runner's command line."""
 
 import shlex
+import sys
 
 import pytest
 
@@ -24,6 +25,10 @@ def read(project):
     [
         ("pytest", "-q -n2 --dist load --tb=short -rfE --cov shop --lf tests", []),
         ("pytest", "-svk slow -m 'not db' --maxfail 2 --cov --no-header", []),
+        ("pytest", "--group guest", ["--group=guest"]),
+        ("pytest", "--sizes 1 2 tests", ["--sizes=1=2"]),
+        ("pytest", "-W ignore --slow -W error", ["--slow", "-W=ignore", "-W=error"]),
+        ("pytest", "--log-cli-level=DEBUG", ["--log-cli-level=DEBUG"]),
         ("pytest", "--distance-unit=mi", ["--distance-unit=mi"]),
         ("pytest", "--report-style long tests", ["--report-style=long"]),
         ("pytest", "--ignore-tls --coverage", ["--coverage", "--ignore-tls"]),
@@ -40,7 +45,10 @@ def read(project):
         ("django", "test --settings live --reverse", ["--reverse", "--settings=live"]),
     ],
 )
-def test_options_that_matter(read, runner, line, expected):
+def test_options_that_matter(read, monkeypatch, runner, line, expected):
+    for plugin in ("xdist", "pytest_cov"):
+        monkeypatch.setitem(sys.modules, plugin, sys.modules.get(plugin))
+    monkeypatch.delitem(sys.modules, "pytest_split", raising=False)
     assert read(runner, line).options_that_matter() == expected
 
 
