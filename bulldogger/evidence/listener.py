@@ -82,7 +82,7 @@ class EvidenceListener(Listener):
         if self._hang_timer:
             self._hang_timer.watch(test)
         self._begin_pulse(test)
-        if self._hub.start_run().exists():
+        if self._hub.start_run().exists() and test.parameters().suffix:
             self._hub.id_of(test)  # Its parameters may name a secret that is in an earlier file.
 
     def exiting(self, status: int | None) -> None:
