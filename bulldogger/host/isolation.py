@@ -29,7 +29,7 @@ _DEPENDENCIES = ("orjson", "platformdirs", "wrapt")
 # orjson keeps the classes of these for good. `patch.dict(sys.modules)` can make the host import one
 # a second time, and its own use of orjson would then fail on the new classes.
 _BOUND_BY_ORJSON = ("dataclasses", "enum", "json", "uuid")
-_PACKAGES = sys.stdlib_module_names.union(_DEPENDENCIES)
+_PACKAGES = {*sys.stdlib_module_names, *_DEPENDENCIES}
 _STANDARD_FOLDER = os.path.dirname(os.__file__)
 _OUR_SITE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 _INSTALLED = ("site-packages", "dist-packages")
@@ -86,6 +86,9 @@ _handed: "dict[str, dict[str, ModuleType]]" = {}  # Each of those, with its subm
 
 def find_ours(name: str) -> "ModuleSpec | None":
     """Where a top-level module is for us: the project's folders are searched last."""
+    # A build of Python adds private modules of its own, which `stdlib_module_names` lacks.
+    if name[0] == "_" and _PATH_FINDER.find_spec(name, [_STANDARD_FOLDER]):
+        _PACKAGES.add(name)
     if name not in _PACKAGES or _MACHINERY.BuiltinImporter.find_spec(name):
         return None
     spec: ModuleSpec | None = _MACHINERY.FrozenImporter.find_spec(name)
