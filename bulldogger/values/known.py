@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import orjson
 
@@ -68,7 +69,7 @@ class KnownSecrets:
 
     def clues(self) -> re.Pattern[bytes]:
         """Finds what `clues_to` gives for all the secrets."""
-        return re.compile(b"|".join(map(re.escape, clues_to(self.texts))) or b"(?!)")
+        return re.compile(_any_of(sorted(clues_to(self.texts))) if self.texts else b"(?!)")
 
     def fragment_spans(self, text: str) -> Iterator[Span]:
         """What is left of a secret in text that was cut before we saw it: `'S3CR...w7'`."""
@@ -132,6 +133,17 @@ def clues_to(secrets: Iterable[str]) -> list[bytes]:
     """The ends of each secret, as JSON spells them. A value that was cut may hold no more of it."""
     ends = {end for text in secrets for end in (text[:_CLUE], text[-_CLUE:])}
     return [orjson.dumps(printable(end))[1:-1] for end in ends]
+
+
+def _any_of(texts: list[bytes]) -> bytes:
+    """A pattern that branches byte by byte. A flat list would try thousands at each position."""
+    if not texts[0]:  # They are sorted, and the shortest will do.
+        return b""
+    branches = [
+        re.escape(first) + _any_of([text[1:] for text in group])
+        for first, group in groupby(texts, key=lambda text: text[:1])
+    ]
+    return b"(?:%b)" % b"|".join(branches)
 
 
 def is_everyday(text: str) -> bool:
