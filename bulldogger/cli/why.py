@@ -2,12 +2,12 @@
 
 import argparse
 import functools
-import gc
 import math
 import shlex
 import textwrap
 
 from bulldogger.cli.reply import Reply
+from bulldogger.commands.garbage import never_collected
 from bulldogger.commands.lines import evaluate, lines
 from bulldogger.commands.why import why
 from bulldogger.commands.workspace import open_workspace
@@ -85,12 +85,8 @@ def _seconds(word: str) -> float:
 
 
 def _why(args: argparse.Namespace) -> Reply:
-    gc.disable()  # A long trace is read into millions of objects, and none of them is garbage.
-    try:
+    with never_collected():
         found = why(open_workspace(), args.failure, args.timeout)
-    finally:
-        gc.freeze()  # Or they would all be searched as the process ends.
-        gc.enable()
     if found is None:
         hints = ["bulldogger run -- python -m pytest"]
         return Reply("empty", _NOTHING, lambda style: "The last run has no failure.", hints=hints)

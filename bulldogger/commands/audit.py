@@ -3,11 +3,9 @@
 The analysis and the runner are slow to import, so each command imports only those that it uses.
 """
 
-import contextlib
 import dataclasses
-import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bulldogger.audit.baseline import Baseline, read_baseline
@@ -17,6 +15,7 @@ from bulldogger.audit.operations import OperationTable
 from bulldogger.audit.report import AuditReport
 from bulldogger.audit.rules import RULES, Rule, rule_named
 from bulldogger.base.errors import UserError
+from bulldogger.commands.garbage import never_collected
 from bulldogger.commands.workspace import Workspace, open_workspace
 from bulldogger.project.layout import find_root
 from bulldogger.project.output import last_run
@@ -58,7 +57,7 @@ def audit_code(
 
     config, known = _config(workspace), read_baseline(baseline)
     project, paths = workspace.project, [os.path.realpath(path) for path in paths]
-    with _never_collected():
+    with never_collected():
         report = audit(project, workspace.settings, config, paths, known, use_cache, progress)
     keep_audit(workspace.output, report, None)
     return report
@@ -121,18 +120,7 @@ def _report_on(
     from bulldogger.audit.runtime.session_reader import read_sessions
 
     seen = read_sessions(folder)
-    with _never_collected():
+    with never_collected():
         report = correlate(workspace.project, workspace.settings, config, seen, baseline)
     keep_audit(workspace.output, report, folder)
     return report
-
-
-@contextlib.contextmanager
-def _never_collected() -> Iterator[None]:
-    """The analysis leaves millions of objects in cycles, and the process is about to end."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -7,7 +7,7 @@ import ast
 import contextlib
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from types import CodeType, FrameType, ModuleType
 
@@ -56,8 +56,7 @@ def learn_from_assertion(walk: Walk, method: Place, caller: Place) -> None:
 def learn_from_assignments(walk: Walk, place: Place) -> None:
     """As in `rows = User.objects.values_list("name", "password")`, whose result has no names."""
     code = place.frame.f_code
-    texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
-    if not any(walk.redactor.names[name] for name in (*code.co_names, *texts)):
+    if not any(_secret_names(walk, code)):
         return
     source, variables = text_of(code.co_filename), variables_of(place.frame)
     for number in range(max(code.co_firstlineno, place.line - _MOST_LINES), place.line + 1):
@@ -95,14 +94,19 @@ def _learn_from_expression(walk: Walk, expression: ast.AST, value: object) -> No
 def learn_from_globals(walk: Walk, frame: FrameType) -> None:
     """Search what the code reads, if it names a secret, as in `settings.api_key`."""
     code = frame.f_code
-    texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
-    wanted = [name for name in (*code.co_names, *texts) if walk.redactor.names[name]]
+    wanted = list(_secret_names(walk, code))
     if not wanted:
         return
     used = (dict.get(frame.f_globals, name) for name in code.co_names)
     for holder in islice((each for each in used if each is not None), _MOST_GLOBALS):
         _learn_attributes(walk, holder, wanted)
         walk.search(holder)
+
+
+def _secret_names(walk: Walk, code: CodeType) -> Iterator[str]:
+    """Those that the code uses, as names or as texts."""
+    texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
+    return (name for name in (*code.co_names, *texts) if walk.redactor.names[name])
 
 
 def learn_columns(walk: Walk, code: CodeType) -> None:

@@ -202,8 +202,8 @@ class EvidenceListener(Listener):
         test, details = failure.test, failure.test.details()
         shown = self._hub.id_of(test)  # First, since that learns the parameters' secrets.
         if isinstance(failure.error, ProcessDied):
-            blind = self._describer.subject(test, shown, details, failure.phase)
-            death = next(self.watch.take_deaths(test.id), deaths.Death(blind, ""))
+            subject = self._describer.subject(test, shown, details, failure.phase)
+            death = next(self.watch.take_deaths(test.id), deaths.Death(subject, ""))
             return self._ours(shown, death.subject, self.watch.body(death, str(failure.error)))
         subtest = failure.subtest
         if subtest:
@@ -232,9 +232,7 @@ class EvidenceListener(Listener):
         why = {"capture_error": f"bulldogger raised {class_name(type(fault))}"}
         test_id = printable(test.id or "")
         # With no word of the parameters, the name itself may have been made from a secret.
-        function = without_possible_keys(function_of(test_id).replace(".", " . ")).replace(
-            " . ", "."
-        )
+        function = ".".join(map(without_possible_keys, function_of(test_id).split(".")))
         suffix = f"[{REDACTED}]" * (function_of(test_id) != test_id)
         shown = TestId("", function, suffix, "", "")
 

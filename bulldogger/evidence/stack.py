@@ -5,7 +5,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
-from bulldogger.host.frames import callers
+from bulldogger.host.frames import callers, is_within
 from bulldogger.project.layout import Project
 from bulldogger.runners.registry import loaded
 
@@ -44,11 +44,8 @@ def places_from(frame: FrameType | None) -> list[Place]:
 
 
 def _is_machinery(module: str) -> bool:
-    packages = (
-        *_MACHINERY,
-        *(package for runner in loaded.values() for package in runner.packages),
-    )
-    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+    runners = (package for runner in loaded.values() for package in runner.packages)
+    return is_within(module, (*_MACHINERY, *runners))
 
 
 class Sieve:

@@ -1,6 +1,6 @@
 """Walk the host's stack."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import FrameType
 
 
@@ -14,3 +14,7 @@ def callers(frame: FrameType | None) -> Iterator[FrameType]:
 def module_of(frame: FrameType) -> str:
     name = dict.get(frame.f_globals, "__name__")
     return name if type(name) is str else ""
+
+
+def is_within(module: str, packages: Iterable[str]) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)

@@ -14,14 +14,14 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from bulldogger.host.builtin import Builtin, observed
-from bulldogger.host.frames import module_of
+from bulldogger.host.frames import is_within, module_of
 from bulldogger.host.paths import is_installed
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
-from bulldogger.impact.record.tracer import Tracer, absolute, is_within
+from bulldogger.impact.record.tracer import Tracer, absolute
 from bulldogger.runners import registry
 
 __tracebackhide__ = True

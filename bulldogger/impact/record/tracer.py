@@ -8,11 +8,10 @@ Children of a test load this too, so it imports little.
 
 import importlib
 import sys
-from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import Protocol
 
-from bulldogger.host.frames import callers, module_of
+from bulldogger.host.frames import callers, is_within, module_of
 from bulldogger.host.paths import is_installed
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
@@ -174,10 +173,6 @@ class Tracer:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 self._note_words(inner, frame)
-
-
-def is_within(module: str, packages: Iterable[str]) -> bool:
-    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
 def absolute(path: str) -> str:
