@@ -105,8 +105,9 @@ def environment(name, *packages, bulldogger=True):
     """The interpreter of an environment with the packages and a fresh wheel of this checkout."""
     folder = WORK / f"{name}-{_CHECKOUT}-py{sys.version_info.minor}"
     python = str(folder / "bin" / "python")
-    if not folder.exists():
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    if not Path(python).exists():  # A link, which may outlive the Python that it was made from.
+        create = [sys.executable, "-m", "venv", "--clear", "--without-pip", folder]
+        subprocess.run(create, check=True)
     if packages:
         install(python, *packages)
     if bulldogger:
