@@ -231,7 +231,9 @@ def test_a_dead_worker_names_the_test(project, supervised):
     ids=["unittest", "pytest", "run"],
 )
 def test_ctrl_c_still_finishes_the_index(project, command):
-    project.write("test_it.py", DYING.format("open('waiting', 'w').close(); time.sleep(60)"))
+    # A signal that comes just before a sleep begins is handled only when that sleep ends.
+    waits = "open('waiting', 'w').close(); [time.sleep(0.01) for _ in range(6000)]"
+    project.write("test_it.py", DYING.format(waits))
     child = start(project, *command)
     wait_for((project.root / "waiting").exists)
     child.send_signal(signal.SIGINT)
