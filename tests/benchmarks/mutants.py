@@ -41,19 +41,22 @@ class Mutant:
     def key(self):
         return hashlib.sha256(repr(self).encode()).hexdigest()[:12]
 
+    def content(self, root):
+        lines = Path(root, self.path).read_bytes().splitlines(keepends=True)
+        first, start, last, end = self.span
+        middle = lines[first - 1][:start] + self.text.encode() + lines[last - 1][end:]
+        return b"".join([*lines[: first - 1], middle, *lines[last:]])
+
     @contextlib.contextmanager
     def applied(self, root):
         """Only this file's bytecode goes cold."""
         file = Path(root, self.path)
         original = file.read_bytes()
-        lines = original.splitlines(keepends=True)
-        first, start, last, end = self.span
-        middle = lines[first - 1][:start] + self.text.encode() + lines[last - 1][end:]
         try:
-            _write(file, b"".join([*lines[: first - 1], middle, *lines[last:]]))
+            write(file, self.content(root))
             yield
         finally:
-            _write(file, original)
+            write(file, original)
 
 
 def mutants(root, package, kind, seed):
@@ -64,9 +67,9 @@ def mutants(root, package, kind, seed):
         for found, name, statement in _places(ast.parse(file.read_bytes()).body, ""):
             if found == kind:
                 by_name.setdefault((path, name), []).extend(
-                    Mutant(kind, path, name, _span(node), f"({ast.unparse(faulty)})")
-                    for node in _expressions(statement)
-                    if (faulty := _faulty(node)) is not None
+                    Mutant(kind, path, name, _span(node), f"({ast.unparse(wrong)})")
+                    for node in expressions(statement)
+                    if (wrong := faulty(node)) is not None
                 )
     chance = random.Random(f"{seed} {kind}")
     groups = list(by_name.values())
@@ -77,8 +80,12 @@ def mutants(root, package, kind, seed):
         yield from (group[turn] for group in groups if turn < len(group))
 
 
-def _write(file, data):
-    file.write_bytes(data)
+def write(file, data):
+    """None removes it."""
+    if data is None:
+        file.unlink()
+    else:
+        file.write_bytes(data)
     # Python would trust bytecode from the same second, if the size is the same too.
     cached = Path(importlib.util.cache_from_source(file))
     for each in cached.parent.glob(f"{file.stem}.*.pyc"):
@@ -98,7 +105,7 @@ def _places(body, prefix, in_function=False):
                 yield "attribute" if prefix else "constant", prefix + target.id, node
 
 
-def _expressions(node):
+def expressions(node):
     """Less docstrings, annotations, f-strings, patterns and nested definitions."""
     skipped = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.JoinedStr | ast.pattern
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
@@ -106,29 +113,29 @@ def _expressions(node):
         yield node
         for child in ast.iter_child_nodes(node):
             if child is not getattr(node, "annotation", None):
-                yield from _expressions(child)
+                yield from expressions(child)
 
 
-def _faulty(node):
-    faulty = copy.copy(node)
+def faulty(node):
+    wrong = copy.copy(node)
     match node:
         case ast.Constant(bool(value)):
-            faulty.value = not value
+            wrong.value = not value
         case ast.Constant(int(value) | float(value)):
-            faulty.value = value + 1
+            wrong.value = value + 1
         case ast.Constant(str(value)):
-            faulty.value = f"XX{value}"
+            wrong.value = f"XX{value}"
         case ast.Compare(ops=[op]) if type(op) in _SWAPS:
-            faulty.ops = [_SWAPS[type(op)]()]
+            wrong.ops = [_SWAPS[type(op)]()]
         case ast.BinOp(op=op) | ast.BoolOp(op=op) if type(op) in _SWAPS:
-            faulty.op = _SWAPS[type(op)]()
+            wrong.op = _SWAPS[type(op)]()
         case ast.UnaryOp(ast.Not(), operand):
             return operand
         case ast.List([_, _, *_], ast.Load()) | ast.Tuple([_, _, _, *_], ast.Load()):
-            faulty.elts = node.elts[1:]
+            wrong.elts = node.elts[1:]
         case _:
             return None
-    return faulty
+    return wrong
 
 
 def _span(node):

@@ -1,0 +1,162 @@
+"""Does selection miss a test that an edit breaks, and how many does it pick beside testmon?
+
+    python tests/benchmarks/selection_misses.py [--seed N] [--per-suite N] [SUITE...]
+
+Each edit gets one full run, and what fails in it is kept for later runs of this script, as is
+testmon's choice. Our own selection is made afresh each time. An edit that hangs is set aside.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import statistics
+import subprocess
+
+from seeded_edits import KINDS, edits
+
+from harness import FRAMEWORK_SUITES, SUITES, WORK, checkout, environment
+
+_PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (tests.+?)(?: - .*)?$", re.MULTILINE)
+_UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", re.MULTILINE)
+_GO_ON = ("--continue-on-collection-errors", "--tb=no", "-rfE")
+_WHOLE_RUN = "<the run>"  # It failed, and named no test.
+_MOST_SECONDS = 40
+
+
+class Subject:
+    def __init__(self, suite):
+        self.suite = suite
+        self.python = environment(f"misses-{suite.name}", "pytest", "pytest-testmon==2.4.2")
+        self.root = checkout(suite, self.python, "misses")
+        self.is_pytest = "pytest" in suite.args
+        self.args = (*suite.args, *_GO_ON) if self.is_pytest else suite.args
+        self.already_red = set()
+        self.already_red = set(self.failures(BULLDOGGER_IMPACT="1"))
+        self.known = {node["name"] for node in self.ask("graph")["nodes"] if node["kind"] == "test"}
+        self.store = self.root / "tmp/bulldogger/impact.sqlite"
+        self.recorded = self.store.read_bytes()
+        self.idle = self.chosen()
+        print(f"{suite.name}: {len(self.idle)} of {len(self.known)} are selected with no edit")
+        self.testmon_total = None
+
+    def run(self, *args, **variables):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_CPU, (_MOST_SECONDS, _MOST_SECONDS))
+            resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
+            signal.alarm(4 * _MOST_SECONDS)  # A deadlock uses no CPU.
+
+        return subprocess.run(
+            [self.python, *args],
+            cwd=self.root,
+            env={**os.environ, "COLUMNS": "1", "PYTHONDONTWRITEBYTECODE": "", **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=limit,
+            errors="replace",
+        )
+
+    def ask(self, *command):
+        done = self.run("-m", "bulldogger", *command, "--json")
+        assert done.stdout.startswith("{"), done.stdout
+        return json.loads(done.stdout)["data"]
+
+    def chosen(self):
+        data = self.ask("select")
+        return self.known if data["run_all"] else {test["id"] for test in data["selected"]}
+
+    def failures(self, **variables):
+        """The ids that fail, and did not before the edit. None if the run hangs."""
+        done = self.run(*self.args, **variables)
+        failed = (_PYTEST_FAILURE if self.is_pytest else _UNITTEST_FAILURE).findall(done.stdout)
+        failed = set(failed or [_WHOLE_RUN] * bool(done.returncode)) - self.already_red
+        return None if done.returncode < 0 else sorted(failed)
+
+    def facts(self, edit):
+        file = WORK / "edits" / f"{self.suite.name}-{edit.key}.json"
+        if not file.exists():
+            self._record_testmon()
+            with edit.applied(self.root):
+                facts = {"failed": self.failures()}
+                facts["testmon"] = None if facts["failed"] is None else self._testmon_share()
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(json.dumps(facts))
+        return json.loads(file.read_text())
+
+    def judge(self, edit, facts):
+        with edit.applied(self.root):
+            chosen = self.chosen()
+            # pytest cuts a message off at " - ", which an id may hold too.
+            missed = {
+                failed
+                for failed in set(facts["failed"]) - chosen
+                if not any(each.startswith(failed) for each in chosen)
+            }
+            if missed:  # Only a run shows files that do not load, and what tests leave behind.
+                missed -= set(self.failures(BULLDOGGER_SELECT="1") or ())
+                self.store.write_bytes(self.recorded)
+        share = len(chosen & self.known) / len(self.known)
+        return {**facts, "kind": edit.kind, "share": share, "missed": sorted(missed)}
+
+    def results(self, seed):
+        for edit in edits(self.root, self.suite, seed):
+            facts = self.facts(edit)
+            if facts["failed"] is not None:
+                result = self.judge(edit, facts)
+                print(
+                    f"  {self.suite.name} {edit.kind} {edit.place}: {len(facts['failed'])} fail, "
+                    f"we select {result['share']:.0%}, testmon {facts['testmon']:.0%}"
+                    + (f"; MISSED {result['missed'][:3]}" if result["missed"] else ""),
+                    flush=True,
+                )
+                yield result
+
+    def _record_testmon(self):
+        if self.testmon_total is None:
+            self._pytest("--testmon")
+            shutil.copy(self.root / ".testmondata", self.root.parent / f"{self.suite.name}.testmon")
+            self.testmon_total = self._collected()
+            assert self._testmon_share() < 0.05, "testmon has recorded nothing"
+
+    def _testmon_share(self):
+        shutil.copy(self.root.parent / f"{self.suite.name}.testmon", self.root / ".testmondata")
+        share = self._collected("--testmon") / self.testmon_total
+        for file in self.root.glob(".testmondata*"):
+            file.unlink()
+        return share
+
+    def _collected(self, *options):
+        lines = self._pytest("--co", "--verbosity=-1", *options).stdout.splitlines()
+        return sum(line.startswith("tests/") and "::" in line for line in lines)
+
+    def _pytest(self, *options):
+        words = self.suite.args if self.is_pytest else SUITES[0].args
+        return self.run(*words, _GO_ON[0], *options)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--per-suite", type=int, default=75)
+    options = parser.parse_args()
+    results = []
+    for suite in SUITES + FRAMEWORK_SUITES:
+        if suite.name in options.suites or not options.suites:
+            results += itertools.islice(Subject(suite).results(options.seed), options.per_suite)
+    print("| Edit | Made | Broke tests | With a miss | Selected | testmon |")
+    print("|---|---|---|---|---|---|")
+    for kind in (*KINDS, "all"):
+        if rows := [each for each in results if kind in (each["kind"], "all")]:
+            ours, theirs = (statistics.mean(r[key] for r in rows) for key in ("share", "testmon"))
+            broke, missed = (sum(bool(r[key]) for r in rows) for key in ("failed", "missed"))
+            print(f"| {kind} | {len(rows)} | {broke} | {missed} | {ours:.1%} | {theirs:.1%} |")
+
+
+if __name__ == "__main__":
+    main()
