@@ -183,10 +183,10 @@ _OF_FILES = ("move_file", "data", "mode")
 KINDS = (*mutants.KINDS, *_OF_CODE, *_OF_TESTS, *_OF_FILES)
 
 
-def edits(root, suite, seed):
+def edits(root, suite, seed, kinds):
     """The kinds take turns. Those inside a function have three, for a sounder mean."""
     streams = {kind: _of_kind(root, suite, kind, seed) for kind in KINDS}
-    turns = ["function", "function", *KINDS]
+    turns = [kind for kind in ("function", "function", *KINDS) if kind in kinds]
     while found := [edit for kind in turns if (edit := next(streams[kind], None))]:
         yield from found
 

@@ -1,6 +1,6 @@
 """Does selection miss a test that an edit breaks, and how many does it pick beside testmon?
 
-    python tests/benchmarks/selection_misses.py [--seed N] [--per-suite N] [SUITE...]
+    python tests/benchmarks/selection_misses.py [--seed N] [--per-suite N] [--kind KIND] [SUITE...]
 
 Each edit gets one full run, and what fails in it is kept for later runs of this script, as is
 testmon's choice. Our own selection is made afresh each time. An edit that hangs is set aside.
@@ -16,32 +16,37 @@ import shutil
 import signal
 import statistics
 import subprocess
+from pathlib import Path
 
 from seeded_edits import KINDS, edits
 
-from harness import FRAMEWORK_SUITES, SUITES, WORK, checkout, environment
+from harness import FRAMEWORK_SUITES, MORE_SUITES, SUITES, WORK, checkout, environment
 
 _PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (tests.+?)(?: - .*)?$", re.MULTILINE)
 _UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", re.MULTILINE)
+_SKIPPED = re.compile(r"bulldogger: skipped (\d+) of (\d+)")
+_OWED = re.compile(r"\d+ skipped tests? must run too.*")
 _GO_ON = ("--continue-on-collection-errors", "--tb=no", "-rfE")
 _WHOLE_RUN = "<the run>"  # It failed, and named no test.
 _MOST_SECONDS = 40
 
 
 class Subject:
-    def __init__(self, suite):
-        self.suite = suite
+    def __init__(self, suite, always_runs):
+        self.suite, self.always_runs = suite, always_runs
         self.python = environment(f"misses-{suite.name}", "pytest", "pytest-testmon==2.4.2")
         self.root = checkout(suite, self.python, "misses")
         self.is_pytest = "pytest" in suite.args
         self.args = (*suite.args, *_GO_ON) if self.is_pytest else suite.args
-        self.already_red = set()
+        self.files, self.already_red, self.told = None, set(), ""
+        self.failures()  # A green run may leave files too, and the next one find them.
+        self.files = set(self._files())
         self.already_red = set(self.failures(BULLDOGGER_IMPACT="1"))
         self.known = {node["name"] for node in self.ask("graph")["nodes"] if node["kind"] == "test"}
         self.store = self.root / "tmp/bulldogger/impact.sqlite"
         self.recorded = self.store.read_bytes()
-        self.idle = self.chosen()
-        print(f"{suite.name}: {len(self.idle)} of {len(self.known)} are selected with no edit")
+        idle = self.chosen() & self.known
+        print(f"{suite.name}: {len(idle)} of {len(self.known)} are selected with no edit")
         self.testmon_total = None
 
     def run(self, *args, **variables):
@@ -50,7 +55,7 @@ class Subject:
             resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
             signal.alarm(4 * _MOST_SECONDS)  # A deadlock uses no CPU.
 
-        return subprocess.run(
+        done = subprocess.run(
             [self.python, *args],
             cwd=self.root,
             env={**os.environ, "COLUMNS": "1", "PYTHONDONTWRITEBYTECODE": "", **variables},
@@ -60,6 +65,15 @@ class Subject:
             preexec_fn=limit,
             errors="replace",
         )
+        for file in set(self._files()) - self.files if self.files else ():
+            if not file.stem.endswith("_new"):  # A broken run may not clean up.
+                file.unlink()
+        return done
+
+    def _files(self):
+        for folder, folders, files in os.walk(self.root):
+            folders[:] = [name for name in folders if name not in ("tmp", "__pycache__")]
+            yield from (Path(folder, name) for name in files if not name.startswith(".testmon"))
 
     def ask(self, *command):
         done = self.run("-m", "bulldogger", *command, "--json")
@@ -73,6 +87,7 @@ class Subject:
     def failures(self, **variables):
         """The ids that fail, and did not before the edit. None if the run hangs."""
         done = self.run(*self.args, **variables)
+        self.told = done.stdout
         failed = (_PYTEST_FAILURE if self.is_pytest else _UNITTEST_FAILURE).findall(done.stdout)
         failed = set(failed or [_WHOLE_RUN] * bool(done.returncode)) - self.already_red
         return None if done.returncode < 0 else sorted(failed)
@@ -97,14 +112,20 @@ class Subject:
                 for failed in set(facts["failed"]) - chosen
                 if not any(each.startswith(failed) for each in chosen)
             }
-            if missed:  # Only a run shows files that do not load, and what tests leave behind.
-                missed -= set(self.failures(BULLDOGGER_SELECT="1") or ())
+            share = len(chosen & self.known) / len(self.known)
+            # Only a run shows files that do not load, and what tests leave behind.
+            if missed or self.always_runs:
+                failed = self.failures(BULLDOGGER_SELECT="1")
+                missed -= {*(failed or ()), *[_WHOLE_RUN] * (failed != [])}
+                for skipped, total in _SKIPPED.findall(self.told)[1:]:
+                    share = 1 - int(skipped) / int(total)
+                    print("   ", *_OWED.findall(self.told)[:1])
                 self.store.write_bytes(self.recorded)
-        share = len(chosen & self.known) / len(self.known)
+                shutil.rmtree(self.store.with_name("impact-past"), ignore_errors=True)
         return {**facts, "kind": edit.kind, "share": share, "missed": sorted(missed)}
 
-    def results(self, seed):
-        for edit in edits(self.root, self.suite, seed):
+    def results(self, seed, kinds):
+        for edit in edits(self.root, self.suite, seed, kinds):
             facts = self.facts(edit)
             if facts["failed"] is not None:
                 result = self.judge(edit, facts)
@@ -144,11 +165,14 @@ def main():
     parser.add_argument("suites", nargs="*")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--per-suite", type=int, default=75)
+    parser.add_argument("--kind", action="append", choices=KINDS)
+    parser.add_argument("--run", action="store_true", help="count every follow-up run too")
     options = parser.parse_args()
     results = []
-    for suite in SUITES + FRAMEWORK_SUITES:
-        if suite.name in options.suites or not options.suites:
-            results += itertools.islice(Subject(suite).results(options.seed), options.per_suite)
+    for suite in SUITES + FRAMEWORK_SUITES + MORE_SUITES:
+        if suite.name in options.suites or not (options.suites or suite in MORE_SUITES):
+            found = Subject(suite, options.run).results(options.seed, options.kind or KINDS)
+            results += itertools.islice(found, options.per_suite)
     print("| Edit | Made | Broke tests | With a miss | Selected | testmon |")
     print("|---|---|---|---|---|---|")
     for kind in (*KINDS, "all"):
