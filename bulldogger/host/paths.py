@@ -32,3 +32,27 @@ def is_test_file(path: str) -> bool:
         or name.endswith(("_test.py", "_tests.py"))
         or (name.startswith("test_") and name.endswith(".py"))
     )
+
+
+def package_of(file: str) -> tuple[str, str] | None:
+    """The folder of packages that holds the file, and the top module or metadata that it is of."""
+    for name in PACKAGE_FOLDERS:
+        before, found, rest = file.rpartition(name + os.sep)
+        if found and rest:
+            top, in_folder, _ = rest.partition(os.sep)
+            return before + name, top if in_folder else top.partition(".")[0]
+    return None
+
+
+def file_of_url(url: str) -> str:
+    """For a `file:` URL, which SQLite also takes with a relative path."""
+    path = url.removeprefix("file:").partition("?")[0].partition("#")[0]
+    if path.startswith("//"):
+        path = "/" + path[2:].partition("/")[2]
+    if "%" in path:
+        from bulldogger.host.isolation import our_imports
+
+        with our_imports:  # Too much to import in every child.
+            from urllib.parse import unquote
+        path = unquote(path)
+    return path[1:] if os.name == "nt" and path[2:3] == ":" else path

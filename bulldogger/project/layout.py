@@ -3,20 +3,25 @@
 import os
 from collections.abc import Mapping
 
-from bulldogger.host.paths import OUR_FOLDER, PACKAGE_FOLDERS, STANDARD_FOLDER
+from bulldogger.host.paths import (
+    OUR_FOLDER,
+    PACKAGE_FOLDERS,
+    STANDARD_FOLDER,
+    is_installed,
+    package_of,
+)
 from bulldogger.host.unpatched import exists, real
+from bulldogger.project.elsewhere import ROOT_MARKERS, Copies, Siblings
 
 # Set for the workers and children of a run, so that all agree on the root.
 ROOT_VARIABLE = "BULLDOGGER_ROOT"
 
-_ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
-_NEVER_OURS = (OUR_FOLDER, STANDARD_FOLDER)
 
 
 def find_root(start: str) -> str:
     folder = start
-    while not any(exists(real.join(folder, marker)) for marker in _ROOT_MARKERS):
+    while not any(exists(real.join(folder, marker)) for marker in ROOT_MARKERS):
         parent = real.dirname(folder)
         if parent == folder:
             return start
@@ -30,6 +35,8 @@ class Project:
     def __init__(self, root: str, start: str) -> None:
         self.root = root
         self.start = start
+        self.copies = Copies(root)
+        self.siblings = Siblings(root)
         self._prefix = real.normcase(real.join(root, ""))
         self._owned: dict[str, bool] = {}
         self._installed = {"": False}
@@ -45,7 +52,7 @@ class Project:
         return real.normpath(real.join(self.start, path))
 
     def relative(self, path: str) -> str:
-        """How our files spell a path: from the root, with slashes, or absolute when outside it."""
+        """How our files spell a path: from the root, with slashes, or absolute when not ours."""
         found = self._relative.get(path)
         if found is None:
             inside = self._inside(path)
@@ -57,13 +64,14 @@ class Project:
         return found
 
     def owns(self, path: str) -> bool:
-        """Whether the file is under the root, and in no environment or installed package."""
+        """Whether the file is the project's, a copy of such a file, or a sibling's code."""
         owned = self._owned.get(path)
         if owned is None:
             inside = self._inside(path)
             owned = self._owned[path] = (
                 inside is not None
-                and not path.startswith(_NEVER_OURS)
+                and not path.startswith(OUR_FOLDER)
+                and not (path.startswith(STANDARD_FOLDER) and package_of(path) is None)
                 and not self._is_installed(real.dirname(inside))
             )
         return owned
@@ -72,9 +80,13 @@ class Project:
         if path.startswith("<"):  # <string>, <frozen os>
             return None
         absolute = self.absolute(path)
-        if not self._contains(absolute):
+        if is_installed(absolute):
+            absolute = self.copies.original_of(absolute) or absolute
+        elif not self._contains(absolute):
             absolute = real.realpath(absolute)
-        return absolute[len(self._prefix) :] if self._contains(absolute) else None
+        if self._contains(absolute):
+            return absolute[len(self._prefix) :]
+        return None if is_installed(absolute) else self.siblings.spelling_of(absolute)
 
     def _contains(self, absolute: str) -> bool:
         return real.normcase(absolute + os.sep).startswith(self._prefix)

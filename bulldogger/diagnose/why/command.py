@@ -25,7 +25,8 @@ def plan_for(failure: Stored, project: Project) -> Plan:
         raise _refusal("its runner is unknown, so its evidence has no command")
     if not args or cwd is None or any("\0" in word for word in (*args, cwd, *variables.values())):
         raise _refusal("its evidence has no valid `rerun_args` and `cwd`")
-    if not _is_this_python(args[0]):
+    python = sys.executable if _is_this_python(args[0]) else _python_of_tox(args[0], project)
+    if python is None:
         raise UserError(
             "other_environment",
             f"This test ran under {args[0]}, and bulldogger reruns only with {sys.executable}.",
@@ -37,7 +38,7 @@ def plan_for(failure: Stored, project: Project) -> Plan:
     is_known = all(re.fullmatch(RERUN_VARIABLES.get(k, "(?!)"), v) for k, v in variables.items())
     if not is_known or not _starts_a_runner(args[1:], folder, project):
         raise _refusal("its command does not start a test runner that bulldogger knows")
-    return Plan([sys.executable, *args[1:]], variables=variables, folder=folder)
+    return Plan([python, *args[1:]], variables=variables, folder=folder)
 
 
 def _is_this_python(path: str) -> bool:
@@ -48,6 +49,15 @@ def _is_this_python(path: str) -> bool:
         return is_beside and bool(_PYTHON.fullmatch(name))
     except OSError:
         return False
+
+
+def _python_of_tox(path: str, project: Project) -> str | None:
+    """If it is in an environment that tox or nox has made in this project."""
+    scripts, name = os.path.split(os.path.normpath(path))
+    environment = os.path.dirname(scripts)
+    homes = [os.path.join(project.root, each) for each in (".tox", ".nox")]
+    is_made = os.path.dirname(environment) in homes and os.path.isfile(f"{environment}/pyvenv.cfg")
+    return os.path.join(scripts, name) if is_made and _PYTHON.fullmatch(name) else None
 
 
 def _starts_a_runner(words: list[str], folder: str, project: Project) -> bool:
