@@ -98,7 +98,7 @@ def _at_exit() -> None:
         with _Reporting():
             from bulldogger.session import current_session
 
-            current_session(Launch.folder, Launch.environ).hub.finish_at_exit()
+            current_session(Launch.folder, Launch.environ).finish_at_exit()
 
 
 class _Reporting:

@@ -7,6 +7,7 @@ from bulldogger.base.terminal import Style, plain
 from bulldogger.cli.reply import Kind, Reply
 from bulldogger.commands.select import explain, select
 from bulldogger.commands.workspace import open_workspace
+from bulldogger.impact.nodes import Change
 
 RUN_EVERYTHING = 10
 NOTHING_TO_RUN = 20
@@ -55,7 +56,7 @@ def _select(args: argparse.Namespace) -> Reply:
         "run_all_reason": selection.run_all,
         "selected": [{"id": test.id, "reasons": why} for test, why, _ in selection.selected],
         "targets": answer.targets,
-        "changed": [{**node._asdict(), "change": how} for node, how in selection.changes],
+        "changed": [*map(_changed, selection.changes)],
         "uncovered": [{"path": node.path, "function": node.name} for node in selection.uncovered],
         "summary": answer.summary,
     }
@@ -81,3 +82,9 @@ def _explain(args: argparse.Namespace) -> Reply:
     return Reply(
         "info", answer, lambda style: explanation_text(answer.tests, answer.changed, style)
     )
+
+
+def _changed(change: Change) -> dict[str, str]:
+    is_word = change.how in ("edited", "added", "removed", "unparsable", "planned")
+    how = {"change": change.how} if is_word else {"change": "edited", "detail": change.how}
+    return {**change.node._asdict(), **how}

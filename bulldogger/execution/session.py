@@ -21,6 +21,7 @@ from bulldogger.values.redact import Redactor
 from bulldogger.values.render import Renderer
 
 if TYPE_CHECKING:
+    from bulldogger.impact.record.listener import ImpactListener
     from bulldogger.trace.listener import TraceListener
 
 # Hooked like a runner's modules, but no sign of a test run.
@@ -40,6 +41,7 @@ class Session:
         self.hub = Hub(project, settings, self.renderer.redactor, environ)
         self.evidence = EvidenceListener(self.hub, self.renderer)
         self._traces: TraceListener | None = None
+        self._impact: ImpactListener | None = None
         if settings.probe or settings.record:
             self.trace_listener()
         if RERUN_VARIABLE in environ:
@@ -82,12 +84,20 @@ class Session:
         self.hub.finish_run()
         self.hub.active = False
 
+    def finish_at_exit(self) -> None:
+        self.hub.finish_at_exit()
+        if self._impact is not None and self._impact.owed:
+            from bulldogger.execution.follow_up import follow_up
+
+            follow_up(self.project.start, self.hub.launch_environ)
+
     def _record_dependencies(self) -> None:
         from bulldogger.impact.record.listener import ImpactListener
         from bulldogger.impact.record.startup import DependencyRecorder
 
         if DependencyRecorder.current is not None:
-            self.hub.listen(ImpactListener(self.hub, DependencyRecorder.current))
+            self._impact = ImpactListener(self.hub, DependencyRecorder.current)
+            self.hub.listen(self._impact)
 
     def _hook(self, hooks: Mapping[str, Install]) -> None:
         for name, install in hooks.items():

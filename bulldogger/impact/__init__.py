@@ -2,6 +2,6 @@
 
 record/   while tests run:  startup -> tracer, inputs, children -> scopes -> journal -> main_process
 outline/  a Python file as digests and names
-store/    at the end of a run:  update -> database, ledger
+store/    at the end of a run:  update -> database, ledger, shared_state, past
 select/   before the next:  diff -> changes -> propagate -> affected -> selection
 """

@@ -10,27 +10,33 @@ IMPORT = "import"  # That importing the file succeeds.
 EFFECTS = "effects"  # What importing the file does to the rest of the process.
 SOURCE = "source"  # Everything in a Python file but its layout and comments.
 RUNNER_NAMES = "runner_names"  # What a runner looks for in the file, such as `pytestmark`.
-WORD = "word"  # A name that code without a file mentions, or a module imported by name.
+WORD = "word"  # A use of a name that no source shows. `name` is as in `outline/mentions.py`.
 
 # Inputs. Each has a state, which the store keeps.
-FILE = "file"
-EXISTS = "exists"
-LISTING = "listing"
+FILE = "file"  # With `name` NAMED, one that code names in a string and no Python has read.
+EXISTS = "exists"  # And as what: a file, a folder, a link to where, executable or not.
+MODE = "mode"
+LISTING = "listing"  # With `name` ENTRIES, their sizes and modes too; with METADATA, only that.
 GLOB = "glob"
 ENV = "env"  # `name` is the variable's, or EVERY_VARIABLE.
 CONFIG = "config"
 INTERPRETER = "interpreter"
-PACKAGES = "packages"
+PACKAGES = "packages"  # Which are installed, and their entry points.
+PACKAGE = "package"  # `name` is its top module. `path` is empty for a folder on the usual path.
 OPTIONS = "options"  # Of the runner that `name` names.
-INPUTS = frozenset({FILE, EXISTS, LISTING, GLOB, ENV, CONFIG, INTERPRETER, PACKAGES, OPTIONS})
+AT_A_PATH = (FILE, EXISTS, MODE, LISTING)
+INPUTS = frozenset({*AT_A_PATH, GLOB, ENV, CONFIG, INTERPRETER, PACKAGES, PACKAGE, OPTIONS})
+NAMED, ENTRIES, METADATA = "named", "entries", "metadata"
 
 # What runs once and serves many tests. A function that fills a cache is such a node, too.
 FIXTURE = "fixture"
-LIBRARY = "library"  # A function of one, which may have kept a project file that it loaded.
+LIBRARY = "library"  # A function of one, which may have kept what it loaded.
+TEMPLATE = "template"  # What an engine keeps under that `name`.
 PROCESS = "process"  # All that ran outside tests, fixtures and imports.
 
 # Only in journals.
 WROTE = "wrote"
+MADE = "made"  # A folder.
 CHILD = "child"  # `path` is the file of its nodes.
 
 EVERY_VARIABLE = "*"
@@ -47,13 +53,14 @@ class Node(NamedTuple):
 
 
 WHOLE_PROCESS = Node(PROCESS)
-ANY_CODE = Node(GLOB, "**/*.py")  # For a Python child that we could not see into.
+ANY_FILE = Node(GLOB, "**")  # For a process that we could not see into.
+DECLARED = Node(WORD, "", "<depends>")  # Marks a test whose rules say which files those are.
 DOCTEST = Node(WORD, "", "<doctest>")  # Marks a test whose text is in no function.
 
 
 class Change(NamedTuple):
     node: Node
-    how: str  # edited, added, removed, unparsable
+    how: str  # edited, added, removed, unparsable, or a phrase such as "changed from 1 to 2"
 
 
 class Reason(NamedTuple):

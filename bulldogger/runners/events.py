@@ -119,8 +119,11 @@ class Listener:
     def fixture_finished(self, key: str) -> None:
         pass
 
+    def fixture_holds(self, key: str, value: object) -> None:
+        """What its tests share: once when it has been set up, and once before it is torn down."""
+
     def fixture_used(self, key: str) -> None:
-        """By the running test, or else by the next."""
+        """By the fixture that is being set up, by the running test, or else by the next."""
 
     def test_started(self, test: Test) -> None:
         pass

@@ -86,6 +86,9 @@ class Facts:
     def line_of(self, node: Node) -> int | None:
         return None
 
+    def how_changed(self, node: Node) -> str:
+        return "changed"
+
 
 class _Recorded(Facts):
     is_recorded = True
@@ -146,6 +149,11 @@ class _Recorded(Facts):
             with contextlib.suppress(SourceError, StopIteration):
                 return _line_in(_tree_of(os.path.join(self._root, node.path)), node.name)
         return self._spectrum.line_of(node) if node.name and node.path else None
+
+    def how_changed(self, node: Node) -> str:
+        """For a package, with its versions."""
+        how = self._spectrum.how_changed(node) or ""
+        return how if how.startswith("changed ") else "changed"
 
     def _changes(
         self, test: StoredTest | None, document: Evidence

@@ -96,7 +96,8 @@ class _Judge:
         failing = self.ran[node]
         if self._changed[node]:
             whose = "the test" if failing == 1 else "the tests"
-            yield _CHANGED ** (self._changed[node] / failing), f"changed since {whose} last passed"
+            reason = f"{self._facts.how_changed(node)} since {whose} last passed"
+            yield _CHANGED ** (self._changed[node] / failing), reason
         elif self._uncommitted[node]:
             yield _UNCOMMITTED, "changed since the last commit"
         yield self._spectrum(node)

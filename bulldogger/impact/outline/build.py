@@ -7,11 +7,14 @@ import ast
 import builtins
 import collections
 import re
+import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import orjson
 
+from bulldogger.host.isolation import our_imports
 from bulldogger.impact.nodes import MAIN_BLOCK
 from bulldogger.impact.outline import mentions, objects
 from bulldogger.impact.outline.scan import (
@@ -72,6 +75,10 @@ class Statement(NamedTuple):
     decorators: str  # Their digest, if there are registrars among them.
     handles: Sequence[str] = ()  # Dotted: what it passes to a call, calls a method of, or aliases.
     makes_object: bool = False  # What it binds may be changed in place.
+    only_binds: bool = False  # It runs no code whose effects we do not know.
+    is_inert: bool = False  # Besides, nothing else can see when it runs, but through its names.
+    reads: Sequence[str] = ()  # The names whose values it takes as it runs.
+    bases: Sequence[str] = ()  # Dotted.
 
     @property
     def has_base(self) -> bool:
@@ -86,21 +93,24 @@ class FunctionOutline(NamedTuple):
     writer: str | None
     writes: list[str]
     has_logic: bool = True  # Otherwise it only passes things on, and is seldom at fault.
+    annotations: str = ""  # Their words.
+    is_generator: bool = False
 
 
 class Outline(NamedTuple):
     statements: list[Statement]
     functions: dict[str, FunctionOutline]
     tests: list[str]  # The qualified names that a runner would likely collect.
+    warns: bool = False  # Compiling it does, which fails the import under `-W error`.
 
     def packed(self) -> bytes:
         return orjson.dumps(self, default=tuple)
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Outline":
-        statements, functions, tests = orjson.loads(packed)
+        statements, functions, *rest = orjson.loads(packed)
         functions = {name: FunctionOutline(*fields) for name, fields in functions.items()}
-        return cls([Statement(*fields) for fields in statements], functions, tests)
+        return cls([Statement(*fields) for fields in statements], functions, *rest)
 
     def writers(self) -> dict[str, str]:
         return {name: each.writer for name, each in self.functions.items() if each.writer}
@@ -111,7 +121,7 @@ class Outline(NamedTuple):
     def names(self) -> set[str]:
         """Every name in any of its words."""
         texts = [each.words for each in self.statements]
-        texts += [each.words for each in self.functions.values()]
+        texts += [f"{each.words} {each.annotations}" for each in self.functions.values()]
         return {word.partition(":")[2] for word in set(" ".join(texts).split())}
 
 
@@ -123,6 +133,17 @@ def outline_of(path: str, source: bytes) -> Outline | None:
         return None
 
 
+def checked_outline_of(path: str, source: bytes) -> Outline | None:
+    """For a version that has not been run. A stray `await` parses, and does not compile."""
+    found = outline_of(path, source)
+    try:
+        with our_imports, warnings.catch_warnings(record=True, action="always") as caught:
+            compile(source, path, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return found and found._replace(warns=bool(caught))
+
+
 class _Draft(NamedTuple):
     """A statement whose words wait until all the file's imports are known."""
 
@@ -131,6 +152,7 @@ class _Draft(NamedTuple):
     alters: list[Dotted]
     registrars: list[Dotted]
     handles: list[Dotted]
+    bases: list[Dotted]
 
 
 class _Builder:
@@ -161,6 +183,7 @@ class _Builder:
                 self._import(node, prefix)
             elif isinstance(node, ast.If) and _is_main_guard(node):
                 self._main.append(self._scan([node], prefix))
+                self._add(COMPUTED, node, Scan([MAIN_BLOCK]), [], may_raise=False)  # For its place.
             elif not _does_nothing(node):
                 self._other(node, prefix)
 
@@ -190,6 +213,7 @@ class _Builder:
             registrars=registrars,
             for_runner=is_autouse,
             may_raise=may_raise,
+            runs=signature,
         )
 
     def _class(self, node: ast.ClassDef, prefix: str) -> None:
@@ -254,7 +278,9 @@ class _Builder:
         registrars: list[Dotted] | None = None,
         for_runner: bool = False,
         may_raise: bool = True,
+        runs: Scan | None = None,
     ) -> None:
+        """`runs` is the part that is evaluated at once, if that is not all of `scan`."""
         # Moving a statement matters when it passes another that sets a name that it reads.
         read = sorted({dotted[0] for dotted in scan.values | scan.callees})
         scan.shape += [form, binds, [self._times_bound[name] for name in read]]
@@ -266,11 +292,22 @@ class _Builder:
         for_runner |= any(_RUNNER_NAME.match(name) for name in binds if name != "pytest")
         may_raise &= form != LITERAL
         decorated = Scan(decorators or [scan.digest]).digest if registrars else ""
+        runs = runs or scan
+        is_pure = (
+            not node.keywords if isinstance(node, ast.ClassDef) else objects.only_pure_calls(runs)
+        )
+        only_binds = is_pure and not (alters or registrars)
         statement = Statement(
             form, scan.digest, lines, binds, "", [], [], for_runner, may_raise, decorated
-        )._replace(makes_object=objects.makes_object(node))
+        )._replace(
+            makes_object=objects.makes_object(node),
+            only_binds=only_binds,
+            is_inert=only_binds and not for_runner and _is_inert(form, node, binds),
+            reads=sorted({dotted[0] for dotted in runs.values | runs.callees}),
+        )
         handles = objects.handled(node, scan) if form == COMPUTED else []
-        self._drafts.append(_Draft(statement, scan, alters or [], registrars or [], handles))
+        bases = [*filter(None, map(dotted_of, getattr(node, "bases", ())))]
+        self._drafts.append(_Draft(statement, scan, alters or [], registrars or [], handles, bases))
 
     def _finished(self, draft: _Draft) -> Statement:
         statement, spell = draft.statement, self._speller.expanded
@@ -281,6 +318,7 @@ class _Builder:
             alters=sorted({spell(dotted) for dotted in draft.alters}),
             registrars=[spell(dotted) for dotted in draft.registrars],
             handles=sorted({spell(dotted) for dotted in draft.handles}),
+            bases=[spell(dotted) for dotted in draft.bases],
         )
 
     def _functions(self) -> dict[str, FunctionOutline]:
@@ -305,6 +343,8 @@ class _Builder:
                 CACHED if node.name in cached else writer,
                 sorted(targets),
                 scan.has_logic,
+                self._speller.words([_signature(node)]),
+                scan.yields,
             )
             functions[name] = _joined(functions[name], function) if name in functions else function
         if self._main:
@@ -332,6 +372,8 @@ def _joined(first: FunctionOutline, second: FunctionOutline) -> FunctionOutline:
         first.writer or second.writer,
         first.writes + second.writes,
         first.has_logic or second.has_logic,
+        f"{first.annotations} {second.annotations}",
+        first.is_generator != second.is_generator,
     )
 
 
@@ -357,6 +399,16 @@ def _fixtures_asked_for(node: Def) -> list[str]:
     if not (is_fixture or node.name.startswith("test")):
         return []
     return parameters_of(node)
+
+
+def _is_inert(form: str, node: ast.stmt, binds: list[str]) -> bool:
+    """A class shows the order of its members, and a runner keeps that of the tests."""
+    if any("." in name or name.startswith(("test", "*")) for name in binds):
+        return False
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        tops = {"" if each.level else each.module.partition(".")[0] for each in imports_in(node)}
+        return tops <= sys.stdlib_module_names - {"__future__"}
+    return form == LITERAL or (isinstance(node, Def) and not node.decorator_list)
 
 
 def _is_main_guard(node: ast.If) -> bool:

@@ -20,6 +20,13 @@ IMPORTS = "<"  # NAME is a top-level module, or `package.module`.
 STAR = "*"  # `from NAME import *`
 DEFINES = "="
 DOCSTRING = '"'
+HANDED = "&"  # It is used other than by calling it, so its signature may be looked at.
+FILE_NAME = "/"  # In a string.
+# These come from a recording only:
+CLASSES_OF = "^"  # A framework keeps the classes that the module defines.
+MODEL = "%"  # NAME is `module.Class`, and we hear of each instance of that class.
+INSTANCE_OF = "+"
+WANTED = "!"  # Something tried to import the module.
 
 ANY_MODULE = "*"  # As a NAME after `AS_VALUE`: the code looks for a module by a computed name.
 
@@ -29,6 +36,7 @@ _READS_DOCSTRINGS = {
 }
 _DOTTED = re.compile(r"[^\W\d]\w*(?:[.:]\w+)*")
 _TYPE = re.compile(r"[\w.]+(?:\[| ?\|)[\w.\[\], |]+")  # An annotation in quotes.
+_FILE_NAME = re.compile(r"\w[\w-]{0,80}(?:\.\w{1,12}){1,3}(?![\w(])")
 _FINDS_MODULES = ("__import__", "find_spec")
 _LONGEST_STRING = 200
 
@@ -102,7 +110,10 @@ class Speller:
         return words
 
     def _others(self, scan: Scan) -> Iterator[str]:
+        yield from (f"{HANDED}:{name}" for name in scan.attributes)
         for dotted in scan.values:
+            if len(dotted) > 1 or dotted[0] not in scan.bound:
+                yield f"{HANDED}:{dotted[-1]}"
             if dotted[0] in self.aliases:
                 parts = (self.aliases[dotted[0]][-1], *dotted[1:])
                 yield f"{AS_VALUE}:{parts[-2 if parts[-1] == '__dict__' else -1]}"
@@ -115,10 +126,8 @@ class Speller:
             yield f"{AS_VALUE}:{ANY_MODULE}"
         finds_modules = searches or ("sys", "modules") in scan.values
         for text in scan.strings:
-            if len(text) <= _LONGEST_STRING and (_DOTTED.fullmatch(text) or _TYPE.fullmatch(text)):
-                for part in re.findall(r"\w+", text):
-                    yield f"{AS_VALUE if finds_modules else ANYWHERE}:{string_name(part)}"
-                    yield f"{ANYWHERE}:{string_name(part)}"
+            if len(text) <= _LONGEST_STRING:
+                yield from _words_in_string(text, finds_modules=bool(finds_modules))
         for node in scan.noted:
             if type(node) is ast.MatchClass:
                 yield from (f"{ANYWHERE}:{name}" for name in node.kwd_attrs)
@@ -126,6 +135,17 @@ class Speller:
                 yield f"{GLOBAL}:{node.target.id}"
         for imported in imports_of(scan):
             yield from self.import_words(imported)
+
+
+def _words_in_string(text: str, *, finds_modules: bool) -> Iterator[str]:
+    if _DOTTED.fullmatch(text) or _TYPE.fullmatch(text):
+        parts = [*map(string_name, re.findall(r"\w+", text))]
+        yield from (f"{ANYWHERE}:{part}" for part in parts)
+        # "shop.settings" may be given to a library that imports it.
+        modules = parts if finds_modules else parts[1:][-1:]
+        yield from (f"{AS_VALUE}:{part}" for part in modules)
+    if "." in text:
+        yield from (f"{FILE_NAME}:{string_name(name)}" for name in _FILE_NAME.findall(text))
 
 
 def _searches_for_modules(scan: Scan) -> list[ast.Call]:

@@ -12,6 +12,7 @@ _PURE = {
     *("len", "list", "tuple", "set", "frozenset", "dict", "sorted", "str", "int", "min", "max"),
     *("sum", "zip", "map", "enumerate", "isinstance", "print", "compile", "object", "TypeVar"),
     *("keys", "values", "items", "copy", "join", "format", "namedtuple", "Path", "getenv"),
+    *("getLogger", "field", "auto", "range", "float", "dirname", "abspath", "resolve"),
 }
 
 
@@ -20,6 +21,10 @@ def makes_object(node: ast.stmt) -> bool:
     if isinstance(value, ast.Call):
         return not _is_pure(value) or dotted_of(value) in (("list",), ("set",), ("dict",))
     return isinstance(value, _CONTAINERS + _PARTS)
+
+
+def only_pure_calls(scan: Scan) -> bool:
+    return all(map(_is_pure, scan.calls))
 
 
 def handled(node: ast.stmt, scan: Scan) -> list[Dotted]:

@@ -94,6 +94,10 @@ class Scan:
             for part in self.shape
         )
 
+    @property
+    def yields(self) -> bool:
+        return "Yield" in self.shape or "YieldFrom" in self.shape
+
     def shadow(self, names: set[str]) -> None:
         """These are parameters, so what is taken from them is taken from something unknown."""
         for found in (self.values, self.callees):

@@ -40,7 +40,7 @@ _RUNS_FOR_EACH_TEST = re.compile(
     r"test(?![a-z])|(setUp|tearDown|asyncSetUp|asyncTearDown)(Class|Module|TestData)?$"
     r"|(setup|teardown)_(method|function|class|module)$"
 )
-_RUNS_ON_A_MISS = ("__missing__", "__getattr__")  # Once it has filled the gap, it runs no more.
+RUNS_ON_A_MISS = ("__missing__", "__getattr__")  # Once it has filled the gap, it runs no more.
 
 
 @functools.cache
@@ -49,7 +49,8 @@ def is_caching(name: str) -> bool:
 
 
 def _keeps_results(callee: str) -> bool:
-    return callee == "defaultdict" or is_caching(callee)
+    """Django's `lazy(f)` and `reverse_lazy` put a call off, and make it anew for each use."""
+    return callee == "defaultdict" or (is_caching(callee) and not callee.endswith("lazy"))
 
 
 def declared_global(scan: Scan) -> list[str]:
@@ -67,12 +68,18 @@ def wrapped_in_caches(scan: Scan) -> set[str]:
     return {dotted[-1] for dotted in (*named, *called) if dotted}
 
 
-def stores_in(scan: Scan) -> Iterator[Dotted]:
+def _counts(node: ast.AugAssign | ast.AnnAssign) -> bool:
+    """`Field.created += 1` keeps nothing of what the function has worked out."""
+    value = node.value if isinstance(node, ast.AugAssign) else None
+    return isinstance(value, ast.Constant) and type(value.value) is int
+
+
+def stores_in(scan: Scan, *, in_call: bool = False) -> Iterator[Dotted]:
     """What the code changes in place, such as `a.b`. For an item of it, `a.b.[]`."""
     for node in scan.noted:
         if isinstance(node, ast.Assign | ast.Delete):
             targets = list(node.targets)
-        elif isinstance(node, ast.AugAssign | ast.AnnAssign):
+        elif isinstance(node, ast.AugAssign | ast.AnnAssign) and not (in_call and _counts(node)):
             targets = [node.target]
         else:
             continue
@@ -84,7 +91,8 @@ def stores_in(scan: Scan) -> Iterator[Dotted]:
     for call in scan.calls:
         if type(call.func) is ast.Attribute and call.func.attr in _MUTATORS:
             dotted = dotted_of(call.func.value)
-            if dotted and not _is_call_to_a_base(dotted, call):
+            # A Django manager writes to the database, and that is emptied between tests.
+            if dotted and "objects" not in dotted and not _is_call_to_a_base(dotted, call):
                 yield (*dotted, ITEM)
         elif type(call.func) is ast.Name and call.func.id == "setattr":
             match call.args:
@@ -152,8 +160,7 @@ class Writes:
             each.arg == "bases" for each in node.args.args
         )
         self._on_new_class = makes_class or node.name == "__init_subclass__"
-        if not _RUNS_FOR_EACH_TEST.match(node.name):
-            self._sort(qualname, module_names, rebound)
+        self._sort(qualname, module_names, rebound)
 
     def _sort(self, qualname: str, module_names: set[str], rebound: set[str]) -> None:
         arguments, body = self._node.args, self._body
@@ -176,13 +183,13 @@ class Writes:
                     self._in_closure = True
                 case ast.Assign([ast.Name(name)], ast.Name() | ast.Attribute() as value):
                     aliases[name] = dotted_of(value)
-        for dotted in (*stores_in(body), *_filled_by_helpers(body, rebound)):
+        for dotted in (*stores_in(body, in_call=True), *_filled_by_helpers(body, rebound)):
             root, *rest = (*(aliases.get(dotted[0]) or dotted[:1]), *dotted[1:])
             if root == first and self._on_new_class and ITEM not in rest:
                 continue  # An attribute of the class that is being defined.
             if root == "type" or (root == first and (root != "self" or "__class__" in rest)):
                 self.shared.add((owner, *[part for part in rest if part != "__class__"][:1]))
-            elif root == first and self._node.name in _RUNS_ON_A_MISS:
+            elif root == first and self._node.name in RUNS_ON_A_MISS:
                 self.shared.add((owner,))
             elif root == first:
                 self.on_self.update(rest[:1])
@@ -197,6 +204,8 @@ class Writes:
         """Where the function keeps a result, if it does. `siblings` are its class's methods."""
         if any(is_caching(".".join(dotted_of(each))) for each in self._node.decorator_list):
             return CACHED
+        if _RUNS_FOR_EACH_TEST.match(self._node.name):
+            return None
         if self.shared or self._in_argument:
             return SUBCLASSING if self._on_new_class else SHARED
         if not any(isinstance(node, _BRANCHES) for node in self._body.noted):

@@ -52,8 +52,11 @@ class ChildSink:
     def note_loaded_by_library(self, node: Node, frame: FrameType) -> None:
         pass  # No other test shares this process's caches.
 
-    def note_written(self, path: str) -> None:
-        self.note(Node(nodes.WROTE, path))
+    def note_package(self, package: Node, importer: Node | None) -> None:
+        self.note(package)
+
+    def note_written(self, node: Node) -> None:
+        self.note(node)
 
     def expect_child(self) -> None:
         pass  # It reports to our parent.
@@ -62,7 +65,7 @@ class ChildSink:
         from bulldogger.host.notices import pass_on_signal  # Too much to import in every child.
 
         pass_on_signal(error)
-        self.note(nodes.ANY_CODE)
+        self.note(nodes.ANY_FILE)
 
     def _write(self, records: list[journal.Record]) -> None:
         with contextlib.suppress(OSError):  # The run may be over, and its folder gone.

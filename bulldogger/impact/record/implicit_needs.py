@@ -1,13 +1,18 @@
 """What tests rely on without running or reading it. A change to what all share runs everything."""
 
+import os
+
 from bulldogger.base.errors import UserError
 from bulldogger.host import notices
+from bulldogger.host.paths import is_installed
+from bulldogger.host.unpatched import LAUNCH_ENVIRON, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record.invocation import CommandLine
 from bulldogger.impact.record.merged_run import MergedRun
 from bulldogger.impact.select.rules import Rules, load_rules
 from bulldogger.model.runner import Runner
+from bulldogger.project.layout import Project
 from bulldogger.runners.hub import Hub
 
 # The interpreter or the C library reads these where we do not see it.
@@ -26,6 +31,7 @@ def add_implicit_needs(
     shared += [Node(nodes.OPTIONS, "", family)]
     shared += [Node(nodes.ENV, "", name) for name in variables]
     shared += [Node(nodes.FILE, path) for path in line.config_files()]
+    shared += [Node(nodes.LISTING, folder) for folder in _searched_outside(hub.project)]
     by_file = {}
     for file in sorted({test.file for test in run.tests.values()}):
         by_file[file] = [*map(run.position, _read_for_tests_in(file))]
@@ -41,6 +47,13 @@ def add_implicit_needs(
         own = [owner, Node(nodes.FUNCTION, test.file, test.name)]
         own += rules.needs_of(test.id, test.file)
         test.needs.extend([*by_file[test.file], *map(run.position, own)])
+
+
+def _searched_outside(project: Project) -> list[str]:
+    """An import that failed may succeed once one of these folders has another file."""
+    given = LAUNCH_ENVIRON.get("PYTHONPATH", "").split(os.pathsep)
+    folders = map(project.relative, filter(None, given))
+    return [folder for folder in folders if real.isabs(folder) and not is_installed(folder)]
 
 
 def _read_for_tests_in(file: str) -> list[Node]:

@@ -14,13 +14,13 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from bulldogger.host.builtin import Builtin, observed
-from bulldogger.host.frames import is_within, module_of
-from bulldogger.host.paths import is_installed
+from bulldogger.host.frames import callers, is_within, module_of
+from bulldogger.host.paths import file_of_url, is_installed, package_of
 from bulldogger.host.stack import drop_own_frame, unseen
-from bulldogger.host.unpatched import exists, real
+from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record import journal
+from bulldogger.impact.record import journal, libraries
 from bulldogger.impact.record.tracer import Tracer, absolute
 from bulldogger.runners import registry
 
@@ -30,13 +30,15 @@ __tracebackhide__ = True
 _TOOLS = (
     *("bulldogger", "coverage", "pytest_cov", "hypothesis", "_virtualenv", "_distutils_hack"),
     *("traceback", "warnings", "_py_warnings", "_colorize", "site", "zipimport"),
-    *("importlib._bootstrap", "importlib._bootstrap_external", "importlib.metadata"),
+    *("importlib._bootstrap", "importlib._bootstrap_external"),
     *("_frozen_importlib", "_frozen_importlib_external"),
 )
-_SYSTEM_FOLDERS = tuple(
-    real.join(folder, "") for folder in ("/proc", "/sys", "/dev", sys.prefix, sys.base_prefix)
-)
+_ENVIRONMENT = [sys.prefix] * (sys.prefix != sys.base_prefix)  # It counts through its packages.
+_SYSTEM_FOLDERS = tuple(real.join(each, "") for each in ("/proc", "/sys", "/dev", *_ENVIRONMENT))
 _READS_STATUS = ("stat", "lstat", "getsize", "getmtime")  # More of it than whether the file exists.
+_IGNORES_MODE = ("exists", "lexists", "is", "get", "realpath", "_joinrealpath", "resolve", "same")
+_ASKS_THE_SYSTEM = ("platform", "ctypes.util", "uuid")  # Their programs read none of the project.
+_FINDS_METADATA = ("importlib.metadata", "importlib_metadata")
 _WRITES = os.O_WRONLY | os.O_RDWR
 _REPLACES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
 _SHELLS = ("sh", "bash", "dash", "zsh", "cmd.exe", "env")
@@ -52,13 +54,18 @@ class Inputs:
         self._copying: tuple[CodeType, int] | None = None  # The place that last did.
         self._roles: dict[str, str] = {}  # By module.
         self._runners_known = 0
+        self._readers: set[tuple[object, ...]] = set()
 
     def install(self) -> None:
         handlers: dict[str, Callable[..., None]] = {
             "exec": self._on_exec,
             "open": self._on_open,
             "import": self._on_import,
-            **dict.fromkeys(("os.listdir", "os.scandir"), self._on_listing),
+            "pickle.find_class": self._on_unpickling,
+            "os.listdir": self._on_listing,
+            "os.scandir": self._on_entries,
+            "os.mkdir": self._on_new_folder,
+            **dict.fromkeys(("os.utime", "os.chmod"), self._on_touch),
             **dict.fromkeys(("sqlite3.connect", "ctypes.dlopen"), self._on_read),
             **dict.fromkeys(("os.rename", "os.link"), self._on_rename),
             **dict.fromkeys(("os.posix_spawn", "os.exec"), self._on_spawn),
@@ -74,7 +81,7 @@ class Inputs:
         sys.addaudithook(on_audit_event)
         on_status = functools.partial(guarded, self._on_status)
         hosts_os = sys.modules["os"]
-        for name in ("stat", "lstat", "access"):
+        for name in ("stat", "lstat", "access", "readlink"):
             _observe_path_function(hosts_os, name, on_status)
         for name in ("exists", "lexists", "isfile", "isdir", "islink"):
             if not hasattr(getattr(hosts_os.path, name), "__code__"):  # In C, on Windows.
@@ -111,7 +118,7 @@ class Inputs:
 
     def _on_read(self, frame: FrameType | None, target: object) -> None:
         if type(target) is str and target.startswith("file:"):  # An SQLite URI.
-            target = target.removeprefix("file:").partition("?")[0]
+            target = file_of_url(target)
         if target != ":memory:":
             self._note_path(nodes.FILE, target, frame)
 
@@ -121,11 +128,32 @@ class Inputs:
     def _on_listing(self, frame: FrameType | None, target: object) -> None:
         self._note_path(nodes.LISTING, "." if target is None else target, frame)
 
+    def _on_entries(self, frame: FrameType | None, target: object) -> None:
+        """An entry gives its size and mode with no event. `walk` and `glob` pass on only names."""
+        is_direct = frame is not None and self._reader(frame)[0] is frame
+        detail = nodes.ENTRIES if is_direct else ""
+        self._note_path(nodes.LISTING, "." if target is None else target, frame, detail)
+
+    def _on_new_folder(self, frame: FrameType | None, target: object, *_: object) -> None:
+        if (text := _text_of(target)) and "\0" not in text and not exists(text):
+            self._note_written(text, nodes.MADE)
+
+    def _on_touch(self, frame: FrameType | None, target: object, *_: object) -> None:
+        self._note_written(target)
+
+    def _on_unpickling(self, frame: FrameType | None, module: object, name: object) -> None:
+        if type(module) is str:
+            self._tracer.on_use_by_name(module, frame)
+
     def _on_status(self, frame: FrameType | None, target: object = None, *_: object) -> None:
         self._note_path(nodes.EXISTS, target, frame)
 
     def _on_import(self, frame: FrameType | None, name: str, file: object, *_: object) -> None:
-        if type(file) is str and not is_installed(file):  # An extension module, built in place.
+        if type(file) is not str:
+            self._tracer.on_wanted(name, frame)
+        elif is_installed(file):
+            self._tracer.on_installed(file, frame)
+        else:  # An extension module, built in place.
             self._tracer.sink.note_for_process(Node(nodes.FILE, self._project.relative(file)))
 
     def _on_variable(
@@ -136,13 +164,13 @@ class Inputs:
             return
         # A copy goes on to read each variable, which is no sign of interest in that one.
         if self._copying != (reader.f_code, reader.f_lasti) and (text := _text_of(name)):
-            self._tracer.sink.note(Node(nodes.ENV, "", text), reader)
+            self._note(Node(nodes.ENV, "", text), reader, entrance)
 
     def _on_copy(self, frame: FrameType | None, *_: object) -> None:
         reader, entrance = self._reader(frame)
         if reader and not _is_mock(entrance):
             self._copying = (reader.f_code, reader.f_lasti)
-            self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), reader)
+            self._note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), reader, entrance)
 
     def _on_system(self, frame: FrameType | None, command: object) -> None:
         self._on_popen(frame, None, ["sh", "-c", command], None, None)
@@ -153,8 +181,9 @@ class Inputs:
     def _on_popen(
         self, frame: FrameType | None, program: object, given: Any, folder: object, environ: Any
     ) -> None:
-        """We see into a Python child that keeps our variables. Of others we know the arguments."""
-        if self._reader(frame)[0] is None:
+        """We see into a Python child that keeps our variables. Any other may read any file."""
+        reader, entrance = self._reader(frame)
+        if reader is None or (entrance and module_of(entrance) in _ASKS_THE_SYSTEM):
             return
         texts = [_text_of(word) for word in (given if type(given) in (list, tuple) else [given])]
         name = real.basename(texts[0]) if texts else ""
@@ -162,12 +191,13 @@ class Inputs:
             texts += [word.strip("\"';<>|&()") for text in texts for word in text.split()]
         is_python = any(map(_is_python, texts if name in _SHELLS else texts[:1]))
         keeps_variables = environ is None or journal.SPOOL_VARIABLE in environ
-        if (is_python and "-S" in texts) or (
-            not keeps_variables and (is_python or name in _SHELLS)
-        ):
-            self._tracer.sink.note(nodes.ANY_CODE, frame)
-        elif is_python:
+        is_visible = is_python and keeps_variables and "-S" not in texts
+        if is_visible:
             self._tracer.sink.expect_child()
+        if (name in _SHELLS or not is_visible) and not _is_a_librarys_import(reader, self._tracer):
+            self._tracer.sink.note(nodes.ANY_FILE, frame)
+        if texts and not is_python:
+            self._note_path(nodes.FILE, _on_the_path(texts[0]), frame)
         if environ is None and (not is_python or name in _SHELLS):  # It may read any of them.
             self._tracer.sink.note(Node(nodes.ENV, "", nodes.EVERY_VARIABLE), frame)
         for text in texts:
@@ -179,26 +209,54 @@ class Inputs:
                 if not is_python and inside != "." and exists(real.join(path, "")):  # A folder.
                     self._tracer.sink.note(Node(nodes.GLOB, f"{inside}/**"), frame)
 
-    def _note_written(self, target: object) -> None:
-        if (text := _text_of(target)) and self._project.owns(file := absolute(text)):
-            self._tracer.sink.note_written(self._project.relative(file))
+    def _note_written(self, target: object, kind: str = nodes.WROTE) -> None:
+        if (text := _text_of(target)) and "\0" not in text and "__pycache__" not in text:
+            self._tracer.sink.note_written(Node(kind, self._project.relative(absolute(text))))
 
-    def _note_path(self, kind: str, target: object, frame: FrameType | None) -> None:
+    def _note_path(
+        self, kind: str, target: object, frame: FrameType | None, detail: str = ""
+    ) -> None:
         reader, entrance = self._reader(frame)
         if reader is None or not (text := _text_of(target)) or "\0" in text:
             return
         file = absolute(text)
-        if is_installed(file) or "__pycache__" in file:
+        is_ours, by_us = self._project.owns(file), self._tracer.owns(reader)
+        if not is_ours and (is_installed(file) or file.startswith(_SYSTEM_FOLDERS)):
+            package = package_of(file) if by_us and kind == nodes.FILE else None
+            if package and not file.endswith("entry_points.txt"):  # All tests rely on those.
+                self._tracer.sink.note(Node(nodes.PACKAGE, *package), reader)
             return
-        is_ours = self._project.owns(file)
-        if kind == nodes.EXISTS and (entrance is None or entrance.f_code.co_name in _READS_STATUS):
-            kind = nodes.FILE if is_ours and self._tracer.owns(reader) else kind
-        if not is_ours and (kind != nodes.FILE or file.startswith(_SYSTEM_FOLDERS)):
+        is_above = kind == nodes.EXISTS and self._project.root.startswith(real.join(file, ""))
+        if is_above or "__pycache__" in file:
             return
-        node = Node(kind, self._project.relative(file))
-        self._tracer.sink.note(node, reader)
-        if is_ours and _is_library(reader) and not self._tracer.owns(reader):
-            self._tracer.sink.note_loaded_by_library(node, reader)
+        kinds = [kind]
+        if kind == nodes.EXISTS and frame is not None:
+            if by_us and (entrance is None or entrance.f_code.co_name in _READS_STATUS):
+                kinds = [nodes.FILE]
+            askers = (each.f_code.co_name for each in (frame, frame.f_back or frame))
+            if frame is reader or not any(name.startswith(_IGNORES_MODE) for name in askers):
+                kinds.append(nodes.MODE)
+        elif kind == nodes.LISTING and frame and module_of(frame).startswith(_FINDS_METADATA):
+            detail = nodes.METADATA
+        for each in kinds:
+            self._note(Node(each, self._project.relative(file), detail), reader, entrance)
+
+    def _note(self, node: Node, reader: FrameType, entrance: FrameType | None) -> None:
+        sink = self._tracer.sink
+        sink.note(node, reader)
+        if node.kind == nodes.ENV:  # Some are read thousands of times, from the same few places.
+            place = (node, reader.f_code, reader.f_back and reader.f_back.f_code)
+            if place in self._readers:
+                return None
+            self._readers.add(place)
+        if _is_library(reader) and not self._tracer.owns(reader):
+            sink.note_loaded_by_library(node, reader)
+        for each in callers(real.getframe()) if entrance else ():
+            if is_within(module_of(each), libraries.STANDARD_CACHES):
+                return sink.note_loaded_by_library(node, each)
+            if each is entrance:
+                break
+        return None
 
     def _reader(self, frame: FrameType | None) -> tuple[FrameType | None, FrameType | None]:
         """The code on whose behalf the standard library acts, and the function that it called.
@@ -258,6 +316,22 @@ def _is_mock(entrance: FrameType | None) -> bool:
 def _is_library(frame: FrameType) -> bool:
     package = module_of(frame).partition(".")[0]
     return package not in sys.stdlib_module_names and is_installed(frame.f_code.co_filename)
+
+
+def _is_a_librarys_import(reader: FrameType, tracer: Tracer) -> bool:
+    """As it loads, a library may ask a program for its version. That is none of the project's."""
+    for frame in callers(reader):
+        if tracer.owns(frame):
+            return False
+        if frame.f_code.co_name == "<module>" and module_of(frame) != "__main__":
+            return True
+    return False
+
+
+def _on_the_path(program: str) -> str:
+    folders = LAUNCH_ENVIRON.get("PATH", "").split(os.pathsep)
+    found = (real.join(folder, program) for folder in folders if "\0" not in program)
+    return program if real.dirname(program) else next(filter(exists, found), "")
 
 
 def _is_python(word: str) -> bool:

@@ -18,6 +18,7 @@ SERVES = "serves"  # what ran once, and the list of what it relied on
 SHORT_LIVED = "short-lived"  # a state writer, and whether its state has stayed within one test
 COLLECTED = "collected"  # the fields of `merged_run.Collected`
 TEST = "test"  # the fields of `merged_run.TestRun`
+LEFT = "left"  # shared state, and the digests of the facts that tests have left in it
 FAILED = "failed"  # a fixture
 UNLOADABLE = "unloadable"  # the path of a test file that the runner could not import
 FAULT = "fault"  # We may have missed something.

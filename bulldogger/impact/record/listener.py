@@ -15,6 +15,7 @@ from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline import mentions
 from bulldogger.impact.record import journal
 from bulldogger.impact.record.children import Children
+from bulldogger.impact.record.leftovers import Leftovers
 from bulldogger.impact.record.main_process import MainProcess
 from bulldogger.impact.record.scopes import Scopes
 from bulldogger.impact.record.spool import Spool
@@ -30,9 +31,11 @@ class ImpactListener(Listener):
         self._hub = hub
         self._recorder = recorder
         self._main = MainProcess(hub, recorder.started)
+        self.owed = 0  # How many of the skipped tests the run has shown to be needed after all.
         self._scopes: Scopes = recorder.run_tests()
         self._scopes.run_once.sources.stored = self._main.stored_writers()
         self._journal = self._scopes.journal
+        self._leftovers = Leftovers(self._journal, self._scopes.run_once.modules)
         self._pid = real.getpid()
         self._spool: Spool | None = None
         # By thread: the test's scope, and when each attempt at it began.
@@ -72,14 +75,19 @@ class ImpactListener(Listener):
             self._ended_fixtures.append(number)
             self._journal.flush()
 
+    def fixture_holds(self, key: str, value: object) -> None:
+        self._leftovers.fixture_holds(key, value)
+
     def fixture_used(self, key: str) -> None:
-        self._used.add(number := self._fixture(key))
         if self._fixtures:
-            self._scopes.run_once.serve(self._fixtures[-1][0], [number])
+            self._scopes.run_once.serve(self._fixtures[-1][0], [self._fixture(key)])
+        else:
+            self._used.add(self._fixture(key))
 
     def test_started(self, test: Test) -> None:
         self._notice_fork()
         self._ended_fixtures.clear()
+        self._leftovers.before_test()
         self._running[real.get_ident()] = (self._scopes.open(), [real.monotonic()])
 
     def test_failed(self, failure: Failure, attachments: Attachments) -> None:
@@ -108,19 +116,21 @@ class ImpactListener(Listener):
             needs.update(map(self._journal.number, self._unseen_needs(test, found, outcome, needs)))
             how = (outcome, durations, self._pid, next(self._positions), [*needs])
             self._journal.add(journal.TEST, found.key, found.shown, found.file, found.name, *how)
+        self._leftovers.after_test()
         self._journal.flush()
 
     def run_finished(self, run: RunFolder) -> None:
         spool, self._spool = self._spool, None
         if spool is None or self._pid != real.getpid():
             return
+        self._leftovers.check()
         self._scopes.settle(with_children=True)
         self._scopes.children = self._recorder.own_spool = None
         self._journal.flush()
         if spool.is_main:
             try:
                 with self._recorder.paused():
-                    self._main.finish([self._journal.records, *spool.journals()])
+                    self.owed = self._main.finish([self._journal.records, *spool.journals()])
             finally:
                 spool.remove()
             self._forget_run()
@@ -136,7 +146,7 @@ class ImpactListener(Listener):
 
     def _forget_run(self) -> None:
         """The same process may run tests again, with the same modules loaded."""
-        of_run = (journal.TEST, journal.COLLECTED, journal.FAILED, journal.UNLOADABLE)
+        of_run = (journal.TEST, journal.COLLECTED, journal.FAILED, journal.UNLOADABLE, journal.LEFT)
         self._journal.records[:] = [each for each in self._journal.records if each[0] not in of_run]
         self._positions = itertools.count()
         self._collected.clear()

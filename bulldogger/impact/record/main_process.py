@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from bulldogger.base.errors import UserError
-from bulldogger.base.terminal import plain
+from bulldogger.base.terminal import count, plain
 from bulldogger.host import notices
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
@@ -14,6 +14,7 @@ from bulldogger.impact.record.implicit_needs import add_implicit_needs
 from bulldogger.impact.record.invocation import CommandLine
 from bulldogger.impact.record.journal import Record
 from bulldogger.impact.record.merged_run import Collected, MergedRun, TestRun
+from bulldogger.impact.select.packages import usual_folders
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.rules import load_rules
 from bulldogger.impact.select.selection import Selection, select
@@ -32,6 +33,7 @@ class MainProcess:
     def __init__(self, hub: Hub, started: float) -> None:
         self._hub = hub
         self._started = started
+        self._usual_folders = usual_folders()  # Before a test can add to them.
         self._selection: Selection | None = None
         self._runner: Runner | None = None
         self._family = "unittest"  # The runners that are built on it have the same ids.
@@ -59,13 +61,15 @@ class MainProcess:
             self._selection = Selection(run_all=problem.message.rstrip("."))
         return frozenset(test.key for test in self._selection.skipped)
 
-    def finish(self, journals: Iterable[list[Record]]) -> None:
+    def finish(self, journals: Iterable[list[Record]]) -> int:
+        """Returns how many of the skipped tests must now run too."""
         run = MergedRun(self._started)
         for records in journals:
             run.take(records)
         if not (run.tests or run.collected or run.unloadable):
-            return
+            return 0
         run.take_children()
+        run.nodes[:] = map(self._with_usual_folder, run.nodes)
         self._hide_secrets(run)
         runner = self._runner or self._hub.runner
         add_implicit_needs(run, self._hub, runner, self._family, self._command_line())
@@ -82,6 +86,15 @@ class MainProcess:
                 f"bulldogger: selection would have skipped {len(surprises.missed)} of the failed "
                 "tests, and will not again; see `bulldogger metrics`"
             )
+        if surprises.owed:
+            more = count(len(surprises.owed), "skipped test")
+            notices.say(f"bulldogger: {more} must run too, because {plain(surprises.owed_for)}")
+        return len(surprises.owed)
+
+    def _with_usual_folder(self, node: Node) -> Node:
+        """Its path differs between machines, and under `uv run --with` between runs."""
+        is_usual = node.kind == nodes.PACKAGE and node.path in self._usual_folders
+        return node._replace(path="") if is_usual else node
 
     def _hide_secrets(self, run: MergedRun) -> None:
         """Only now are all of them known: a later test may have named an earlier one's value."""
@@ -100,15 +113,15 @@ class MainProcess:
     def _node_without_secrets(self, node: Node) -> Node:
         """A test may build a path or a name from a secret. A wider node then stands in."""
         redactor = self._hub.redactor
-        if node.kind in (nodes.FILE, nodes.EXISTS, nodes.LISTING):
+        if node.kind in nodes.AT_A_PATH:
             path = redactor.scrub_command(node.path)
             if path != node.path:
                 return Node(nodes.GLOB, re.sub(r"[][*?]+", "*", path.replace(REDACTED, "*")))
-        elif node.kind == nodes.FIXTURE:  # It may be named for a generated class.
+        elif node.kind in (nodes.FIXTURE, nodes.TEMPLATE):  # It may be named for a generated class.
             return node._replace(name=redactor.scrub_command(node.name))
         elif node.kind in (nodes.ENV, nodes.WORD) and redactor.known.spans(node.name):
             is_variable = node.kind == nodes.ENV
-            return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_CODE
+            return node._replace(name=nodes.EVERY_VARIABLE) if is_variable else nodes.ANY_FILE
         return node
 
     def _command_line(self) -> CommandLine:

@@ -40,6 +40,7 @@ class MergedRun:
     in_order: dict[tuple[int, int], TestRun] = field(default_factory=dict)
     collected: dict[str, Collected] = field(default_factory=dict)
     serves: dict[int, set[int]] = field(default_factory=lambda: collections.defaultdict(set))
+    left: dict[int, set[str]] = field(default_factory=lambda: collections.defaultdict(set))
     short_lived: dict[int, bool] = field(default_factory=dict)
     failed_fixtures: set[int] = field(default_factory=set)
     unloadable: set[str] = field(default_factory=set)
@@ -75,6 +76,8 @@ class MergedRun:
             elif kind == journal.SHORT_LIVED:
                 writer = at[fields[0]]
                 self.short_lived[writer] = fields[1] and self.short_lived.get(writer, True)
+            elif kind == journal.LEFT:
+                self.left[at[fields[0]]].update(fields[1])
             elif kind == journal.OUTLINE:
                 self.outlines[fields[0], fields[1]] = fields[2]
             elif kind == journal.LATE:

@@ -51,7 +51,7 @@ class RunOnce:
         self._starts: dict[int, int] = {}
         self._import_calls: dict[int, int] = {}
         self._served: dict[int, set[int]] = {}
-        self.modules: set[object] = set()  # The names of the project's.
+        self.modules: dict[object, str] = {}  # The paths of the project's, by name.
         self._lifetimes: dict[CodeTag, _Lifetime] = {}
         self._scope_needs: list[int] = []  # Filled when the scope ends.
         self.sources = LoadedSources(project, records)
@@ -70,7 +70,7 @@ class RunOnce:
             self._journal.add(journal.SERVES, consumer, list(fresh))
 
     def on_module(self, tag: ModuleTag, path: str, module: str) -> None:
-        self.modules.add(module)
+        self.modules[module] = path
         if module != "__main__":  # The main module's statements are the whole process.
             tag.node = Node(nodes.IMPORT, path)
             self._import_calls.clear()

@@ -13,7 +13,7 @@ from bulldogger.host.frames import callers, module_of
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record import journal
+from bulldogger.impact.record import journal, libraries
 from bulldogger.impact.record.children import Children
 from bulldogger.impact.record.journal import ProcessJournal
 from bulldogger.impact.record.run_once import RunOnce
@@ -96,17 +96,31 @@ class Scopes:
         So the node counts for each test that runs one of the functions that are now loading it.
         """
         package, number = module_of(frame).partition(".")[0], self.journal.number
+        keepers = []
         for each in callers(frame):
-            module, code = module_of(each), each.f_code
-            if module.partition(".")[0] == package:
-                tag = CodeTag(Node(nodes.LIBRARY, "", f"{module}.{code.co_qualname}"))
-                self.run_once.serve(number(tag.node), [number(node)])
-                self._calls.watch(code, tag, module)
-            elif module in self.run_once.modules:
+            module = module_of(each)
+            if module in self.run_once.modules or libraries.is_runner(module):
+                break
+            if module in libraries.KEEPS_NOTHING:
                 return
+            for asked in libraries.asked_for(each):
+                if asked.kind == nodes.TEMPLATE and node.path.endswith(asked.name):
+                    self.run_once.serve(number(asked), [number(node)])
+                    return
+            # Every cached property of the library goes through the one `__get__`.
+            if module.partition(".")[0] == package and each.f_code.co_name != "__get__":
+                keepers.append((module, each.f_code))
+        for module, code in keepers:
+            tag = CodeTag(Node(nodes.LIBRARY, "", f"{module}.{code.co_qualname}"))
+            self.run_once.serve(number(tag.node), [number(node)])
+            self._calls.watch(code, tag, module)
 
-    def note_written(self, path: str) -> None:
-        self.journal.number(Node(nodes.WROTE, path))
+    def note_package(self, package: Node, importer: Node | None) -> None:
+        user = self.journal.number(importer) if importer else self._process
+        self.run_once.serve(user, [self.journal.number(package)])
+
+    def note_written(self, node: Node) -> None:
+        self.journal.number(node)
 
     def expect_child(self) -> None:
         """A Python process is being started. It counts for the state writers above, too."""
@@ -130,7 +144,7 @@ class Scopes:
     def _note_children(self) -> None:
         found = self.children.alive_lately(keep=self._open > 1) if self.children else []
         if found or self._child_expected:
-            numbers = [self.journal.number(node) for node in found or [nodes.ANY_CODE]]
+            numbers = [self.journal.number(node) for node in found or [nodes.ANY_FILE]]
             self._log += numbers
             if self._child_expected:
                 self.run_once.serve(self.journal.number(self._next_children()), numbers)

@@ -11,18 +11,26 @@ import sys
 from types import CodeType, FrameType
 from typing import Protocol
 
-from bulldogger.host.frames import callers, is_within, module_of
-from bulldogger.host.paths import is_installed
+from bulldogger.host.frames import callers, module_of
+from bulldogger.host.paths import is_installed, is_our_file, package_of
 from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
-from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag
+from bulldogger.impact.record import libraries
+from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag, ProbeTag
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
-from bulldogger.runners import registry
 
+_IMPORT_MODULE = importlib.import_module.__code__
 _CALLED = 2  # How many frames above `_on_call` the called function's is.
 _SHARED_SLOT = "bulldogger.monitor.tracing"  # On 3.11, beside another tracer, it comes between.
+
+
+def _file_of(module: str) -> str:
+    return f"/{module.replace('.', '/')}.py"
+
+
+_PROBED_FILES = tuple(map(_file_of, libraries.PROBED))
 
 
 class Sink(Protocol):
@@ -41,7 +49,10 @@ class Sink(Protocol):
 
     def note_loaded_by_library(self, node: Node, frame: FrameType) -> None: ...
 
-    def note_written(self, path: str) -> None: ...
+    def note_package(self, package: Node, importer: Node | None) -> None:
+        """Another package imports it; with None, the runner or the interpreter."""
+
+    def note_written(self, node: Node) -> None: ...
 
     def expect_child(self) -> None: ...
 
@@ -55,15 +66,16 @@ class Tracer:
         self.project = project
         self.calls: FirstCalls[CodeTag] = FirstCalls(self._on_call, self._on_loss)
         self._import_module = CodeTag(Node(nodes.WORD))
+        self._probe = ProbeTag(Node(nodes.WORD))
+        self._packages: set[tuple[str, str]] = set()  # Those that have been imported.
 
     def send_to(self, sink: Sink) -> None:
         self.sink = sink
-        self.calls.watch(importlib.import_module.__code__, self._import_module, "importlib")
+        self.calls.watch(_IMPORT_MODULE, self._import_module, "importlib")
         self.calls.rearm()
 
     def owns(self, frame: FrameType) -> bool:
-        file = frame.f_code.co_filename
-        return not is_installed(file) and self.project.owns(file)
+        return self.project.owns(frame.f_code.co_filename)
 
     def on_exec(self, code: CodeType, caller: FrameType | None) -> None:
         file = code.co_filename
@@ -73,16 +85,53 @@ class Tracer:
         elif file.startswith("<"):
             if caller is None or self.owns(caller):  # `python -c`, or the project's `eval`.
                 self._note_words(code, caller)
-        elif code.co_name == "<module>" and not is_installed(file):
-            if file.endswith(".py"):
+        elif code.co_name == "<module>":
+            self.on_installed(file, caller)
+            if is_installed(file) and not self.project.owns(file):
+                self._probe_library(code)
+            elif file.endswith(".py"):
                 self.calls.watch_module(code, ModuleTag(Node(nodes.IMPORT)))
-            else:  # A script, or a compiled template.
+            elif not file.startswith(real.join(sys.prefix, "")):  # A script, or a template.
                 self.sink.note(Node(nodes.FILE, self.project.relative(file)), caller)
                 self._note_words(code, caller)
 
+    def on_installed(self, file: str, frame: FrameType | None) -> None:
+        """A module is being loaded. If it is the first of a package, note who wanted that."""
+        package = package_of(file)
+        if package is None or package in self._packages or is_our_file(file):
+            return
+        node, importer = Node(nodes.PACKAGE, *package), _outside_the_standard_library(frame)
+        if importer is not None and is_our_file(importer.f_code.co_filename):
+            return
+        self._packages.add(package)
+        if importer is not None and self.owns(importer):
+            self.sink.note(node, importer)
+        else:
+            other = importer and package_of(importer.f_code.co_filename)
+            self.sink.note_package(node, Node(nodes.PACKAGE, *other) if other else None)
+
+    def on_wanted(self, name: str, frame: FrameType | None) -> None:
+        """An import may fail now, and succeed once the project has a module of that name."""
+        if not self._is_a_library(name):
+            self.sink.note(Node(nodes.WORD, "", "!:" + name), frame)
+
+    def on_use_by_name(self, name: str, frame: FrameType | None) -> None:
+        """As when a pickle names a class."""
+        if not self._is_a_library(name):
+            self.sink.note(Node(nodes.WORD, "", "@:" + name.rpartition(".")[2]), frame)
+        elif package := package_of(_file_loaded_as(name)):
+            self.sink.note(Node(nodes.PACKAGE, *package), frame)
+
+    def _probe_library(self, code: CodeType) -> None:
+        file = code.co_filename.replace("\\", "/")
+        for module in libraries.PROBED if file.endswith(_PROBED_FILES) else ():
+            if file.endswith(_file_of(module)):
+                for function in libraries.probed_in(code, module):
+                    self.calls.watch(function, self._probe, module)
+
     def _on_loss(self) -> None:
         """We hear of no more calls, so the recording must not pass for complete."""
-        self.sink.note_for_process(nodes.ANY_CODE)
+        self.sink.note_for_process(nodes.ANY_FILE)
 
     def _on_call(self, tag: CodeTag) -> bool:
         try:
@@ -93,6 +142,9 @@ class Tracer:
                 frame = frame.f_back
             if tag is self._import_module:
                 self._on_import_by_name(frame)
+            elif tag is self._probe:
+                for node in libraries.asked_for(frame):
+                    self.sink.note(node, frame)
             elif isinstance(tag, ModuleTag):
                 self._on_module(tag, frame)
             else:
@@ -112,7 +164,7 @@ class Tracer:
             file = code.co_filename
         file = absolute(file)
         path = self.project.relative(file)
-        if not self.project.owns(file):  # Such as a sibling package, installed as editable.
+        if not self.project.owns(file):
             self.sink.note_for_process(Node(nodes.FILE, path))
             return
         self._watch_functions(code, path, frame.f_globals.get("__name__"), None)
@@ -123,14 +175,30 @@ class Tracer:
         self.sink.note_module(tag, path, module)
 
     def _note_loader(self, path: str, frame: FrameType) -> None:
-        """Whoever runs a file by hand, as through `runpy` or a spec, may use all that is in it."""
+        """Only an import statement shows in the source. Other loaders may use all in the module."""
+        is_statement = True
+        is_import = False
         for caller in callers(frame.f_back):
-            if self.owns(caller):
-                self.sink.note(Node(nodes.SOURCE, path), caller)
+            module = module_of(caller)
+            if self.owns(caller) or caller.f_code.co_filename == "<string>":
+                if not is_import:  # It is run by hand, as through `runpy` or a spec.
+                    self.sink.note(Node(nodes.SOURCE, path), caller)
+                elif not is_statement:
+                    self._note_use(_name_of(path), caller)
                 return
-            is_standard = module_of(caller).partition(".")[0] in sys.stdlib_module_names
-            if caller.f_code.co_name == "_load_unlocked" or not is_standard:
+            if caller.f_code is _IMPORT_MODULE or libraries.is_runner(module):
                 return
+            if not _is_standard(caller):
+                self._note_use(_name_of(path), caller)
+                return
+            is_import |= caller.f_code.co_name == "_load_unlocked"
+            is_statement &= "importlib" in module
+
+    def _note_use(self, module: str, importer: FrameType) -> None:
+        for node in libraries.uses_of_module(importer, module):
+            self.sink.note(node, importer)
+            if not self.owns(importer):
+                self.sink.note_loaded_by_library(node, importer)
 
     def _watch_functions(
         self, code: CodeType, path: str, module: object, outer: CodeTag | None
@@ -148,24 +216,24 @@ class Tracer:
     def _on_import_by_name(self, frame: FrameType) -> None:
         """Whoever imports a module by a computed name may use any name in it."""
         name = frame.f_locals.get("name")
-        for caller in callers(frame.f_back) if type(name) is str else ():
-            module, is_ours = module_of(caller), self.owns(caller)
-            packages = (each for runner in registry.loaded.values() for each in runner.packages)
-            if not is_ours and is_within(module, ("bulldogger", *packages)):
-                return  # A runner uses no more of a module than its tests, or a name it is given.
-            if is_ours or module.partition(".")[0] not in sys.stdlib_module_names:
-                if not is_ours and self._is_a_library(str(name)):
-                    return
-                node = Node(nodes.WORD, "", "@:" + str(name).rpartition(".")[2])
-                self.sink.note(node, caller)
-                if not is_ours:
-                    self.sink.note_loaded_by_library(node, caller)
+        if type(name) is not str:
+            return
+        self.on_wanted(name, frame)
+        for caller in callers(frame.f_back):
+            is_ours = self.owns(caller)
+            if not is_ours and libraries.is_runner(module_of(caller)):
+                return
+            if is_ours or not _is_standard(caller):
+                if is_ours or not self._is_a_library(name):
+                    self._note_use(name.rpartition(".")[2], caller)
+                if is_ours and (package := package_of(_file_loaded_as(name))):
+                    self.sink.note(Node(nodes.PACKAGE, *package), caller)
                 return
 
     def _is_a_library(self, name: str) -> bool:
-        top = name.partition(".")[0]
-        file = getattr(sys.modules.get(top), "__dict__", {}).get("__file__")
-        return top in sys.stdlib_module_names or (type(file) is str and is_installed(file))
+        file = _file_loaded_as(name)
+        is_package = is_installed(file) and not self.project.owns(file)
+        return is_package or name.partition(".")[0] in sys.stdlib_module_names
 
     def _note_words(self, code: CodeType, frame: FrameType | None) -> None:
         for name in code.co_names:
@@ -173,6 +241,27 @@ class Tracer:
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 self._note_words(inner, frame)
+
+
+def _name_of(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+
+
+def _file_loaded_as(name: str) -> str:
+    """That of the module's top package. Empty if there is none, or none yet."""
+    file = getattr(sys.modules.get(name.partition(".")[0]), "__dict__", {}).get("__file__")
+    return file if type(file) is str else ""
+
+
+def _is_standard(frame: FrameType) -> bool:
+    return module_of(frame).partition(".")[0] in sys.stdlib_module_names
+
+
+def _outside_the_standard_library(frame: FrameType | None) -> FrameType | None:
+    """Our hook on imports stands between an importer and its module."""
+    is_between = ("bulldogger.host.imports", "bulldogger.host.isolation")
+    others = (f for f in callers(frame) if not (_is_standard(f) or module_of(f) in is_between))
+    return next(others, None)
 
 
 def absolute(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import collections
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Chain, Chains, Change, Node, Reason
@@ -33,7 +33,23 @@ class Impact:
 def impact_of(
     diff: Diff, store: Database, present: Present, tests: dict[str, StoredTest]
 ) -> Impact:
-    if not (diff.edits or diff.added or diff.inputs):
+    unseen = [each for each in diff.inputs if each.node == nodes.ANY_FILE]
+    seen = replace(diff, inputs=[each for each in diff.inputs if each not in unseen])
+    impact = _impact_of(seen, store, present, tests)
+    if unseen and not impact.everything:
+        # A test with a `depends` rule has said which files its programs read.
+        declared = store.number(nodes.DECLARED)
+        exempt = {key for key, needs in store.needs() if declared and declared in unpack(needs)}
+        more = _impact_of(Diff(inputs=unseen), store, present, tests)
+        for key, chain in more.first_chains(tests.keys() - exempt).items():
+            impact.chains.setdefault(key, (chain,))
+    return impact
+
+
+def _impact_of(
+    diff: Diff, store: Database, present: Present, tests: dict[str, StoredTest]
+) -> Impact:
+    if not diff:
         return Impact()
     propagation = Propagation(NameIndex(store, present, diff))
     changes = follow_changes(diff, propagation)

@@ -1,4 +1,9 @@
-"""Say what an edit changed, and start following each change."""
+"""Say what an edit changed, and start following each change.
+
+An edit is *wide*, and selects every test that touched the module, unless all its parts come under
+the narrow rules that docs/selection.md lists. Either way each part is also followed by itself,
+since it may reach tests that never touched the module.
+"""
 
 import collections
 
@@ -7,7 +12,10 @@ from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Outline, Statement
 from bulldogger.impact.select.diff import EMPTY, Diff, Edit
-from bulldogger.impact.select.propagate import NAMESPACE, UNIMPORTABLE, Propagation
+from bulldogger.impact.select.order import moves_between
+from bulldogger.impact.select.propagate import NAMESPACE, UNIMPORTABLE, WIDE, Propagation
+
+_ENVIRON = f"{mentions.IMPORTS}os.environ"
 
 
 def follow_changes(diff: Diff, propagation: Propagation) -> list[Change]:
@@ -45,17 +53,22 @@ class _Follower:
         old, new = edit.old or EMPTY, edit.new or EMPTY
         self._functions(edit.path, old, new)
         self._statements(edit.path, old, new)
-        self._import_order(edit.path, old, new)
+        self._order(edit.path, old, new)
         if edit.old is None or edit.new is None or edit.is_removed:
             del self.changes[before:]  # The file stands for all that is in it.
         elif len(self.changes) > before:
             self._propagation.reach(source, "holds", self.changes[before].node)
+        if new.warns:
+            self._propagation.reach(source, "compiles with a warning")
+            self._propagation.reach(Node(nodes.IMPORT, edit.path), "runs", source)
 
     def added(self, path: str) -> None:
         """It matters to those who import its name, to pytest if it is a conftest.py, or not yet."""
         source = Node(nodes.SOURCE, path)
         self.start(source, "added")
         self._propagation.reach(Node(NAMESPACE, path), "is in", source)
+        for name in {mentions.module_name(path), *path.split("/")[:-1]} - self._index.folders:
+            self._propagation.reach_word(mentions.WANTED, name, source)
         if path.rpartition("/")[2] == "conftest.py":
             self._statements(path, EMPTY, self._index.outline(path))
         elif importers := self._index.importers(path):
@@ -71,10 +84,29 @@ class _Follower:
                 continue
             node = Node(nodes.FUNCTION, path, name)
             self.start(node, _how(was, now))
-            for target in was.writes if was else ():
-                self._propagation.alter(node, target)
+            self._writes(node, *(set(each.writes if each else ()) for each in (was, now)))
+            self._dropped_imports(node, was.words if was else "", now.words if now else "")
             if was and now and was.docstring != now.docstring:
                 self._docstring(node)
+            if was and now and was.is_generator != now.is_generator:
+                self._propagation.reach(Node(nodes.NAME, path, name), "is another kind of", node)
+
+    def _writes(self, function: Node, before: set[str], after: set[str]) -> None:
+        """What it leaves for later tests. The project's own state is also checked as they run."""
+        for target in sorted(before | after):
+            if not self._propagation.is_librarys_state(target):
+                self._propagation.alter(function, target)
+            elif target in before ^ after and not target.startswith(_ENVIRON):
+                self._propagation.reach(nodes.WHOLE_PROCESS, "may be changed by", function)
+
+    def _dropped_imports(self, cause: Node, before: str, after: str) -> None:
+        """`import a.b` gives `a` its `b` everywhere, also for code that imports only `a`."""
+        for word in sorted(set(before.split()) - set(after.split())):
+            package, _, name = word[2:].partition(".")
+            if word[0] == mentions.IMPORTS and package and name:
+                for user in self._index.marked(package, name):
+                    if not self._index.mentions_in(user.path, word[2:]):
+                        self._propagation.reach(user, "relies on an import in", cause)
 
     def _docstring(self, function: Node) -> None:
         """It is read through the function's name, its module's, or a table's that holds it."""
@@ -85,37 +117,31 @@ class _Follower:
             readers = index.marked(mentions.DOCSTRING, name.rpartition(".")[2])
             self._propagation.reach_all(readers, "reads the docstring of", function)
 
-    def _import_order(self, path: str, old: Outline, new: Outline) -> None:
-        """Modules with side effects, such as adding routes, may now have them in another order."""
-        before, after = self._imports_with_effects(old), self._imports_with_effects(new)
-        common = before.keys() & after.keys()
-        orders = ([each for each in found if each in common] for found in (before, after))
-        for was, now in zip(*orders, strict=True):
-            if was != now:
-                self.start(name := Node(nodes.NAME, path, after[now].binds[0]), "edited")
-                self._replay(now, name)
-
-    def _imports_with_effects(self, found: Outline) -> dict[str, Statement]:
-        index = self._index
-        imports = (each for each in found.statements if each.form == build.IMPORT)
-        first: dict[str, Statement] = {}
-        for statement in imports:
-            for path in index.imported_by(statement):
-                first.setdefault(path, statement)
-        return {
-            path: statement
-            for path, statement in first.items()
-            if any(each.alters or each.registrars for each in index.outline(path).statements)
-        }
+    def _order(self, path: str, old: Outline, new: Outline) -> None:
+        propagation, moves = self._propagation, moves_between(old, new)
+        for statement in moves.inert + moves.other:
+            name = Node(nodes.NAME, path, _names_of(statement)[0])
+            node = Node(nodes.STATEMENT, path, statement.digest)
+            self.start(name, "moved")
+            propagation.reach(node, "sets", name)
+            propagation.reach(Node(nodes.IMPORT, path), "runs", name)
+            if not statement.is_inert:
+                propagation.reach(Node(WIDE, path), "holds", name)
+                for imported in self._index.imported_by(statement):
+                    self._replay(imported, name)
+        if moves.any_at_all:  # Whoever is given the whole module can see any order.
+            source = Node(nodes.SOURCE, path)
+            propagation.reach(source, "is in another order")
+            propagation.reach(Node(NAMESPACE, path), "is in", source)
 
     def _statements(self, path: str, old: Outline, new: Outline) -> None:
         kept = {statement.digest for statement in new.statements}
         decorated = _decorated(old) & _decorated(new)
         old_names, new_names = old.bound(), new.bound()
-        for statement in _only_in(old, new) + _only_in(new, old) + _reordered(old, new):
+        for statement in _only_in(old, new) + _only_in(new, old):
             node = Node(nodes.STATEMENT, path, statement.digest)
             cause = None
-            for name in statement.binds or [f"<line {statement.lines[0]}>"]:
+            for name in _names_of(statement):
                 how = _how(name in old_names, name in new_names) if statement.binds else "edited"
                 is_def = statement.form == build.DEF
                 self.changes.append(
@@ -125,10 +151,23 @@ class _Follower:
                 if how != "edited":
                     self._added_or_removed(cause, how, statement, new)
             self._propagation.touch(node, "sets", cause)
+            if not self._is_narrow(path, statement):
+                self._propagation.reach(Node(WIDE, path), "holds", node)
             if (*statement.binds, statement.decorators) not in decorated:
                 self._registers(node, statement)
             self._propagation.affect(node, statement)
             self._beyond_its_names(node, statement, is_gone=statement.digest not in kept)
+
+    def _is_narrow(self, path: str, statement: Statement) -> bool:
+        """It only sets names. A library that nothing else imports may do anything as it loads."""
+        if statement.form != build.IMPORT or statement.is_inert:
+            return statement.only_binds
+        index = self._index
+        imported = [word[2:] for word in statement.words.split() if word[0] == mentions.IMPORTS]
+        return bool(index.imported_by(statement)) or all(
+            any(user.path != path for user in index.marked(mentions.IMPORTS, name))
+            for name in imported
+        )
 
     def _added_or_removed(self, name: Node, how: str, statement: Statement, new: Outline) -> None:
         owner, _, member = name.name.rpartition(".")
@@ -141,6 +180,7 @@ class _Follower:
                     self._propagation.reach(Node(UNIMPORTABLE, user.path), "needs", name)
         if statement.form == build.CLASS and name.name not in new.tests:
             self._new_class(name, statement)
+            self._propagation.reshape(name, statement)
 
     def _beyond_its_names(self, node: Node, statement: Statement, *, is_gone: bool) -> None:
         propagation, index = self._propagation, self._index
@@ -152,7 +192,9 @@ class _Follower:
                 names = sorted(index.outline(node.path).bound())
                 compiled = (Node(nodes.NAME, node.path, name) for name in names)
                 propagation.reach_all(compiled, "is compiled under", node)
-            if not is_gone:
+            if is_gone:
+                self._dropped_imports(node, statement.words, "")
+            else:
                 propagation.reach(Node(nodes.IMPORT, node.path), "runs", node)
             named = index.mentions_in(node.path, statement.binds[0])
             if all(qualifier != mentions.GLOBAL for qualifier, _ in named):  # A fixture, perhaps.
@@ -200,6 +242,10 @@ class _Follower:
                     self._replay(imported, node)
 
 
+def _names_of(statement: Statement) -> list[str]:
+    return statement.binds or [f"<line {statement.lines[0]}>"]
+
+
 def _how(was: object, now: object) -> str:
     return "edited" if was and now else "added" if now else "removed"
 
@@ -222,37 +268,3 @@ def _only_in(first: Outline, second: Outline) -> list[Statement]:
         if spare[statement.digest] < 0:
             found.append(statement)
     return found
-
-
-def _reordered(old: Outline, new: Outline) -> list[Statement]:
-    """Those that changed places with another that sets the same name, or that has side effects."""
-    common = {s.digest for s in old.statements} & {s.digest for s in new.statements}
-
-    def sequences(found: Outline) -> dict[str, list[Statement]]:
-        by_name = collections.defaultdict(list)
-        values = [s for s in found.statements if s.form in (build.LITERAL, build.COMPUTED)]
-        times = collections.Counter(name for statement in values for name in statement.binds)
-        # A call may read a name that is set twice, and see either value.
-        resets = {s.digest for s in values if any(times[name] > 1 for name in s.binds)}
-        for statement in found.statements:
-            if statement.digest in common:
-                has_effects = statement.alters or statement.registrars
-                if resets and (statement.digest in resets or statement.form == build.COMPUTED):
-                    by_name["()"].append(statement)
-                for name in [*statement.binds, *([""] if has_effects else [])]:
-                    by_name[name].append(statement)
-        return by_name
-
-    before = sequences(old)
-    return [
-        now
-        for name, statements in sequences(new).items()
-        for was, now in zip(before[name], statements, strict=False)
-        if was.digest != now.digest and not _imports_a_module(now)
-    ]
-
-
-def _imports_a_module(statement: Statement) -> bool:
-    """`import a.b` and `import a.c` both set `a`, to the same thing."""
-    marks = {word[0] for word in statement.words.split()}
-    return statement.form == build.IMPORT and marks == {mentions.IMPORTS}

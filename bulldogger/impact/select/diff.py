@@ -6,6 +6,7 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline.build import Outline
 from bulldogger.impact.outline.scan import digest_of
+from bulldogger.impact.select.packages import how_installed_changed, how_package_changed
 from bulldogger.impact.select.present import ABSENT, Present, stamp_of
 from bulldogger.impact.store.database import Database, Input, Source
 
@@ -14,7 +15,7 @@ EMPTY = Outline([], {}, [])
 
 @dataclass(frozen=True)
 class Edit:
-    """Two versions of a Python file. An outline is None if that version does not parse."""
+    """Two versions of a Python file. An outline is None if that version does not compile."""
 
     path: str
     old: Outline | None
@@ -33,6 +34,9 @@ class Diff:
     sources: dict[str, Source] = field(default_factory=dict)
     states: dict[Node, Input] = field(default_factory=dict)
 
+    def __bool__(self) -> bool:
+        return bool(self.edits or self.added or self.inputs)
+
 
 def source_of(present: Present, path: str, *, late: bool) -> tuple[Source, bytes | None]:
     """The store's row for the file as it is now, and the content that the row is about."""
@@ -45,12 +49,12 @@ def source_of(present: Present, path: str, *, late: bool) -> tuple[Source, bytes
 
 def diff_from_baseline(store: Database, present: Present) -> Diff:
     diff = Diff()
-    sources = store.sources()
+    sources, is_older = store.sources(), store.is_older
     for path, old in sources.items():
         status = present.status(path)
         if status is None:
             diff.edits.append(Edit(path, store.outline(path), EMPTY, is_removed=True))
-        elif old.stamp is None or old.stamp != stamp_of(status):
+        elif is_older or old.stamp is None or old.stamp != stamp_of(status):
             new, content = source_of(present, path, late=old.late)
             diff.sources[path] = new
             if new.digest != old.digest:
@@ -62,21 +66,26 @@ def diff_from_baseline(store: Database, present: Present) -> Diff:
         state = input_state(store, present, node, was)
         if state is not None and state != was:
             diff.states[node] = state
-            if state.state != was.state:
-                diff.inputs.append(Change(node, how_changed(was.state, state.state)))
+            if state.state != was.state and (node.kind == nodes.FILE or not is_older):
+                diff.inputs.append(Change(node, how_changed(node, was.state, state.state)))
+    if is_older:  # It lacks some of what the tests relied on.
+        diff.inputs.append(Change(nodes.WHOLE_PROCESS, "was recorded by an older bulldogger"))
     return diff
 
 
 def input_state(
     store: Database, present: Present, node: Node, was: Input | None = None
 ) -> Input | None:
-    status = present.status(node.path) if node.kind == nodes.FILE else None
-    stamp = stamp_of(status) if status else None
+    stamp = present.stamp(node)
     if was is not None and stamp is not None and stamp == was.stamp:
         return was
     state = present.state(node, store.runner_config)
     return None if state is None else Input(state, stamp)
 
 
-def how_changed(old: str, new: str) -> str:
-    return "added" if old == ABSENT else "removed" if new == ABSENT else "edited"
+def how_changed(node: Node, old: str, new: str) -> str:
+    if ABSENT in (old, new):
+        return "added" if old == ABSENT else "removed"
+    if node.kind == nodes.PACKAGES:
+        return how_installed_changed(old, new)
+    return how_package_changed(old, new) if node.kind == nodes.PACKAGE else "edited"

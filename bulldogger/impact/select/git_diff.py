@@ -5,16 +5,16 @@ import os
 import re
 
 from bulldogger.base.errors import UserError
-from bulldogger.host.git import git, paths_in
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline.build import outline_of
+from bulldogger.impact.record.invocation import is_under
 from bulldogger.impact.select.diff import EMPTY, Diff, Edit
+from bulldogger.impact.select.git_files import changed_since
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store.database import Database
 from bulldogger.source.files import Globs
 
-_HOW = {"A": "added", "D": "removed"}
 _LISTS_PACKAGES = re.compile(
     r"(.*/)?((uv|poetry|pdm|Pipfile|pixi)\.lock|pylock.*\.toml|(requirements|constraints).*\.txt)"
 )
@@ -22,19 +22,23 @@ _LISTS_PACKAGES = re.compile(
 
 def add_changes_since(base: str, diff: Diff, store: Database, present: Present) -> None:
     """Add what differs between that revision and the working tree."""
-    revision = _commit_of(base, present)
     sources, inputs = store.sources(), store.inputs()
-    for path, how in _changed_files(revision, present).items():
-        name = path.rpartition("/")[2]
-        diff.inputs += [Change(node, how) for node in _inputs_at(path, how, list(inputs))]
-        if _LISTS_PACKAGES.fullmatch(path):
+    for changed in changed_since(base, present.project.root):
+        path, how = present.project.relative(changed.file), changed.how
+        if not path.isprintable():
+            continue
+        folder, _, name = path.rpartition("/")
+        affected = _inputs_at(path, list(inputs), is_other=changed.is_of_another_kind)
+        diff.inputs += [Change(node, how) for node in affected]
+        is_near = not os.path.isabs(path) or present.project.root.startswith(folder)
+        if is_near and _LISTS_PACKAGES.fullmatch(path):
             diff.inputs.append(Change(Node(nodes.PACKAGES), "edited"))
         is_source = path in sources or (how == "removed" and path.endswith(".py"))
-        if not (is_source or store.runner_config.has_file(name)):
+        if not (is_source or (is_near and store.runner_config.has_file(name))):
             if how == "added" and path in present.python_files and path not in diff.added:
                 diff.added.append(path)
             continue
-        was = None if how == "added" else git(present.project.root, "show", f"{revision}:./{path}")
+        was = changed.former_content()
         now = present.content(path)
         if is_source:
             old = EMPTY if was is None else outline_of(path, was)
@@ -54,7 +58,7 @@ def diff_of_planned_edit(place: str, store: Database, present: Present) -> Diff:
         raise UserError(
             "no_such_file", f"There is no file {file!r}.", "Give PATH or PATH:FUNCTION."
         )
-    planned = [] if name else _inputs_at(path, "edited", list(store.inputs()))
+    planned = [] if name else _inputs_at(path, list(store.inputs()), is_other=False)
     if path.endswith(".py") or name:
         planned += _parts_of(path, name.replace("::", "."), present)
     elif store.runner_config.has_file(path.rpartition("/")[2]):
@@ -87,14 +91,17 @@ def _path_of(file: str, present: Present) -> str | None:
     return next((project.relative(place) for place in places if os.path.isfile(place)), None)
 
 
-def _inputs_at(path: str, how: str, inputs: list[Node]) -> list[Node]:
+def _inputs_at(path: str, inputs: list[Node], *, is_other: bool) -> list[Node]:
+    """`is_other` if more than its content differs: whether it is there, or as what."""
+
     def is_affected(node: Node) -> bool:
         if node.kind == nodes.GLOB:
-            return Globs([node.path]).match(path)
+            return not os.path.isabs(path) and Globs([node.path]).match(path)
         if node.kind == nodes.LISTING:
-            return how != "edited" and (node.path == "." or path.startswith(node.path + "/"))
-        if node.kind == nodes.EXISTS:
-            return how != "edited" and f"{path}/".startswith(node.path + "/")
+            shows = node.name == nodes.ENTRIES or (is_other and (not node.name or "-info/" in path))
+            return shows and is_under(path, node.path)
+        if node.kind in (nodes.EXISTS, nodes.MODE):
+            return is_other and f"{path}/".startswith(node.path + "/")
         return node.kind == nodes.FILE and node.path == path
 
     return list(filter(is_affected, inputs))
@@ -102,37 +109,3 @@ def _inputs_at(path: str, how: str, inputs: list[Node]) -> list[Node]:
 
 def _folder_of(path: str) -> str:
     return path.rpartition("/")[0] or "."
-
-
-def _commit_of(base: str, present: Present) -> str:
-    found = git(
-        present.project.root,
-        "rev-parse",
-        "--verify",
-        "-q",
-        "--end-of-options",
-        f"{base}^{{commit}}",
-    )
-    if found is None:
-        raise UserError(
-            "unknown_revision",
-            f"git knows no revision {base!r} here.",
-            "Run it in a git checkout. In CI, fetch that revision first: a shallow clone lacks it.",
-        )
-    return found.decode().strip()
-
-
-def _changed_files(revision: str, present: Present) -> dict[str, str]:
-    options = ("--name-status", "--no-renames", "--no-ext-diff", "--relative", "-z")
-    listings = [
-        git(present.project.root, "diff", *options, revision, "--"),
-        git(present.project.root, "ls-files", "--others", "--exclude-standard", "-z"),
-    ]
-    if None in listings:
-        raise UserError("git_failed", "git could not list the changes.", "Check `git status`.")
-    changed, untracked = map(paths_in, listings)
-    found = {
-        path: _HOW.get(s, "edited") for s, path in zip(changed[::2], changed[1::2], strict=True)
-    }
-    found |= dict.fromkeys(untracked, "added")
-    return {path: how for path, how in found.items() if path.isprintable()}

@@ -18,6 +18,8 @@ from bulldogger.source.modules import stem_of
 # A search reads all the store's names. After this many, an index of them is quicker.
 _SEARCHES_BEFORE_INDEXING = 25
 
+ANNOTATIONS = "annotations"  # The kind of node that mentions the names in a function's signature.
+
 
 class NameIndex:
     """The loaded files as they are now: the store's outlines, with the edited ones replaced."""
@@ -87,7 +89,8 @@ class NameIndex:
         return self._definitions.get(name, [])
 
     def _is_member(self, user: Node, owner: str) -> bool:
-        names = (name for statement in self.statements(user) for name in statement.binds)
+        names = [name for statement in self.statements(user) for name in statement.binds]
+        names += [user.name] * (user.kind == ANNOTATIONS)
         return any(name.startswith(owner + ".") for name in names)
 
     def subclass_finders(self, header: Statement) -> list[Node]:
@@ -101,6 +104,15 @@ class NameIndex:
             for name in self._import_names(path)
             for node in self.marked(mentions.IMPORTS, name)
         ]
+
+    def packages_importing(self, name: str) -> list[Node]:
+        """Of the installed packages that the tests have loaded."""
+        imports_of = self._present.packages.imports_of
+        return [each for each in self._packages if name in imports_of(each.path, each.name)]
+
+    @functools.cached_property
+    def _packages(self) -> list[Node]:
+        return [node for node in self.store.inputs() if node.kind == nodes.PACKAGE]
 
     def imported_by(self, statement: Statement) -> list[str]:
         marked = (word[2:] for word in statement.words.split() if word[0] == mentions.IMPORTS)
@@ -176,6 +188,9 @@ class NameIndex:
             outline = self.outline(path)
             index = self._indexes[path] = collections.defaultdict(list)
             units = [(Node(nodes.FUNCTION, path, n), f.words) for n, f in outline.functions.items()]
+            units += [
+                (Node(ANNOTATIONS, path, n), f.annotations) for n, f in outline.functions.items()
+            ]
             for statement in outline.statements:
                 node = Node(nodes.STATEMENT, path, statement.digest)
                 self._statements[node].append(statement)

@@ -18,6 +18,14 @@ UNLOADABLE = "!"  # The runner failed to import it.
 _TEST_FILE = re.compile(r"(.*/)?(test[^/]*|[^/]*_test)\.py")
 
 
+def _is_among(path: str, homes: set[str]) -> bool:
+    """Whether it is named and placed like a test file. A library's `tests.py` is not."""
+    folder, _, name = path.rpartition("/")
+    if name != "tests.py":
+        return _TEST_FILE.fullmatch(path) is not None
+    return any(folder == each.rpartition("/")[0] or each.endswith("/" + name) for each in homes)
+
+
 def tests_in(outline: Outline | None) -> set[str]:
     """Its test functions, and the test classes that only inherit theirs."""
     names = set(outline.tests if outline else ())
@@ -46,11 +54,12 @@ def removed_tests(diff: Diff, tests: Mapping[str, StoredTest]) -> list[str]:
 def after(diff: Diff, store: Database, tests: Mapping[str, StoredTest]) -> Unfound:
     unfound = store.unfound() | {(p, WHOLE_FILE) for p in diff.added if _TEST_FILE.fullmatch(p)}
     homes = {test.file for test in tests.values()} if diff.edits else set()
+    homes |= {path for path, _ in unfound}
     for edit in diff.edits:
         was, now = tests_in(edit.old), tests_in(edit.new)
         if edit.is_removed:
             unfound = {entry for entry in unfound if entry[0] != edit.path}
-        elif edit.new and (edit.path in homes or _TEST_FILE.fullmatch(edit.path)):
+        elif edit.new and (edit.path in homes or (not was and _is_among(edit.path, homes))):
             unfound -= {(edit.path, name) for name in was - now}
             unfound |= {(edit.path, name) for name in now - was}
     return unfound
@@ -61,6 +70,8 @@ def after_run(
 ) -> Unfound:
     """`loaded` has the files that no earlier run loaded."""
     unfound = store.unfound()
+    homes = {test.file for test in store.tests().values()} if unfound else set()
+    unfound = {e for e in unfound if e[1] != WHOLE_FILE or _is_among(e[0], homes)}
     for path, outline in loaded.items():
         if (path, WHOLE_FILE) in unfound:
             unfound.remove((path, WHOLE_FILE))

@@ -16,18 +16,21 @@ relies on it is affected too.
 import collections
 import functools
 import itertools
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Chain, Node, Reason
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Statement
-from bulldogger.impact.select.name_index import NameIndex
+from bulldogger.impact.select.name_index import ANNOTATIONS, NameIndex
 from bulldogger.impact.store.database import served_by
 
 # Steps on the way, which no test holds.
 UNIMPORTABLE = "module"  # Importing the file may fail.
 NAMESPACE = "namespace"  # Some name in the file.
+WIDE = "wide"  # Anything in the file.
+SHAPE = "shape"  # Of a class: all but its methods.
 
 _SET_BY = "is set by"
 
@@ -40,6 +43,7 @@ class Propagation:
         self._reached: set[Node] = set()
         self._altered: set[Node] = set()
         self._refilled: set[Node] = set()
+        self._widened: set[Node] = set()
         self._waiting: collections.deque[Node] = collections.deque()
         self._labels: dict[Node, Node] = {}
 
@@ -61,12 +65,19 @@ class Propagation:
             nodes.EFFECTS: self._follow_effects,
             UNIMPORTABLE: self._follow_unimportable,
             NAMESPACE: self._follow_namespace,
+            SHAPE: self._follow_shape,
+            ANNOTATIONS: self._follow_annotations,
+            nodes.FILE: self._follow_file,
+            nodes.PACKAGE: self._follow_package,
         }
         while self._waiting and nodes.WHOLE_PROCESS not in self.touched:
             node = self._waiting.popleft()
             self._follow_run_once(node)
             if node.kind in follow:
                 follow[node.kind](node)
+        if nodes.WHOLE_PROCESS not in self.touched:
+            for wide in [node for node in self.touched if node.kind == WIDE]:
+                self._touch_users_of_module(wide)
 
     def chain(self, node: Node | None) -> Chain:
         steps = []
@@ -87,12 +98,41 @@ class Propagation:
                 self.reach(Node(UNIMPORTABLE, node.path), "takes all names in", node)
             else:
                 self.reach(Node(nodes.NAME, node.path, name), _SET_BY, node)
+                shaped = name if statement.form == build.CLASS else name.rpartition(".")[0]
+                if shaped and (statement.form != build.DEF or statement.registrars):
+                    self.reach(Node(SHAPE, node.path, shaped), _SET_BY, node)
         self.side_effects(node, statement)
         # An import of a name is no likelier to fail because the name has another value.
         if statement.may_raise and statement.form != build.IMPORT and self._statements(node):
             self.reach(Node(nodes.IMPORT, node.path), "runs", node)
         if statement.for_runner and not any("." in name for name in statement.binds):
             self._tell_runner(node, statement)
+
+    def reshape(self, cause: Node, header: Statement) -> None:
+        """A library that makes a class may keep it: an ORM has all its models behind their base."""
+        self.reach_word(mentions.CLASSES_OF, mentions.module_name(cause.path), cause)
+        ancestors = self._ancestors_in_a_library(cause.path, header, set())
+        if ancestors is not None:
+            self.reach(Node(WIDE, cause.path), "holds", cause)
+            for name in ancestors:
+                self._alter_name(name, cause)
+
+    def _ancestors_in_a_library(
+        self, path: str, header: Statement, seen: set[Node]
+    ) -> list[Node] | None:
+        """The project's names on the way to a library's base class. None if it has no such base."""
+        ways: list[list[Node]] = []
+        for base in header.bases:
+            if self._is_from_a_library(base):
+                ways += [] if base[1:].partition(".")[0] in sys.stdlib_module_names else [[]]
+                continue
+            for name in [each for each in self._state_at(base, path) if each not in seen]:
+                seen.add(name)
+                for each in self.index.definitions(name):
+                    above = self._ancestors_in_a_library(name.path, each, seen)
+                    if above is not None or not (each.form == build.CLASS or each.only_binds):
+                        ways.append([name, *(above or ())])
+        return [name for way in ways for name in way] if ways else None
 
     def side_effects(self, node: Node, statement: Statement) -> None:
         for target in statement.alters:
@@ -143,12 +183,11 @@ class Propagation:
     def _refill(self, writer: Node, statement: Node) -> None:
         """The statement may now register something else. That matters to those who look in the
         registry, and not to all the others who register."""
+        if writer.name.endswith(state_writers.RUNS_ON_A_MISS):  # It would fill any gap the same.
+            return
         found = self.index.outline(writer.path).functions.get(writer.name)
         for target in found.writes if found else ():
-            # `os.environ` is a library's state. The `json` in `json.load` is only its name.
-            if self._is_from_a_library(target) and "." in target.removesuffix(
-                f".{state_writers.ITEM}"
-            ):
+            if self.is_librarys_state(target):
                 self.reach(Node(nodes.EFFECTS, statement.path), "come from", statement)
             for name in self._state_at(target, writer.path):
                 self.touch(name, "is filled by", statement)
@@ -178,6 +217,14 @@ class Propagation:
         for node in affected:
             self.reach(node, why, cause)
 
+    def reach_word(self, qualifier: str, name: str, cause: Node) -> None:
+        self.reach(Node(nodes.WORD, "", f"{qualifier}:{name}"), "may be", cause)
+
+    def is_librarys_state(self, target: str) -> bool:
+        """`os.environ` is. The `json` in `json.load` is only its name."""
+        is_inside = "." in target.removesuffix(f".{state_writers.ITEM}")
+        return is_inside and self._is_from_a_library(target)
+
     def _is_from_a_library(self, target: str) -> bool:
         top, index = target[1:].partition(".")[0], self.index
         is_ours = not top or top in index.modules or top in index.folders
@@ -204,9 +251,11 @@ class Propagation:
             self.reach(nodes.WHOLE_PROCESS, "is set up by", node)
 
     def _follow_run_once(self, node: Node) -> None:
+        self.reach_all(self._users_of_what_ran_once(node), "ran once, and relied on", node)
+
+    def _users_of_what_ran_once(self, node: Node) -> Iterable[Node]:
         number = self._store.number(node)
-        for consumer in map(self._store.node, self._consumers(number) if number else ()):
-            self.reach(consumer, "ran once, and relied on", node)
+        return map(self._store.node, self._consumers(number) if number else ())
 
     def _follow_function(self, node: Node) -> None:
         function = self.index.outline(node.path).functions.get(node.name)
@@ -226,16 +275,22 @@ class Propagation:
         owner, _, member = node.name.rpartition(".")
         # A member is matched by its bare name. That is too blunt for one whose own line is as it
         # was, so there we go by its class alone.
-        if not owner or self.touched[node][0] != _SET_BY:
+        model = f"{mentions.module_name(path)}.{owner}"
+        is_model = self._store.number(Node(nodes.WORD, "", f"{mentions.MODEL}:{model}"))
+        if not owner or is_model or self.touched[node][0] != _SET_BY:
             self._follow_mentions(node, "mentions", spared)
         self.reach(Node(nodes.FUNCTION, path, node.name), "is bound to", node)
         inside = [name for name in found.functions if name.startswith(node.name + ".")]
         self.reach_all((Node(nodes.FUNCTION, path, name) for name in inside), "is part of", node)
+        if is_model:  # A change to its fields goes on through its shape.
+            self.reach_word(mentions.INSTANCE_OF, model, node)
+            return
         if owner:
             # A library or a metaclass may read a member that no code of the project names.
-            if not member.startswith("test") or (
-                node.name not in found.functions and self.index.binds(node)
-            ):
+            is_a_test = member.startswith("test") and (
+                node.name in found.functions or not self.index.binds(node)
+            )
+            if not (is_a_test or spared):
                 self.reach(Node(nodes.NAME, path, owner), "is a class with", node)
             return
         self.reach(Node(NAMESPACE, path), "holds", node)
@@ -251,14 +306,74 @@ class Propagation:
 
     def _follow_mentions(self, node: Node, why: str, spared: Node | None = None) -> None:
         name = node.name.rpartition(".")[2]
-        self.reach(Node(nodes.WORD, "", f"{mentions.ANYWHERE}:{name}"), "may be", node)
+        self.reach_word(mentions.ANYWHERE, name, node)
         self.reach_all((user for user in self.index.users_of(node) if user != spared), why, node)
 
     def _follow_namespace(self, node: Node) -> None:
         module = mentions.module_name(node.path)
-        self.reach(Node(nodes.WORD, "", f"{mentions.AS_VALUE}:{module}"), "may be", node)
+        self.reach_word(mentions.AS_VALUE, module, node)
         for name in (module, mentions.string_name(module), mentions.ANY_MODULE):
             self.reach_all(self.index.marked(mentions.AS_VALUE, name), "uses all of", node)
+
+    def _touch_users_of_module(self, wide: Node) -> None:
+        """What is known to have changed has been followed by now. This adds no more than users."""
+        found = self.index.outline(wide.path)
+        todo = [(Node(nodes.FUNCTION, wide.path, name), wide) for name in found.functions]
+        names = sorted(name for name in found.bound() if "." not in name)
+        todo += [(Node(nodes.NAME, wide.path, name), wide) for name in names]
+        todo.append((Node(nodes.IMPORT, wide.path), wide))
+        for node, cause in todo:
+            if node not in self._widened and node != nodes.WHOLE_PROCESS:
+                self._widened.add(node)
+                self.touch(node, "is in" if cause is wide else "relies on", cause)
+                todo += [(user, node) for user in self._users_of(node)]
+
+    def _users_of(self, node: Node) -> Iterator[Node]:
+        yield from self._users_of_what_ran_once(node)
+        if node.kind == nodes.NAME:
+            yield from (user for user in self.index.users_of(node) if user.kind != ANNOTATIONS)
+        for name in (name for statement in self._statements(node) for name in statement.binds):
+            if name.rpartition(".")[2].startswith("test"):  # No other test uses it.
+                yield Node(nodes.FUNCTION, node.path, name)
+            else:
+                yield Node(nodes.NAME, node.path, name.partition(".")[0])
+
+    def _follow_shape(self, node: Node) -> None:
+        if node.name not in self.index.outline(node.path).tests:
+            self.reach(name := node._replace(kind=nodes.NAME), "is", node)
+            for header in self.index.definitions(name):
+                self.reshape(node, header)
+
+    def _follow_annotations(self, node: Node) -> None:
+        """They are read by a wrapper of the function, or by someone who was handed it."""
+        self.touch(function := node._replace(kind=nodes.FUNCTION), "has", node)
+        self.reach_all(self._users_of_what_ran_once(function), "ran once, and relied on", node)
+        name = node.name.removesuffix(".__init__").removesuffix(".__call__")
+        handlers = set(self.index.marked(mentions.HANDED, name.rpartition(".")[2]))
+        users = self.index.users_of(Node(nodes.NAME, node.path, name)) if handlers else ()
+        readers = (user for user in users if user in handlers and user.kind != ANNOTATIONS)
+        self.reach_all(readers, "may read", node)
+
+    def _follow_file(self, node: Node) -> None:
+        """C code may open a file by its name, as SQLite does for ATTACH."""
+        name = mentions.string_name(node.path.rpartition("/")[2])
+        for namer in self.index.marked(mentions.FILE_NAME, name) if node.name else ():
+            names = [name for each in self._statements(namer) for name in each.binds]
+            users = (self.index.users_of(Node(nodes.NAME, namer.path, name)) for name in names)
+            for user in itertools.chain([namer], *users):
+                if user.kind == nodes.FUNCTION:
+                    self.reach(user, "names", node)
+
+    def _follow_package(self, node: Node) -> None:
+        """Only the first import of a package is on record, so the others are found in source."""
+        index = self.index
+        self.reach_all(index.packages_importing(node.name), "imports", node)
+        for importer in index.marked(mentions.IMPORTS, node.name):
+            self.reach(importer, "imports", node)
+            if importer.kind == nodes.STATEMENT:
+                self.reach(Node(nodes.IMPORT, importer.path), "runs", importer)
+        by_name = index.marked(mentions.ANYWHERE, mentions.string_name(node.name))
+        self.reach_all(by_name, "names", node)
 
     def _follow_import(self, node: Node) -> None:
         """If the runner imports the file, it reports a failure by itself. If a test does, only
@@ -280,8 +395,8 @@ class Propagation:
                 self.reach(Node(UNIMPORTABLE, importer.path), "imports", node)
             else:
                 self.reach(importer, "imports", node)
-        by_name = f"{mentions.AS_VALUE}:{mentions.module_name(node.path)}"
-        self.reach(Node(nodes.WORD, "", by_name), "may be", node)
+        for qualifier in (mentions.AS_VALUE, mentions.CLASSES_OF):
+            self.reach_word(qualifier, mentions.module_name(node.path), node)
 
     def _statements(self, node: Node) -> list[Statement]:
         return self.index.statements(node) if node.kind == nodes.STATEMENT else []

@@ -14,31 +14,41 @@ _NOUNS = {
     nodes.WORD: "a run-time use of {word}",
     nodes.FILE: "file {path}",
     nodes.EXISTS: "the existence of {path}",
+    nodes.MODE: "the mode of {path}",
     nodes.LISTING: "the listing of {path}",
     nodes.GLOB: "files matching {path}",
     nodes.ENV: "environment variable {name}",
     nodes.CONFIG: "the runner configuration in {path}",
     nodes.INTERPRETER: "the interpreter",
     nodes.PACKAGES: "the installed packages",
+    nodes.PACKAGE: "package {name}",
     nodes.OPTIONS: "the options of {name}",
     nodes.FIXTURE: "fixture {name}",
     nodes.LIBRARY: "what {name} has loaded",
+    nodes.TEMPLATE: "template {name}",
     nodes.PROCESS: "the test process",
     "module": "module {path}",
     "namespace": "the namespace of {path}",
+    "wide": "anything in {path}",
+    "shape": "class {path}:{name}",
+    "annotations": "the annotations of {path}:{name}",
+    "test": "test {name}",
 }
-_HOW = {"edited": "changed", "unparsable": "no longer parses", "planned": "would change"}
+_HOW = {"edited": "changed", "unparsable": "no longer compiles", "planned": "would change"}
 _SURROUNDINGS = (nodes.CONFIG, nodes.INTERPRETER, nodes.PACKAGES, nodes.OPTIONS)
 
 
 def noun(node: Node) -> str:
     if node == Node(nodes.ENV, "", nodes.EVERY_VARIABLE):
         return "the environment as a whole"
+    if node == nodes.ANY_FILE:
+        return "a file that another program may read"
     return _NOUNS[node.kind].format(path=node.path, name=node.name, word=node.name[2:])
 
 
 def happened(node: Node, how: str) -> str:
-    return f"{noun(node)} {_HOW.get(how, f'was {how}' if how in ('added', 'removed') else how)}"
+    is_passive = how in ("added", "removed", "moved")
+    return f"{noun(node)} {'was ' * is_passive}{_HOW.get(how, how)}"
 
 
 def sentence(chain: Chain) -> str:

@@ -24,6 +24,7 @@ class Rules:
     def needs_of(self, test_id: str, file: str) -> Iterable[Node]:
         for tests, files in self.depends:
             if names(tests, test_id, file):
+                yield nodes.DECLARED
                 yield from (Node(nodes.GLOB, pattern) for pattern in files)
 
 

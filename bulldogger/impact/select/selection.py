@@ -11,7 +11,7 @@ from bulldogger.impact.select.diff import Diff, diff_from_baseline
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.reasons import sentence
 from bulldogger.impact.select.rules import Rules
-from bulldogger.impact.store import database
+from bulldogger.impact.store import database, past
 from bulldogger.impact.store.database import Database, StoredTest
 from bulldogger.source.modules import ModuleMap
 
@@ -51,11 +51,14 @@ def select(
                 diff = diff_of_planned_edit(pre_edit, opened, present)
                 return _Selector(opened, present, diff).affected_only()
             diff = diff_from_baseline(opened, present)
-            if base is not None:
-                from bulldogger.impact.select.git_diff import add_changes_since
+            flaky = {key for (key,) in opened.execute("SELECT key FROM tests WHERE flaky")}
+            with past.matching(diff, present) as earlier:
+                store, diff = (earlier, Diff()) if earlier else (opened, diff)
+                if base is not None:
+                    from bulldogger.impact.select.git_diff import add_changes_since
 
-                add_changes_since(base, diff, opened, present)
-            return _Selector(opened, present, diff).all_that_must_run(rules)
+                    add_changes_since(base, diff, store, present)
+                return _Selector(store, present, diff).all_that_must_run(rules, flaky)
     except database.Unusable as problem:
         return Selection(run_all=str(problem))
     except OSError as error:
@@ -78,7 +81,7 @@ class _Selector:
             self._place(selection, test, (), self._impact.chains.get(key, ()))
         return self._finish(selection)
 
-    def all_that_must_run(self, rules: Rules) -> Selection:
+    def all_that_must_run(self, rules: Rules, flaky: set[str]) -> Selection:
         selection = self._begin()
         for key in new_tests.removed_tests(self._diff, self._tests):
             del self._tests[key]
@@ -89,7 +92,7 @@ class _Selector:
                 chains = (self._stored_chain(test.stale),)
             if test.outcome in _OUTCOME_REASONS:
                 reasons += (_OUTCOME_REASONS[test.outcome],)
-            if test.flaky:
+            if test.flaky or key in flaky:
                 reasons += ("is flaky",)
             if rules.must_run and (pattern := rules.requiring(test.id, test.file)):
                 reasons += (f"matches the must-run rule {pattern}",)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from bulldogger.host import notices
 from bulldogger.host.unpatched import create, exists, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
@@ -25,6 +26,8 @@ from bulldogger.project.output import prepare_output
 
 _NO_RUN = "no run has been recorded yet"
 _WAIT_SECONDS = 120  # For another run that is writing.
+_SILENT_SECONDS = 0.5
+_SIGNS_OF_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 _LARGEST_CHECKED = 8_000_000  # In a larger store, damage is found only when it is read.
 
 
@@ -101,6 +104,10 @@ def reading(output: str) -> Iterator["Database"]:
         yield store
 
 
+def reading_file(path: str) -> contextlib.AbstractContextManager["Database"]:
+    return _transaction(path, is_writing=False)
+
+
 def problem_with(output: str) -> str | None:
     """Why the store is unusable, after a look at all of it."""
     try:
@@ -129,10 +136,9 @@ def writing(output: str, *, afresh: bool = False) -> Iterator["Database"]:
 def _transaction(path: str, *, is_writing: bool) -> Iterator["Database"]:
     name = real.basename(path)
     try:
-        connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        connection = sqlite3.connect(path, timeout=_SILENT_SECONDS, isolation_level=None)
         with contextlib.closing(connection):
-            connection.execute("BEGIN IMMEDIATE" if is_writing else "BEGIN")
-            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            version = _begin(connection, name, is_writing=is_writing)
             if version > schema.VERSION:
                 raise Unusable(f"the store {name} was written by a newer bulldogger")
             if not version and connection.execute("SELECT * FROM sqlite_master").fetchone():
@@ -147,13 +153,33 @@ def _transaction(path: str, *, is_writing: bool) -> Iterator["Database"]:
             yield store
     except (sqlite3.DatabaseError, orjson.JSONDecodeError) as error:
         code = getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+        if code and not code.startswith(_SIGNS_OF_DAMAGE):  # Such as a full disk.
             raise OSError(0, str(error), path) from None
         raise Unusable(f"the store {name} is damaged ({error})") from error
 
 
+def _begin(connection: sqlite3.Connection, name: str, *, is_writing: bool) -> int:
+    """Takes the lock, and returns the store's version."""
+
+    def lock() -> int:
+        if not connection.in_transaction:
+            connection.execute("BEGIN IMMEDIATE" if is_writing else "BEGIN")
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+    try:
+        version = lock()
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise
+        notices.say(f"bulldogger: waiting up to {_WAIT_SECONDS} s for a run that is writing {name}")
+        version = None
+    connection.execute(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+    return lock() if version is None else version
+
+
 class Database:
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self.serialize = connection.serialize
         self.execute = connection.execute
         self.executemany = connection.executemany
         self._at_path: dict[str, dict[Node, int]] = {}
@@ -168,6 +194,15 @@ class Database:
 
     def set_meta(self, key: str, value: object) -> None:
         self.execute("REPLACE INTO meta VALUES (?, ?)", (key, orjson.dumps(value)))
+
+    @property
+    def is_older(self) -> bool:
+        """Whether its tests were recorded under rules that saw less than ours."""
+        return bool(self.meta("last_run")) and self.meta("rules") != schema.RULES
+
+    def forget(self) -> None:
+        """After its tables were changed behind its back."""
+        self._at_path.clear()
 
     @functools.cached_property
     def runner_config(self) -> RunnerConfig:

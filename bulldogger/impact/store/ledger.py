@@ -19,6 +19,11 @@ from typing import NamedTuple
 
 from bulldogger.impact.store.database import Database
 
+# A pass after a failure says nothing while tests that ran before the failure have been left out:
+ALONE = "passed alone"  # Some of them by selection.
+IN_PART = "passed in part"  # All of them by the command.
+_UNTELLING = ("interrupted", ALONE, IN_PART)
+
 PASSES_TO_TRUST = 10
 _MOST_PER_TEST = 10  # When the rows average more, the oldest are dropped...
 _KEPT = 5  # ...down to this many for each test,
@@ -30,7 +35,7 @@ class LedgerRow(NamedTuple):
     key: str
     worker: int  # Its process id.
     position: int  # Among that worker's tests in the run. A retry has the same.
-    outcome: str  # passed, failed, skipped or interrupted
+    outcome: str  # passed, failed, skipped, or one of _UNTELLING
     duration: float
     code_state: float  # The run that first tried the test on this code.
 
@@ -43,7 +48,7 @@ class Flakiness(NamedTuple):
 def flakiness_of(attempts: Sequence[LedgerRow]) -> Flakiness:
     """From one test's attempts, oldest first."""
     found = Flakiness()
-    finished = (each for each in attempts if each.outcome != "interrupted")
+    finished = (each for each in attempts if each.outcome not in _UNTELLING)
     for before, after in itertools.pairwise(finished):
         if before.code_state == after.code_state and differ(before.outcome, after.outcome):
             found = Flakiness(PASSES_TO_TRUST, after.run)
@@ -64,6 +69,22 @@ def code_states(store: Database, since: float) -> dict[str, float]:
     """By key, that of each test's last attempt, if it was in that run or a later one."""
     query = "SELECT key, code_state FROM attempts WHERE run >= ? ORDER BY run, rowid"
     return dict(store.execute(query, (since,)))
+
+
+def predecessors(store: Database, key: str) -> set[str] | None:
+    """The tests that its worker ran before its last failure. None if the ledger has lost some."""
+    query = "SELECT run, worker, position FROM attempts WHERE key = ? AND outcome = 'failed'"
+    failure = store.execute(query + " ORDER BY run DESC", (key,)).fetchone()
+    if failure is None:
+        return None
+    query = "SELECT position, key FROM attempts WHERE run = ? AND worker = ? AND position < ?"
+    before = dict(store.execute(query, failure))
+    return set(before.values()) if len(before) == failure[2] else None
+
+
+def last_outcome(store: Database, key: str) -> str:
+    query = "SELECT outcome FROM attempts WHERE key = ? ORDER BY run DESC, rowid DESC"
+    return str((store.execute(query, (key,)).fetchone() or [""])[0])
 
 
 def add(store: Database, attempts: Iterable[LedgerRow]) -> dict[str, Flakiness]:

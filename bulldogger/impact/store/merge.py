@@ -80,7 +80,7 @@ def _between(earlier: Database, later: Database) -> Diff:
         ],
         added=sorted(set(later.meta("python_files", ())).difference(files)) if files else [],
         inputs=[
-            Change(node, how_changed(was.state, inputs[node].state))
+            Change(node, how_changed(node, was.state, inputs[node].state))
             for node, was in earlier.inputs().items()
             if node in inputs and inputs[node].state != was.state
         ],

@@ -3,6 +3,7 @@
 from bulldogger.impact.select.configuration import RunnerConfig
 
 VERSION = 2
+RULES = 2  # Raise it when recording learns to see more. Every test then runs once.
 
 # `fillers` holds a file's state writers, and `unrun` the tests that no run has found yet.
 _VERSION_1 = """

@@ -57,6 +57,10 @@ class Spectrum:
         query = "SELECT kind, path, name FROM changes WHERE at > ?"
         return [Node(*row) for row in self._store.execute(query, (moment,))]
 
+    def how_changed(self, node: Node) -> str | None:
+        query = "SELECT how FROM changes WHERE kind = ? AND path = ? AND name = ?"
+        return next((how for (how,) in self._store.execute(query, node)), None)
+
     def unrecorded(self) -> list[Node]:
         """What has changed in the project's files since the last run that was recorded."""
         changed = self._changes_in(diff_from_baseline(self._store, self._present))
@@ -94,7 +98,7 @@ class Spectrum:
         return [change.node for change in follow_changes(diff, propagation)]
 
     def _users_of(self, node: Node) -> set[Node] | None:
-        if node.kind in (nodes.PROCESS, nodes.PACKAGES, nodes.INTERPRETER):
+        if node.kind in (nodes.PROCESS, nodes.PACKAGES, nodes.PACKAGE, nodes.INTERPRETER):
             return None
         users = {self.nodes[each] for each in self._served.get(self._store.number(node) or 0, ())}
         if node.kind == nodes.NAME:

@@ -6,22 +6,25 @@ that edit, so the other nine are first marked *stale*, with the reason, and stay
 """
 
 import functools
-import stat
+import itertools
 from dataclasses import dataclass, field
 
 from bulldogger.host.unpatched import now, real
 from bulldogger.impact import nodes
-from bulldogger.impact.nodes import Change, Node
-from bulldogger.impact.outline import build
+from bulldogger.impact.nodes import Chain, Change, Node
+from bulldogger.impact.outline import build, mentions
 from bulldogger.impact.record.invocation import is_under
 from bulldogger.impact.record.merged_run import MergedRun
-from bulldogger.impact.select import new_tests
+from bulldogger.impact.select import new_tests, reasons
 from bulldogger.impact.select.affected import impact_of
-from bulldogger.impact.select.diff import Diff, diff_from_baseline, input_state, source_of
+from bulldogger.impact.select.diff import Diff, input_state, source_of
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.targets import note_how_to_name
-from bulldogger.impact.store import ledger
+from bulldogger.impact.store import ledger, past, schema, shared_state
 from bulldogger.impact.store.database import Database, StoredTest, pack
+from bulldogger.impact.store.prune import prune
+from bulldogger.impact.store.run_files import RunFiles
+from bulldogger.source.modules import stem_of
 
 _MOST_LEARNED = 50
 
@@ -32,19 +35,24 @@ class Surprises:
 
     missed: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
+    owed: list[str] = field(default_factory=list)  # The keys of skipped tests that must run too.
+    owed_for: str = ""
 
 
-def advance(store: Database, present: Present, at: float) -> None:
+def advance(store: Database, present: Present, at: float) -> Diff:
     """Mark the tests that changes have affected as stale, and make the present the baseline."""
-    diff = diff_from_baseline(store, present)
+    diff = past.move_on(store, present)
     tests = store.tests()
     if tests:
         rows = ((*node, how, at) for node, how in mark_stale(store, present, diff, tests))
         store.executemany("REPLACE INTO changes VALUES (?, ?, ?, ?, ?)", rows)
     store.remove_tests(new_tests.removed_tests(diff, tests))
     store.set_unfound(new_tests.after(diff, store, tests))
+    is_older = store.is_older
     for path, source in diff.sources.items():
         store.execute("UPDATE sources SET stamp = ? WHERE path = ?", (source.stamp, path))
+        if is_older:
+            store.set_source(path, source, present.outline(path))
     for edit in diff.edits:
         if edit.is_removed:
             store.remove_source(edit.path)
@@ -53,16 +61,22 @@ def advance(store: Database, present: Present, at: float) -> None:
     for node, state in diff.states.items():
         store.set_input(node, state)
     store.set_meta("python_files", sorted(present.python_files))
+    store.set_meta("rules", schema.RULES)
+    return diff
 
 
 def mark_stale(
     store: Database, present: Present, diff: Diff, tests: dict[str, StoredTest]
 ) -> list[Change]:
     impact = impact_of(diff, store, present, tests)
-    number = functools.cache(store.chain_number)
-    rows = [(number(chain), key) for key, chain in impact.first_chains(tests).items()]
-    store.executemany("UPDATE tests SET stale = ? WHERE key = ? AND stale IS NULL", rows)
+    _set_stale(store, impact.first_chains(tests))
     return impact.changes
+
+
+def _set_stale(store: Database, chains: dict[str, Chain]) -> None:
+    number = functools.cache(store.chain_number)
+    rows = [(number(chain), key) for key, chain in chains.items()]
+    store.executemany("UPDATE tests SET stale = ? WHERE key = ? AND stale IS NULL", rows)
 
 
 class Update:
@@ -77,13 +91,16 @@ class Update:
         self._runner = runner
         self._covered = [] if run.is_interrupted else covered
         present.outlined = run.outlines
-        self._written = {node.path for node in run.nodes if node.kind == nodes.WROTE}
+        self._files = RunFiles(run, present)
         self._surprises = Surprises()
         self._outline = functools.cache(store.outline)
 
     def apply(self) -> Surprises:
         store, run = self._store, self._run
-        advance(store, self._present, run.started)
+        # Another program may have touched a file, and left it as it was.
+        known = set(store.inputs()) if nodes.ANY_FILE in run.nodes else set()
+        diff = advance(store, self._present, run.started)
+        unchanged = known - {each.node for each in diff.inputs}
         before = store.tests()
         outlines = self._add_sources()
         numbers = [self._numbers_for(node) for node in run.nodes]
@@ -91,12 +108,18 @@ class Update:
         gone = self._no_longer_found(before)
         store.remove_tests(gone)
         self._add_serves(numbers, is_complete=before.keys() <= {*run.tests, *gone})
-        self._add_tests(before, [each[0] if each else 0 for each in numbers])
+        remaining = {key: before[key] for key in before.keys() - gone}
+        doubts = shared_state.unproven_passes(store, run, remaining)
+        self._add_tests(before, [each[0] if each else 0 for each in numbers], doubts.unproven)
+        self._add_owed(doubts)
         store.set_unfound(new_tests.after_run(store, run, outlines, self._covered))
         store.set_meta("runner", self._runner)
         store.set_meta("runner_config", list(store.runner_config))
         store.set_meta("last_run", run.started)
-        self._distrust()
+        self._distrust(unchanged)
+        prune(store)
+        if self._surprises.missed:  # The copies would repeat the mistake.
+            past.forget(self._present.output)
         store.execute(
             "DELETE FROM chains WHERE id NOT IN (SELECT stale FROM tests WHERE stale IS NOT NULL)"
         )
@@ -115,7 +138,7 @@ class Update:
                     self._store.execute("UPDATE sources SET late = 1 WHERE path = ?", (path,))
             elif self._present.status(path):
                 source, content = source_of(self._present, path, late=is_late)
-                outlines[path] = self._present.outline_from(path, content)
+                outlines[path] = self._present.outline_from(path, content, has_run=True)
                 self._store.set_source(path, source, outlines[path])
         return outlines
 
@@ -137,20 +160,35 @@ class Update:
         return [self._store.numbered(each) for each in stand_ins]
 
     def _stored_form(self, node: Node) -> Node | None:
-        if node.kind in (nodes.WROTE, nodes.CHILD) or not node.name.isprintable():
+        if node.kind in (nodes.WROTE, nodes.MADE, nodes.CHILD) or not node.name.isprintable():
             return None
         if node.kind == nodes.ENV and node.name.startswith(("BULLDOGGER_", "PYTEST_XDIST_")):
             return None
-        if real.isabs(node.path):  # Outside the project, only what was there before is an input.
-            is_input = self._present.status(node.path) and not self._changed_during_run(node.path)
-            return node if is_input and node.path.isprintable() else None
+        if node.kind == nodes.WORD and node.name.startswith(mentions.WANTED):
+            name = node.name[2:].lstrip(".")  # Only an import that failed is of interest.
+            wanted = f"{mentions.WANTED}:{name.rpartition('.')[2]}"
+            return None if name in self._imported else node._replace(name=wanted)
+        if node.kind in nodes.AT_A_PATH and self._files.is_scratch(node.path):
+            return None
+        if real.isabs(node.path):
+            return node if node.path.isprintable() else None
         if not node.path.isprintable():  # SQLite takes only valid text.
             return Node(nodes.GLOB, "".join(c if c.isprintable() else "*" for c in node.path))
         return node
 
+    @functools.cached_property
+    def _imported(self) -> set[str]:
+        """All the names under which the modules of this run may have been imported."""
+        found = {name for kind, _, name in self._run.nodes if kind == nodes.PACKAGE}
+        for kind, path, _ in self._run.nodes:
+            parts = stem_of(path).split("/") if kind == nodes.EFFECTS else []
+            found.update(".".join(parts[first:]) for first in range(len(parts)))
+        return found
+
     def _add_inputs(self) -> None:
         known = self._store.inputs()
-        for node in map(self._stored_form, self._run.nodes):
+        seen = map(self._stored_form, self._run.nodes)
+        for node in itertools.chain(seen, self._files.only_named(self._store)):
             if node and node.kind in nodes.INPUTS and node not in known:
                 state = input_state(self._store, self._present, node)
                 if state is not None:
@@ -173,6 +211,9 @@ class Update:
         known = self._store.serves()
         serves: dict[int, set[int]] = {}
         for consumer, needs in self._run.serves.items():
+            if self._run.nodes[consumer] == nodes.WHOLE_PROCESS:
+                # What a library loads outside tests is noted as such. It serves no one else there.
+                needs = {at for at in needs if self._run.nodes[at].kind != nodes.LIBRARY}
             for number in numbers[consumer]:
                 if not self._run.short_lived.get(consumer) or number in known:
                     kept = serves.setdefault(
@@ -183,13 +224,15 @@ class Update:
             self._store.execute("DELETE FROM serves")
         self._store.set_serves(serves)
 
-    def _add_tests(self, before: dict[str, StoredTest], numbers: list[int]) -> None:
+    def _add_tests(
+        self, before: dict[str, StoredTest], numbers: list[int], unproven: dict[str, str]
+    ) -> None:
         store, run = self._store, self._run
         store.set_needs(
             (key, pack(filter(None, map(numbers.__getitem__, test.needs))))
             for key, test in run.tests.items()
         )
-        unchanged = self._tried_on_the_same_code(before)
+        unchanged = self._tried_on_the_same_code(before, unproven)
         ran = [
             StoredTest(
                 *(key, test.id, self._runner, test.file, test.name, test.outcome),
@@ -198,6 +241,7 @@ class Update:
                 passed_at=run.started if test.outcome == "passed" else old and old.passed_at,
             )
             for key, test in run.tests.items()
+            if key not in unproven  # It stands as failed.
             for old in [before.get(key)]
         ]
         waiting = [
@@ -207,16 +251,37 @@ class Update:
         ]
         store.set_tests([*ran, *waiting])
         note_how_to_name(store, self._runner, [*ran, *waiting])
-        self._add_attempts(unchanged)
+        self._add_attempts(unchanged, unproven)
 
-    def _tried_on_the_same_code(self, before: dict[str, StoredTest]) -> list[StoredTest]:
+    def _add_owed(self, doubts: shared_state.Doubts) -> None:
+        """A skipped test is also stale by now if another has written a file that it reads."""
+        store, run = self._store, self._run
+        tests = store.tests()
+        owed = doubts.owed | shared_state.readers_of_leftovers(store, self._present, run, tests)
+        skipped = [key for key, test in run.collected.items() if test.is_skipped and key in tests]
+        for key in skipped:
+            if (stale := tests[key].stale) is not None and key not in owed:
+                owed[key] = store.chain(stale)
+        if owed:
+            first = owed[min(owed)]
+            passed = (key for key in run.tests if tests[key].outcome != "failed")
+            _set_stale(store, dict.fromkeys(passed, first) | owed)
+            wanted = (key for key, test in run.collected.items() if not test.is_skipped)
+            if all(key in run.tests for key in wanted):  # Otherwise the user has stopped it.
+                self._surprises.owed = [key for key in skipped if key in owed]
+                self._surprises.owed_for = reasons.happened(*first[-1])
+
+    def _tried_on_the_same_code(
+        self, before: dict[str, StoredTest], unproven: dict[str, str]
+    ) -> list[StoredTest]:
         """The tests that were up to date, less those whose new outcome we can blame on a file."""
         found = []
         for key in dict.fromkeys(test.key for test in self._run.in_order.values()):
             old, test = before.get(key), self._run.tests.get(key)
             if old is None or old.stale is not None or old.outcome == "new":
                 continue
-            if test is not None and ledger.differ(old.outcome, test.outcome) and not old.flaky:
+            differs = test is not None and ledger.differ(old.outcome, test.outcome)
+            if test and differs and not old.flaky and key not in unproven:
                 if test.outcome == "failed":
                     self._surprises.missed.append(test.id)
                 if self._learn(old):
@@ -224,13 +289,15 @@ class Update:
             found.append(old)
         return found
 
-    def _add_attempts(self, unchanged: list[StoredTest]) -> None:
+    def _add_attempts(self, unchanged: list[StoredTest], unproven: dict[str, str]) -> None:
         run = self._run
         last = ledger.code_states(self._store, min((t.ran_at for t in unchanged), default=now()))
         states = {test.key: last.get(test.key, run.started) for test in unchanged}
         attempts = []
         for test in run.in_order.values():
-            outcomes = ["failed"] * (len(test.durations) - 1) + [test.outcome]
+            outcomes = ["failed"] * (len(test.durations) - 1) + [
+                unproven.get(test.key, test.outcome)
+            ]
             place = (run.started, test.key, test.worker, test.position)
             state = states.get(test.key, run.started)
             for outcome, duration in zip(outcomes, test.durations, strict=True):
@@ -244,7 +311,7 @@ class Update:
         blamed = [
             Node(nodes.SOURCE if path in self._sources else nodes.FILE, path)
             for path, changed_at in self._file_times.items()
-            if old.ran_at < changed_at < self._run.started and path not in self._written
+            if old.ran_at < changed_at < self._run.started and path not in self._files.written
         ]
         if not 0 < len(blamed) <= _MOST_LEARNED:
             return False
@@ -260,23 +327,19 @@ class Update:
 
     @functools.cached_property
     def _file_times(self) -> dict[str, float]:
-        found = ((path, self._present.status(path)) for path in self._present.all_files())
+        found = ((path, self._present.status(path)) for path in self._present.all_files)
         return {path: status.st_ctime for path, status in found if status and path.isprintable()}
 
-    def _distrust(self) -> None:
+    def _distrust(self, unchanged: set[Node]) -> None:
         """Tests are not up to date if they saw an older file than the baseline has, and so on."""
         store, run = self._store, self._run
         doubts = [Change(run.nodes[at], "failed") for at in run.failed_fixtures]
         for kind, path, _ in run.nodes:
             is_read = kind in (nodes.FILE, nodes.EFFECTS) and not real.isabs(path)
-            if is_read and path not in self._written and self._changed_during_run(path):
+            is_settled = path in self._files.written or Node(kind, path) in unchanged
+            if is_read and not is_settled and self._files.changed_during_run(path):
                 doubts.append(Change(Node(kind, path), "changed during the run"))
         if run.is_faulty:
             doubts.append(Change(nodes.WHOLE_PROCESS, "was not fully recorded"))
         if doubts:
             mark_stale(store, self._present, Diff(inputs=doubts), store.tests())
-
-    def _changed_during_run(self, path: str) -> bool:
-        status = self._present.status(path)
-        is_file = status is not None and not stat.S_ISDIR(status.st_mode)
-        return bool(status and is_file and self._run.started < status.st_ctime <= now() + 1)

@@ -57,6 +57,10 @@ def install(runner: ModuleType, hub: Hub) -> None:
     wrap(runner.DiscoverRunner, "run_tests", on_run_tests)
     wrap(runner.RemoteTestRunner, "run", on_run)  # In a spawned worker.
     wrap(runner.ParallelTestSuite, "run", adapter.while_replaying)
+    if hub.settings.records_dependencies:
+        from bulldogger.runners import django_databases
+
+        django_databases.install(runner, hub)
 
 
 def _runs_own_script(words: Sequence[str], script: bytes) -> bool:
@@ -69,6 +73,7 @@ RUNNER = Runner(
     name="django",
     hooks={"django.test.runner": install},
     packages=("django.test.testcases", "django.test.utils"),
+    loaders=("django.test.runner",),
     commands=(("-m", "django", "test"),),
     starts=_runs_own_script,
     options=DJANGO,

@@ -48,12 +48,16 @@ class SelectionPlugin:
         fixturedef.addfinalizer(lambda: hub.emit("fixture_finished", key))
         hub.emit("fixture_started", key)
         try:
-            return (yield)
+            value = yield
         finally:
             if "request" in fixturedef.argnames:  # It may have asked for one that had already run.
                 self._note_fixtures(getattr(request, "_pyfuncitem", None), request)
             hub.emit("fixture_finished", key)
             fixturedef.addfinalizer(lambda: hub.emit("fixture_started", key))
+        shared = request.cls if value is None and fixturedef.scope == "class" else value
+        hub.emit("fixture_holds", key, shared)
+        fixturedef.addfinalizer(lambda: hub.emit("fixture_holds", key, shared))
+        return value
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:

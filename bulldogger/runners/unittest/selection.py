@@ -58,16 +58,21 @@ class SelectionAdapter:
                 self._hub.emit("fixture_used", key_of(owner))
             if owner is None or coming is previous:
                 return wrapped(*args, **kwargs)
+            is_class = key_of is class_key
+            if is_class and not sets_up:
+                self._hub.emit("fixture_holds", key_of(owner), owner)
             self._hub.emit("fixture_started", key_of(owner))
             try:
                 return wrapped(*args, **kwargs)
             finally:
                 self._hub.emit("fixture_finished", key_of(owner))
+                if is_class and sets_up:
+                    self._hub.emit("fixture_holds", key_of(owner), owner)
 
         return on_fixture
 
 
-def _class_key(cls: type) -> str:
+def class_key(cls: type) -> str:
     return f"{cls.__module__}.{cls.__qualname__}"
 
 
@@ -83,7 +88,7 @@ def install(unittest: ModuleType, hub: Hub) -> None:
     when_imported(
         "absl.testing.absltest", lambda absl: wrap(absl, "run_tests", adapter.on_run_tests)
     )
-    wrap(suite, "_handleClassSetUp", adapter.fixture(_class_key, sets_up=True))
-    wrap(suite, "_tearDownPreviousClass", adapter.fixture(_class_key, sets_up=False))
+    wrap(suite, "_handleClassSetUp", adapter.fixture(class_key, sets_up=True))
+    wrap(suite, "_tearDownPreviousClass", adapter.fixture(class_key, sets_up=False))
     wrap(suite, "_handleModuleFixture", adapter.fixture(_module_key, sets_up=True))
     wrap(suite, "_handleModuleTearDown", adapter.fixture(_module_key, sets_up=False))

@@ -286,7 +286,7 @@ HARDER = {
     "import added": Edit("app/extra.py", "from", "from app import unused\nfrom", "table"),
     "unknown side effect": Edit("app/extra.py", "from", "import gc\ngc.disable()\nfrom", "all"),
     "enum order": Edit(
-        MODELS, "LOW = enum.auto()\n    HIGH", "HIGH = enum.auto()\n    LOW", "enum"
+        MODELS, "LOW = enum.auto()\n    HIGH", "HIGH = enum.auto()\n    LOW", "enum +"
     ),
     "dataclass field": Edit(MODELS, "int = 0", "int = 10", "dataclass"),
     "dispatch by name": Edit(
@@ -312,7 +312,7 @@ HARDER = {
     "process pool": Edit(WORK, '"pooled"', "0", "pool"),
     "child without our variables": Edit(WORK, '"blind"', "0", ""),
     "copied environment": Edit(None, None, None, "copies cat", {"APP_MODE": "x"}),
-    "shell noise": Edit(None, None, None, "", {"OLDPWD": "/x", "GITHUB_RUN_ID": "7"}),
+    "shell noise": Edit(None, None, None, "", {"OLDPWD": "/x", "SHLVL": "7"}),
     "runner configuration": Edit("pytest.ini", "addopts =", "addopts = -x", "all"),
     "its layout": Edit("pytest.ini", "addopts =", "# Why.\naddopts=", ""),
     "another tool's": Edit("pyproject.toml", "", "[tool.ruff]\nline-length = 1\n", ""),
@@ -350,7 +350,11 @@ def after(edits, project, choose):
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_an_edit_selects_exactly_its_tests(shop, choose, name):
-    assert after([OTHERS[name]], shop, choose) == set(OTHERS[name].selects.split())
+    found, wanted = after([OTHERS[name]], shop, choose), set(OTHERS[name].selects.split())
+    if "+" in wanted:  # It is wide.
+        assert wanted - {"+"} | {"plain"} <= found and "square" not in found
+    else:
+        assert found == wanted
 
 
 @pytest.mark.parametrize("name", HARDER)
@@ -361,13 +365,13 @@ def test_a_harder_edit_selects_its_tests(harder, choose, name):
         assert found == "all"
         return
     wanted = set(edit.selects.split())
-    if (edit.file or "").endswith(".py"):
-        wanted.add("blind")  # We cannot see what its child runs.
+    if edit.file:
+        wanted |= {"blind", "cat"}  # We cannot see what their children read.
     if edit.file == MODELS:
         wanted.add("documented")  # A doctest relies on all its file.
     # The pool's child imports the test module afresh.
-    assert wanted - {"+"} <= found
-    assert "+" in wanted or found <= wanted | {"pool"}
+    assert not wanted - {"+"} - found
+    assert "+" in wanted or not found - wanted - {"pool"}
 
 
 INDEPENDENT = {
@@ -381,7 +385,8 @@ INDEPENDENT = {
 @given(st.sets(st.sampled_from(sorted(INDEPENDENT)), min_size=2, max_size=5))
 def test_edits_together_select_all_that_each_does(shop, choose, names):
     edits = [INDEPENDENT[name] for name in sorted(names)]
-    assert after(edits, shop, choose) >= {test for edit in edits for test in edit.selects.split()}
+    wanted = {test for edit in edits for test in edit.selects.split()} - {"+"}
+    assert after(edits, shop, choose) >= wanted
 
 
 def test_line_ends_and_a_coding_line_select_nothing(shop, choose):
@@ -394,10 +399,15 @@ def test_line_ends_and_a_coding_line_select_nothing(shop, choose):
         file.write_bytes(before)
 
 
-def test_moved_definitions_select_nothing(shop, choose):
+def test_an_edit_under_no_narrow_rule_selects_all_that_touched_the_module(shop, choose):
+    edit = Edit("shop/shapes.py", "class Coin", "minted = mint()\nclass Coin", "")
+    assert after([edit], shop, choose) == {"square", "penny"}
+
+
+def test_definitions_that_pass_only_each_other_select_nothing(shop, choose):
     function = 'def plain():\n    return "plain"\n'
     moves = [
         Edit("shop/core.py", function, "", ""),
-        Edit("shop/core.py", "def never_", function + "def never_", ""),
+        Edit("shop/core.py", "def compute_other", function + "def compute_other", ""),
     ]
     assert after(moves, shop, choose) == set()

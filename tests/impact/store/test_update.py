@@ -1,5 +1,6 @@
 """What the store makes of runs: partial, red, parallel, killed and moved."""
 
+import contextlib
 import shutil
 import sqlite3
 import subprocess
@@ -68,6 +69,7 @@ def test_an_edit_during_the_run_counts(calc, choose):
 
 
 def test_a_missed_selection_is_counted_and_gains_its_edge(calc, choose):
+    calc.write("pyproject.toml", "[tool.bulldogger.depends]\ntest_hidden = ['show.sh']")  # Wrongly.
     calc.write("show.sh", "cat hidden.txt")
     calc.write("hidden.txt", "one")
     reader = "import os\ndef test_hidden(): assert os.popen('sh show.sh').read() == 'one'"
@@ -147,11 +149,63 @@ def test_an_unusable_store_runs_everything_and_is_kept(calc, choose, harm):
     assert choose(calc) == set()
 
 
-def test_a_new_package_runs_everything(calc):
-    packages = calc.root / "lib" / "site-packages"
-    (packages / "left-1.0.dist-info").mkdir(parents=True)
-    env = {"PYTHONPATH": str(packages)}
-    calc.unittest(IMPACT=1, env=env)
-    (packages / "left-1.0.dist-info").rename(packages / "left-1.1.dist-info")
-    done = calc.cli("select", "--json", env=env)
-    assert (done.code, done.data["run_all_reason"]) == (10, "the installed packages changed")
+def test_going_back_to_a_tested_state_reruns_nothing(calc, choose):
+    calc.unittest(SELECT=1)
+    other = CALC.replace("a + b", "helper(a, b)") + "def helper(a, b): return b + a"
+    for source, skipped in ((other, 1), (CALC, 2), (other, 2), (CALC, 2)):
+        calc.write("calc.py", source)
+        assert f"skipped {skipped} of 2" in calc.unittest(SELECT=1).err
+    calc.write("calc.py", other)
+    calc.unittest(SELECT=1)
+    calc.write("calc.py", other.replace("b + a", "0"))  # What that state's tests ran is back too.
+    assert choose(calc) == {"add"}
+
+
+def test_with_no_edit_nothing_is_selected(calc, choose):
+    calc.write("lib/__init__.py", "")
+    calc.write("lib/tests.py", "def test_odd(n): return n % 2")
+    calc.write("page.txt", "")
+    source = """
+        import os, lib.tests
+        def test_reads(): open("page.txt").close()
+        def test_touches(): os.utime("page.txt")
+        def test_scratch(tmp_path): (tmp_path / "a").write_text(""), os.listdir(tmp_path)
+    """
+    calc.write("test_page.py", source)
+    calc.pytest("test_calc.py", "test_page.py", IMPACT=1)
+    assert choose(calc) == set()
+
+
+def test_dead_inputs_are_pruned(project):
+    source = """
+        import os, unittest, uuid
+        class T(unittest.TestCase):
+            def test_it(self): [os.path.exists(uuid.uuid4().hex) for _ in range(100)]
+    """
+    project.write("test_it.py", source)
+    for _ in range(3):
+        project.unittest(IMPACT=1)
+    with contextlib.closing(sqlite3.connect(project.output / "impact.sqlite")) as connection:
+        assert connection.execute("SELECT count(*) FROM inputs").fetchone()[0] < 150
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="ulimit")
+def test_a_write_error_is_no_reason_to_abandon_the_store(calc, choose):
+    calc.unittest(IMPACT=1)
+    calc.write("calc.py", CALC.replace("a + b", "b + a"))
+    limited = ("sh", "-c", 'ulimit -f 16; exec "$0" -m unittest', sys.executable)
+    assert "io-error" in calc.run(*limited, SELECT=1).err
+    assert choose(calc) == {"add"}
+    assert not (calc.output / "impact-2.sqlite").exists()
+
+
+def test_waiting_for_the_lock_is_said_at_once(calc):
+    calc.unittest(IMPACT=1)
+    command = [sys.executable, "-m", "unittest"]
+    with contextlib.closing(sqlite3.connect(calc.output / "impact.sqlite")) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        options = {"cwd": calc.root, "env": calc.environ(IMPACT=1), "stderr": subprocess.PIPE}
+        with subprocess.Popen(command, **options) as run:
+            has_said = any(b"waiting up to" in line for line in run.stderr)
+            connection.rollback()
+            assert has_said and run.wait() == 0

@@ -1,0 +1,95 @@
+"""Tests that affect each other through what they leave in the process."""
+
+import sys
+
+import pytest
+
+from edits import RUNNERS
+
+CONF = "SETTINGS = {'unit': 'EUR'}\nclass Shop: open = True\ndef use(unit): SETTINGS['unit'] = unit"
+TESTS = """
+    import os, unittest, conf
+    class T(unittest.TestCase):
+        @classmethod
+        def setUpClass(cls): cls.rows = []
+        def test_a(self): {}
+        def test_b(self): assert {}
+    class U(unittest.TestCase):
+        def test_other(self): pass
+"""
+LEAKS = {
+    "global": ("conf.use('USD')", "conf.SETTINGS['unit'] == 'EUR'"),
+    "class attribute": ("type(conf.Shop()).open = False", "conf.Shop.open"),
+    "variable": ("os.environ.update(PUBLIC='1')", "not os.getenv('PUBLIC')"),
+    "class fixture": ("self.rows.append(1)", "not self.rows"),
+    "file": ("open('flag', 'w').close()", "not os.path.exists('flag')"),
+}
+
+
+def write(project, first, second):
+    project.write("conf.py", CONF)
+    project.write("test_it.py", TESTS.format(first, second))
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+@pytest.mark.parametrize("leak", LEAKS)
+def test_the_readers_of_what_a_test_now_leaves_run_too(project, runner, leak):
+    write(project, "pass", LEAKS[leak][1])
+    assert project.python(*RUNNERS[runner], SELECT=1).code == 0
+    write(project, *LEAKS[leak])
+    done = project.python(*RUNNERS[runner], SELECT=1)
+    assert done.code == 1 and "skipped 0 of" not in done.err, done.text
+
+
+def test_a_wide_fixture_of_pytest(project):
+    source = """
+        import pytest
+        @pytest.fixture(scope="session")
+        def db(): return {"rows": []}
+        def test_a(db): pass
+        def test_b(db): assert not db["rows"]
+    """
+    project.write("test_it.py", source)
+    project.pytest(SELECT=1)
+    project.write("test_it.py", source.replace("(db): pass", "(db): len(db)"))
+    assert project.pytest(SELECT=1).err.count("skipped") == 1
+    project.write("test_it.py", source.replace("(db): pass", "(db): db['rows'].append(1)"))
+    done = project.cli("run", "--select", "--", sys.executable, *RUNNERS["pytest"])
+    assert done.code == 1 and "::db was left changed by a test" in done.err
+    assert project.cli("show", "--json").data["exit_code"] == 1
+
+
+def test_what_the_suite_has_always_left_is_no_reason(project):
+    write(project, "conf.use('USD')", "conf.SETTINGS")
+    project.unittest(SELECT=1)
+    write(project, "conf.use('USD'), 1", "conf.SETTINGS")
+    done = project.unittest(SELECT=1)
+    assert "skipped 2 of 3" in done.err and "must run too" not in done.err
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_a_victim_stays_red_until_its_polluter_is_mended(project, choose, runner):
+    write(project, *LEAKS["global"])
+    assert [project.python(*RUNNERS[runner], SELECT=1).code for _ in range(3)] == [1, 1, 1]
+    assert project.python(*RUNNERS[runner], "-k", "test_b", IMPACT=1).code == 0
+    assert project.python(*RUNNERS[runner], SELECT=1).code == 1
+    assert project.cli("metrics", "--json").data["flakiness_rate"] == 0
+    write(project, "pass", LEAKS["global"][1])
+    assert project.python(*RUNNERS[runner], SELECT=1).code == 0
+    assert choose(project) == set()
+
+
+def test_a_failure_that_needs_no_other_test_is_proved_without_them(project):
+    write(project, "pass", "0")
+    assert [project.unittest(SELECT=1).code for _ in range(2)] == [1, 1]
+    write(project, "pass", "1")
+    done = project.unittest(SELECT=1)
+    assert done.code == 0 and done.err.count("Ran ") == done.err.count("Ran 1 test") == 1
+
+
+def test_a_red_run_stays_red_after_a_green_follow_up(project):
+    write(project, "pass", "conf.SETTINGS")
+    project.unittest(SELECT=1)
+    write(project, "conf.use('USD'); assert 'BULLDOGGER_FOLLOW_UP' in os.environ", "conf.SETTINGS")
+    done = project.unittest(SELECT=1)
+    assert (done.code, done.err.count("Ran ")) == (1, 2)
