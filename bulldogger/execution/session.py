@@ -86,7 +86,7 @@ class Session:
 
     def finish_at_exit(self) -> None:
         self.hub.finish_at_exit()
-        if self._impact is not None and self._impact.owed:
+        if self._impact is not None and self._impact.owes_tests:
             from bulldogger.execution.follow_up import follow_up
 
             follow_up(self.project.start, self.hub.launch_environ)

@@ -100,6 +100,14 @@ def exists(path: str) -> bool:
     return real.access(path, os.F_OK)
 
 
+def names_in(folder: str) -> list[str]:
+    """Sorted. None at all if it cannot be listed."""
+    try:
+        return sorted(real.listdir(folder))
+    except OSError:
+        return []
+
+
 def read_file(path: str, limit: int | None = None) -> bytes:
     """The file's content. Reading stops soon after `limit` bytes."""
     descriptor = real.open(path, os.O_RDONLY | _BINARY)

@@ -10,7 +10,7 @@ IMPORT = "import"  # That importing the file succeeds.
 EFFECTS = "effects"  # What importing the file does to the rest of the process.
 SOURCE = "source"  # Everything in a Python file but its layout and comments.
 RUNNER_NAMES = "runner_names"  # What a runner looks for in the file, such as `pytestmark`.
-WORD = "word"  # A use of a name that no source shows. `name` is as in `outline/mentions.py`.
+WORD = "word"  # A use of a name that no source shows. See `word`.
 
 # Inputs. Each has a state, which the store keeps.
 FILE = "file"  # With `name` NAMED, one that code names in a string and no Python has read.
@@ -39,6 +39,14 @@ WROTE = "wrote"
 MADE = "made"  # A folder.
 CHILD = "child"  # `path` is the file of its nodes.
 
+# How a recorded word uses its name. `outline/mentions.py` adds the ways that only source shows.
+ANYWHERE = "?"  # An attribute of something unknown, a fixture's name, or a string.
+AS_VALUE = "@"  # Something imported is handed on whole. If it is a module, all its names count.
+CLASSES_OF = "^"  # A framework keeps the classes that the module defines.
+MODEL = "%"  # The name is `module.Class`, and we hear of each instance of that class.
+INSTANCE_OF = "+"
+WANTED = "!"  # Something tried to import the module.
+
 EVERY_VARIABLE = "*"
 MAIN_BLOCK = "<main>"  # The function that stands for `if __name__ == "__main__":`.
 
@@ -50,6 +58,10 @@ class Node(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.kind} {':'.join(filter(None, (self.path, self.name)))}".rstrip()
+
+
+def word(mark: str, name: str) -> Node:
+    return Node(WORD, "", f"{mark}:{name}")
 
 
 WHOLE_PROCESS = Node(PROCESS)

@@ -10,7 +10,7 @@ import os
 import sys
 
 from bulldogger.host.paths import OUR_FOLDER, PACKAGE_FOLDERS, file_of_url, package_of
-from bulldogger.host.unpatched import exists, read_file, real
+from bulldogger.host.unpatched import exists, names_in, read_file, real
 
 ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 
@@ -36,11 +36,11 @@ class Copies:
     @functools.cached_property
     def _folders_by_top(self) -> dict[str, list[str]]:
         """Packages are kept in the root, in a folder such as `src`, or in `src` under that."""
-        inner = [real.join(self._root, name) for name in _names_in(self._root) if "." not in name]
+        inner = [real.join(self._root, name) for name in names_in(self._root) if "." not in name]
         inner = [folder for folder in inner if not exists(real.join(folder, "__init__.py"))]
         found: dict[str, list[str]] = {}
         for folder in [self._root, *inner, *(real.join(each, "src") for each in inner)]:
-            for name in () if folder.endswith(PACKAGE_FOLDERS) else _names_in(folder):
+            for name in () if folder.endswith(PACKAGE_FOLDERS) else names_in(folder):
                 found.setdefault(name.removesuffix(".py"), []).append(folder)
         return found
 
@@ -62,7 +62,7 @@ class Siblings:
     def editable(self) -> list[str]:
         found = []
         for folder in (e for e in sys.path if type(e) is str and e.endswith(PACKAGE_FOLDERS)):
-            for name in (each for each in _names_in(folder) if each.endswith(".dist-info")):
+            for name in (each for each in names_in(folder) if each.endswith(".dist-info")):
                 with contextlib.suppress(OSError, ValueError):
                     text = read_file(real.join(folder, name, "direct_url.json")).decode()
                     if '"editable":true' in text.replace(" ", ""):
@@ -79,9 +79,3 @@ class Siblings:
             if any(exists(real.join(folder, marker)) for marker in ROOT_MARKERS):
                 around = [real.join(folder, "")]
         return (*around, *self.editable)
-
-
-def _names_in(folder: str) -> list[str]:
-    with contextlib.suppress(OSError):
-        return real.listdir(folder)
-    return []

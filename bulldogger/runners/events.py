@@ -119,8 +119,11 @@ class Listener:
     def fixture_finished(self, key: str) -> None:
         pass
 
-    def fixture_holds(self, key: str, value: object) -> None:
-        """What its tests share: once when it has been set up, and once before it is torn down."""
+    def fixture_made(self, key: str, value: object) -> None:
+        """With what its tests will share, if the project has made that."""
+
+    def fixture_spent(self, key: str, value: object) -> None:
+        """With the same, just before it is torn down."""
 
     def fixture_used(self, key: str) -> None:
         """By the fixture that is being set up, by the running test, or else by the next."""

@@ -10,23 +10,18 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 
+from bulldogger.impact import nodes
 from bulldogger.impact.outline.scan import Dotted, Scan, dotted_of
 from bulldogger.source.modules import Import, imports_in, stem_of
 
 GLOBAL = ""
-ANYWHERE = "?"  # An attribute of something unknown, a fixture's name, or a string.
-AS_VALUE = "@"  # Something imported is handed on whole. If it is a module, all its names count.
+ANYWHERE, AS_VALUE = nodes.ANYWHERE, nodes.AS_VALUE
 IMPORTS = "<"  # NAME is a top-level module, or `package.module`.
 STAR = "*"  # `from NAME import *`
 DEFINES = "="
 DOCSTRING = '"'
 HANDED = "&"  # It is used other than by calling it, so its signature may be looked at.
 FILE_NAME = "/"  # In a string.
-# These come from a recording only:
-CLASSES_OF = "^"  # A framework keeps the classes that the module defines.
-MODEL = "%"  # NAME is `module.Class`, and we hear of each instance of that class.
-INSTANCE_OF = "+"
-WANTED = "!"  # Something tried to import the module.
 
 ANY_MODULE = "*"  # As a NAME after `AS_VALUE`: the code looks for a module by a computed name.
 

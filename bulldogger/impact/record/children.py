@@ -52,8 +52,8 @@ class ChildSink:
     def note_loaded_by_library(self, node: Node, frame: FrameType) -> None:
         pass  # No other test shares this process's caches.
 
-    def note_package(self, package: Node, importer: Node | None) -> None:
-        self.note(package)
+    def note_for(self, user: Node, node: Node) -> None:
+        self.note(node)
 
     def note_written(self, node: Node) -> None:
         self.note(node)

@@ -149,11 +149,9 @@ class Inputs:
         self._note_path(nodes.EXISTS, target, frame)
 
     def _on_import(self, frame: FrameType | None, name: str, file: object, *_: object) -> None:
-        if type(file) is not str:
-            self._tracer.on_wanted(name, frame)
-        elif is_installed(file):
+        if type(file) is str and is_installed(file):
             self._tracer.on_installed(file, frame)
-        else:  # An extension module, built in place.
+        elif type(file) is str:  # An extension module, built in place.
             self._tracer.sink.note_for_process(Node(nodes.FILE, self._project.relative(file)))
 
     def _on_variable(

@@ -31,11 +31,12 @@ class ImpactListener(Listener):
         self._hub = hub
         self._recorder = recorder
         self._main = MainProcess(hub, recorder.started)
-        self.owed = 0  # How many of the skipped tests the run has shown to be needed after all.
+        self.owes_tests = False  # Whether the run has shown skipped tests to be needed after all.
         self._scopes: Scopes = recorder.run_tests()
         self._scopes.run_once.sources.stored = self._main.stored_writers()
         self._journal = self._scopes.journal
         self._leftovers = Leftovers(self._journal, self._scopes.run_once.modules)
+        self._scopes.run_once.after_import = self._leftovers.after_import
         self._pid = real.getpid()
         self._spool: Spool | None = None
         # By thread: the test's scope, and when each attempt at it began.
@@ -75,8 +76,11 @@ class ImpactListener(Listener):
             self._ended_fixtures.append(number)
             self._journal.flush()
 
-    def fixture_holds(self, key: str, value: object) -> None:
-        self._leftovers.fixture_holds(key, value)
+    def fixture_made(self, key: str, value: object) -> None:
+        self._leftovers.fixture_made(key, value)
+
+    def fixture_spent(self, key: str, value: object) -> None:
+        self._leftovers.fixture_spent(key, value)
 
     def fixture_used(self, key: str) -> None:
         if self._fixtures:
@@ -130,7 +134,7 @@ class ImpactListener(Listener):
         if spool.is_main:
             try:
                 with self._recorder.paused():
-                    self.owed = self._main.finish([self._journal.records, *spool.journals()])
+                    self.owes_tests = self._main.finish([self._journal.records, *spool.journals()])
             finally:
                 spool.remove()
             self._forget_run()

@@ -61,13 +61,13 @@ class MainProcess:
             self._selection = Selection(run_all=problem.message.rstrip("."))
         return frozenset(test.key for test in self._selection.skipped)
 
-    def finish(self, journals: Iterable[list[Record]]) -> int:
-        """Returns how many of the skipped tests must now run too."""
+    def finish(self, journals: Iterable[list[Record]]) -> bool:
+        """True if some of the skipped tests must now run too."""
         run = MergedRun(self._started)
         for records in journals:
             run.take(records)
         if not (run.tests or run.collected or run.unloadable):
-            return 0
+            return False
         run.take_children()
         run.nodes[:] = map(self._with_usual_folder, run.nodes)
         self._hide_secrets(run)
@@ -89,7 +89,7 @@ class MainProcess:
         if surprises.owed:
             more = count(len(surprises.owed), "skipped test")
             notices.say(f"bulldogger: {more} must run too, because {plain(surprises.owed_for)}")
-        return len(surprises.owed)
+        return bool(surprises.owed)
 
     def _with_usual_folder(self, node: Node) -> Node:
         """Its path differs between machines, and under `uv run --with` between runs."""

@@ -9,6 +9,7 @@ from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import journal
 from bulldogger.impact.record.journal import Record
+from bulldogger.impact.record.leftovers import Leftover
 
 
 class TestRun(NamedTuple):
@@ -40,7 +41,7 @@ class MergedRun:
     in_order: dict[tuple[int, int], TestRun] = field(default_factory=dict)
     collected: dict[str, Collected] = field(default_factory=dict)
     serves: dict[int, set[int]] = field(default_factory=lambda: collections.defaultdict(set))
-    left: dict[int, set[str]] = field(default_factory=lambda: collections.defaultdict(set))
+    left: dict[int, set[Leftover]] = field(default_factory=lambda: collections.defaultdict(set))
     short_lived: dict[int, bool] = field(default_factory=dict)
     failed_fixtures: set[int] = field(default_factory=set)
     unloadable: set[str] = field(default_factory=set)
@@ -77,7 +78,7 @@ class MergedRun:
                 writer = at[fields[0]]
                 self.short_lived[writer] = fields[1] and self.short_lived.get(writer, True)
             elif kind == journal.LEFT:
-                self.left[at[fields[0]]].update(fields[1])
+                self.left[at[fields[0]]].update(map(Leftover._make, fields[1]))
             elif kind == journal.OUTLINE:
                 self.outlines[fields[0], fields[1]] = fields[2]
             elif kind == journal.LATE:

@@ -12,7 +12,7 @@ Both are found by walking up the stack. That is slow, so a thread does it only w
 """
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from types import FrameType
 from typing import Any
 
@@ -54,6 +54,8 @@ class RunOnce:
         self.modules: dict[object, str] = {}  # The paths of the project's, by name.
         self._lifetimes: dict[CodeTag, _Lifetime] = {}
         self._scope_needs: list[int] = []  # Filled when the scope ends.
+        self.after_import: Callable[[], None] = lambda: None  # At the first call that follows one.
+        self._has_imported = False
         self.sources = LoadedSources(project, records)
 
     def new_scope(self, log: list[int]) -> None:
@@ -74,6 +76,7 @@ class RunOnce:
         if module != "__main__":  # The main module's statements are the whole process.
             tag.node = Node(nodes.IMPORT, path)
             self._import_calls.clear()
+            self._has_imported = True
             self.watchful.add(real.get_ident())
             self._calls.rearm()
 
@@ -89,6 +92,9 @@ class RunOnce:
             again &= is_import
             if is_import:
                 self._import_calls[tag.number] = calls + 1
+            elif self._has_imported:
+                self._has_imported = False
+                self.after_import()
         if tag.writer is not None and frame.f_code.co_name[0] != "<":  # Not a lambda in it.
             again |= self._on_writer(tag, frame, log)
         return is_import, again

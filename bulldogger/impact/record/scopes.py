@@ -115,9 +115,8 @@ class Scopes:
             self.run_once.serve(number(tag.node), [number(node)])
             self._calls.watch(code, tag, module)
 
-    def note_package(self, package: Node, importer: Node | None) -> None:
-        user = self.journal.number(importer) if importer else self._process
-        self.run_once.serve(user, [self.journal.number(package)])
+    def note_for(self, user: Node, node: Node) -> None:
+        self.run_once.serve(self.journal.number(user), [self.journal.number(node)])
 
     def note_written(self, node: Node) -> None:
         self.journal.number(node)

@@ -22,9 +22,3 @@ class ModuleTag(CodeTag):
     """Its node has a path once it is known to be a module of the project, and not the main one."""
 
     __slots__ = ()
-
-
-class ProbeTag(CodeTag):
-    """For a library's function whose arguments we read at each call."""
-
-    __slots__ = ()

@@ -17,11 +17,12 @@ from bulldogger.host.unpatched import real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record import libraries
-from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag, ProbeTag
+from bulldogger.impact.record.tags import IS_FUNCTION, CodeTag, ModuleTag
 from bulldogger.monitor.first_calls import FirstCalls
 from bulldogger.project.layout import Project
 
 _IMPORT_MODULE = importlib.import_module.__code__
+_IMPORTLIB = sys.modules["_frozen_importlib"]
 _CALLED = 2  # How many frames above `_on_call` the called function's is.
 _SHARED_SLOT = "bulldogger.monitor.tracing"  # On 3.11, beside another tracer, it comes between.
 
@@ -49,8 +50,8 @@ class Sink(Protocol):
 
     def note_loaded_by_library(self, node: Node, frame: FrameType) -> None: ...
 
-    def note_package(self, package: Node, importer: Node | None) -> None:
-        """Another package imports it; with None, the runner or the interpreter."""
+    def note_for(self, user: Node, node: Node) -> None:
+        """Whoever relies on `user` relies on the node too."""
 
     def note_written(self, node: Node) -> None: ...
 
@@ -66,12 +67,14 @@ class Tracer:
         self.project = project
         self.calls: FirstCalls[CodeTag] = FirstCalls(self._on_call, self._on_loss)
         self._import_module = CodeTag(Node(nodes.WORD))
-        self._probe = ProbeTag(Node(nodes.WORD))
+        self._find_spec = CodeTag(Node(nodes.WORD))
+        self._probe = CodeTag(Node(nodes.WORD))
         self._packages: set[tuple[str, str]] = set()  # Those that have been imported.
 
     def send_to(self, sink: Sink) -> None:
         self.sink = sink
         self.calls.watch(_IMPORT_MODULE, self._import_module, "importlib")
+        self.calls.watch(_IMPORTLIB._find_spec.__code__, self._find_spec, _IMPORTLIB.__name__)
         self.calls.rearm()
 
     def owns(self, frame: FrameType) -> bool:
@@ -108,17 +111,12 @@ class Tracer:
             self.sink.note(node, importer)
         else:
             other = importer and package_of(importer.f_code.co_filename)
-            self.sink.note_package(node, Node(nodes.PACKAGE, *other) if other else None)
-
-    def on_wanted(self, name: str, frame: FrameType | None) -> None:
-        """An import may fail now, and succeed once the project has a module of that name."""
-        if not self._is_a_library(name):
-            self.sink.note(Node(nodes.WORD, "", "!:" + name), frame)
+            self.sink.note_for(Node(nodes.PACKAGE, *other) if other else nodes.WHOLE_PROCESS, node)
 
     def on_use_by_name(self, name: str, frame: FrameType | None) -> None:
         """As when a pickle names a class."""
         if not self._is_a_library(name):
-            self.sink.note(Node(nodes.WORD, "", "@:" + name.rpartition(".")[2]), frame)
+            self.sink.note(nodes.word(nodes.AS_VALUE, name.rpartition(".")[2]), frame)
         elif package := package_of(_file_loaded_as(name)):
             self.sink.note(Node(nodes.PACKAGE, *package), frame)
 
@@ -143,8 +141,9 @@ class Tracer:
             if tag is self._import_module:
                 self._on_import_by_name(frame)
             elif tag is self._probe:
-                for node in libraries.asked_for(frame):
-                    self.sink.note(node, frame)
+                self._on_probe(frame)
+            elif tag is self._find_spec:
+                self._on_search(frame)
             elif isinstance(tag, ModuleTag):
                 self._on_module(tag, frame)
             else:
@@ -155,6 +154,20 @@ class Tracer:
             self.sink.fault(error)
             return False
         return True
+
+    def _on_probe(self, frame: FrameType) -> None:
+        for node in libraries.asked_for(frame):
+            self.sink.note(node, frame)
+            if node.kind == nodes.TEMPLATE and (keeper := libraries.macro_file_above(frame)):
+                self.sink.note_for(keeper, node)
+
+    def _on_search(self, frame: FrameType) -> None:
+        """A search for a module may fail now, and succeed once the project has one of that name."""
+        name = frame.f_locals.get("name")
+        if type(name) is str and not self._is_a_library(name):
+            asker = _outside_the_standard_library(frame)
+            if asker is None or not is_our_file(asker.f_code.co_filename):
+                self.sink.note(nodes.word(nodes.WANTED, name), asker)
 
     def _on_module(self, tag: ModuleTag, frame: FrameType) -> None:
         code, module = frame.f_code, module_of(frame)
@@ -218,7 +231,6 @@ class Tracer:
         name = frame.f_locals.get("name")
         if type(name) is not str:
             return
-        self.on_wanted(name, frame)
         for caller in callers(frame.f_back):
             is_ours = self.owns(caller)
             if not is_ours and libraries.is_runner(module_of(caller)):
@@ -237,7 +249,7 @@ class Tracer:
 
     def _note_words(self, code: CodeType, frame: FrameType | None) -> None:
         for name in code.co_names:
-            self.sink.note(Node(nodes.WORD, "", f"?:{name}"), frame)
+            self.sink.note(nodes.word(nodes.ANYWHERE, name), frame)
         for inner in code.co_consts:
             if type(inner) is CodeType:
                 self._note_words(inner, frame)

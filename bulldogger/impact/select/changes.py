@@ -10,7 +10,7 @@ import collections
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Change, Node
 from bulldogger.impact.outline import build, mentions, state_writers
-from bulldogger.impact.outline.build import Outline, Statement
+from bulldogger.impact.outline.build import FunctionOutline, Outline, Statement
 from bulldogger.impact.select.diff import EMPTY, Diff, Edit
 from bulldogger.impact.select.order import moves_between
 from bulldogger.impact.select.propagate import NAMESPACE, UNIMPORTABLE, WIDE, Propagation
@@ -67,8 +67,10 @@ class _Follower:
         source = Node(nodes.SOURCE, path)
         self.start(source, "added")
         self._propagation.reach(Node(NAMESPACE, path), "is in", source)
-        for name in {mentions.module_name(path), *path.split("/")[:-1]} - self._index.folders:
-            self._propagation.reach_word(mentions.WANTED, name, source)
+        for name in sorted(
+            {*path.split("/")[:-1]} - self._index.folders | {mentions.module_name(path)}
+        ):
+            self._propagation.reach_word(nodes.WANTED, name, source)
         if path.rpartition("/")[2] == "conftest.py":
             self._statements(path, EMPTY, self._index.outline(path))
         elif importers := self._index.importers(path):
@@ -84,20 +86,24 @@ class _Follower:
                 continue
             node = Node(nodes.FUNCTION, path, name)
             self.start(node, _how(was, now))
-            self._writes(node, *(set(each.writes if each else ()) for each in (was, now)))
+            self._writes(node, [each for each in (was, now) if each])
             self._dropped_imports(node, was.words if was else "", now.words if now else "")
             if was and now and was.docstring != now.docstring:
                 self._docstring(node)
             if was and now and was.is_generator != now.is_generator:
                 self._propagation.reach(Node(nodes.NAME, path, name), "is another kind of", node)
 
-    def _writes(self, function: Node, before: set[str], after: set[str]) -> None:
-        """What it leaves for later tests. The project's own state is also checked as they run."""
-        for target in sorted(before | after):
-            if not self._propagation.is_librarys_state(target):
-                self._propagation.alter(function, target)
-            elif target in before ^ after and not target.startswith(_ENVIRON):
-                self._propagation.reach(nodes.WHOLE_PROCESS, "may be changed by", function)
+    def _writes(self, function: Node, versions: list[FunctionOutline]) -> None:
+        """What it leaves for later tests, as far as its source shows."""
+        propagation = self._propagation
+        for target in sorted({target for each in versions for target in each.writes}):
+            if target.startswith(_ENVIRON):
+                words = {word for each in versions for word in each.words.split()}
+                propagation.reach_all(self._index.variables_named_in(words), "is set by", function)
+            elif not propagation.is_librarys_state(target):
+                propagation.alter(function, target)
+            elif sum(target in each.writes for each in versions) == 1:
+                propagation.reach(nodes.WHOLE_PROCESS, "may be changed by", function)
 
     def _dropped_imports(self, cause: Node, before: str, after: str) -> None:
         """`import a.b` gives `a` its `b` everywhere, also for code that imports only `a`."""

@@ -108,11 +108,23 @@ class NameIndex:
     def packages_importing(self, name: str) -> list[Node]:
         """Of the installed packages that the tests have loaded."""
         imports_of = self._present.packages.imports_of
-        return [each for each in self._packages if name in imports_of(each.path, each.name)]
+        loaded = self._inputs[nodes.PACKAGE]
+        return [each for each in loaded if name in imports_of(each.path, each.name)]
+
+    def variables_named_in(self, words: set[str]) -> list[Node]:
+        """Of the environment's, those that tests have read."""
+        return [
+            each
+            for each in self._inputs[nodes.ENV]
+            if f"{mentions.ANYWHERE}:{mentions.string_name(each.name)}" in words
+        ]
 
     @functools.cached_property
-    def _packages(self) -> list[Node]:
-        return [node for node in self.store.inputs() if node.kind == nodes.PACKAGE]
+    def _inputs(self) -> dict[str, list[Node]]:
+        by_kind = collections.defaultdict(list)
+        for node in self.store.inputs():
+            by_kind[node.kind].append(node)
+        return by_kind
 
     def imported_by(self, statement: Statement) -> list[str]:
         marked = (word[2:] for word in statement.words.split() if word[0] == mentions.IMPORTS)

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bulldogger.host.paths import PACKAGE_FOLDERS
-from bulldogger.host.unpatched import read_file, real
+from bulldogger.host.unpatched import names_in, read_file, real
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.project.layout import Project
 
@@ -44,7 +44,7 @@ def usual_folders() -> list[str]:
 class Packages:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._entries = functools.cache(_entries)
+        self._entries = functools.cache(names_in)
         self._distributions = functools.cache(self._find_distributions)
         self.imports_of = functools.cache(self._find_imports)
 
@@ -60,13 +60,13 @@ class Packages:
 
     def state(self, folder: str, top: str) -> str | None:
         """Its version and a digest, or None if it is gone. An empty folder means the usual ones."""
-        versions, files = set(), []
+        versions = set()
+        files: list[tuple[str, str]] = []
         for place, owners in self._places(folder, top):
             for each in owners:
-                rows = list(self._hashes(each, place, top))
-                is_ours = len(rows) < len(_rows(each, top))  # Its version changes with each build.
-                versions.add("" if is_ours else each.version)
-                files += rows
+                # The version of the project's own package may change with each build.
+                versions.add("" if self._project.copies.has_original(top) else each.version)
+                files += self._hashes(each, place, top)
             if not owners:
                 files += [(name, _stamp(real.join(place, name))) for name in self._walk(place, top)]
         digest = digest_of(ascii(sorted(files)).encode())
@@ -143,12 +143,6 @@ def _stamp(file: str) -> str:
         status = real.stat(file)
         return f"{status.st_mtime_ns} {status.st_size}"
     return ""
-
-
-def _entries(folder: str) -> list[str]:
-    with contextlib.suppress(OSError):
-        return sorted(real.listdir(folder))
-    return []
 
 
 def _read(*parts: str) -> bytes:

@@ -110,7 +110,7 @@ class Propagation:
 
     def reshape(self, cause: Node, header: Statement) -> None:
         """A library that makes a class may keep it: an ORM has all its models behind their base."""
-        self.reach_word(mentions.CLASSES_OF, mentions.module_name(cause.path), cause)
+        self.reach_word(nodes.CLASSES_OF, mentions.module_name(cause.path), cause)
         ancestors = self._ancestors_in_a_library(cause.path, header, set())
         if ancestors is not None:
             self.reach(Node(WIDE, cause.path), "holds", cause)
@@ -218,7 +218,7 @@ class Propagation:
             self.reach(node, why, cause)
 
     def reach_word(self, qualifier: str, name: str, cause: Node) -> None:
-        self.reach(Node(nodes.WORD, "", f"{qualifier}:{name}"), "may be", cause)
+        self.reach(nodes.word(qualifier, name), "may be", cause)
 
     def is_librarys_state(self, target: str) -> bool:
         """`os.environ` is. The `json` in `json.load` is only its name."""
@@ -276,14 +276,14 @@ class Propagation:
         # A member is matched by its bare name. That is too blunt for one whose own line is as it
         # was, so there we go by its class alone.
         model = f"{mentions.module_name(path)}.{owner}"
-        is_model = self._store.number(Node(nodes.WORD, "", f"{mentions.MODEL}:{model}"))
+        is_model = self._store.number(nodes.word(nodes.MODEL, model))
         if not owner or is_model or self.touched[node][0] != _SET_BY:
             self._follow_mentions(node, "mentions", spared)
         self.reach(Node(nodes.FUNCTION, path, node.name), "is bound to", node)
         inside = [name for name in found.functions if name.startswith(node.name + ".")]
         self.reach_all((Node(nodes.FUNCTION, path, name) for name in inside), "is part of", node)
         if is_model:  # A change to its fields goes on through its shape.
-            self.reach_word(mentions.INSTANCE_OF, model, node)
+            self.reach_word(nodes.INSTANCE_OF, model, node)
             return
         if owner:
             # A library or a metaclass may read a member that no code of the project names.
@@ -395,7 +395,7 @@ class Propagation:
                 self.reach(Node(UNIMPORTABLE, importer.path), "imports", node)
             else:
                 self.reach(importer, "imports", node)
-        for qualifier in (mentions.AS_VALUE, mentions.CLASSES_OF):
+        for qualifier in (mentions.AS_VALUE, nodes.CLASSES_OF):
             self.reach_word(qualifier, mentions.module_name(node.path), node)
 
     def _statements(self, node: Node) -> list[Statement]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from bulldogger.host import notices
 from bulldogger.host.git import git
-from bulldogger.host.unpatched import exists, make_folder, now, real
+from bulldogger.host.unpatched import make_folder, names_in, now, real
 from bulldogger.impact.select.diff import Diff, diff_from_baseline
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
@@ -101,5 +101,5 @@ def _keep(content: bytes, kind: str, output: str) -> None:
 def _copies(output: str) -> list[str]:
     """The latest first."""
     folder = real.join(output, _FOLDER)
-    names = sorted(real.listdir(folder) if exists(folder) else (), reverse=True)
+    names = reversed(names_in(folder))
     return [real.join(folder, name) for name in names if name.rpartition(".")[2] in _KEPT]

@@ -5,14 +5,14 @@ test may now leave something that breaks a later one, which was skipped. Either 
 were left out are *owed*: they are marked stale, with all that must run beside them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from bulldogger.host.paths import is_test_file
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Chain, Change, Node, Reason
 from bulldogger.impact.outline import build
-from bulldogger.impact.record.leftovers import IN_A_LIBRARY
-from bulldogger.impact.record.merged_run import MergedRun
+from bulldogger.impact.record.merged_run import MergedRun, TestRun
 from bulldogger.impact.select.affected import impact_of
 from bulldogger.impact.select.diff import EMPTY, Diff
 from bulldogger.impact.select.present import Present
@@ -20,7 +20,8 @@ from bulldogger.impact.store import ledger
 from bulldogger.impact.store.database import Database, StoredTest
 
 LEFT = "was left changed by a test"
-_MOST_FACTS = 50_000
+MAY_BE_LEFT = "may have been left changed by an edited test"
+_MOST_PLACES = 50_000
 
 
 @dataclass
@@ -51,33 +52,71 @@ def unproven_passes(store: Database, run: MergedRun, before: Mapping[str, Stored
     return doubts
 
 
+def edited_tests(
+    store: Database, run: MergedRun, before: Mapping[str, StoredTest]
+) -> list[TestRun]:
+    """Those that pass, and are new or have other test code than when they last did."""
+    query = "SELECT path, name, at FROM changes WHERE kind = ?"
+    rows = store.execute(query, (nodes.FUNCTION,))
+    times = {Node(nodes.FUNCTION, path, name): at for path, name, at in rows if is_test_file(path)}
+    edited_at = {at: times[node] for at, node in enumerate(run.nodes) if node in times}
+    found = []
+    for key, test in run.tests.items():
+        passed_at = before[key].passed_at if key in before else None
+        edits = (edited_at[at] for at in edited_at.keys() & test.needs)
+        if test.outcome == "passed" and (passed_at is None or max(edits, default=0) > passed_at):
+            found.append(test)
+    return found
+
+
 def readers_of_leftovers(
-    store: Database, present: Present, run: MergedRun, tests: dict[str, StoredTest]
+    store: Database,
+    present: Present,
+    run: MergedRun,
+    tests: dict[str, StoredTest],
+    edited: list[TestRun],
 ) -> dict[str, Chain]:
-    """Those that did not run. New facts are learnt once all their readers have run with them."""
+    """Those that did not run. A place becomes familiar once all its readers have run with it."""
     known = store.meta("leftovers", [])
     familiar = set(known)
-    fresh = [
-        run.nodes[at]
-        for at, facts in run.left.items()
-        if _tell_of_the_project(facts - familiar, run.nodes[at], store)
-    ]
-    if any(node.kind == nodes.ENV for node in fresh):
-        fresh.append(Node(nodes.ENV, "", nodes.EVERY_VARIABLE))
-    left_out = tests.keys() - run.tests.keys()
+    fixtures = {run.nodes[at].name for at in run.left if run.nodes[at].kind == nodes.FIXTURE}
+    changeable = fixtures | set(store.meta("changeable_fixtures", ()))
+    store.set_meta("changeable_fixtures", sorted(changeable))
     readers = {}
-    if fresh and left_out:
-        diff = Diff(inputs=[Change(node, LEFT) for node in fresh])
-        readers = impact_of(diff, store, present, tests).first_chains(left_out)
+    if left_out := tests.keys() - run.tests.keys():
+        changes = [Change(node, LEFT) for node in _news(store, run, familiar, bool(edited))]
+        # An edited test may now leave less in it too, or something that we cannot see.
+        changes += [
+            Change(f, MAY_BE_LEFT) for f in _fixtures_of(edited, run) if f.name in changeable
+        ]
+        readers = impact_of(Diff(inputs=changes), store, present, tests).first_chains(left_out)
     if not readers:
-        facts = sorted(set[str]().union(*run.left.values()) - familiar)
-        store.set_meta("leftovers", (known + facts)[-_MOST_FACTS:])
+        seen = {digest for left in run.left.values() for each in left for digest in each[:2]}
+        store.set_meta("leftovers", (known + sorted(seen - familiar))[-_MOST_PLACES:])
     return readers
 
 
-def _tell_of_the_project(facts: set[str], node: Node, store: Database) -> bool:
+def _news(store: Database, run: MergedRun, familiar: set[str], is_edited: bool) -> Iterator[Node]:
+    """What the project's code now writes shows in its source. What a test has it write does not."""
+    for at, left in run.left.items():
+        node = run.nodes[at]
+        if is_edited:
+            news = [each for each in left if each.place not in familiar or each.is_overwritten]
+        else:
+            news = [each for each in left if each.container not in familiar]
+        if news and not (all(each.is_in_a_library for each in news) and _is_borrowed(node, store)):
+            yield node
+            if node.kind == nodes.ENV:
+                yield Node(nodes.ENV, "", nodes.EVERY_VARIABLE)
+
+
+def _is_borrowed(name: Node, store: Database) -> bool:
     """An object that a library has made for itself, such as a signal, changes all the time."""
-    if not facts or not all(fact.startswith(IN_A_LIBRARY) for fact in facts):
-        return bool(facts)
-    statements = (store.outline(node.path) or EMPTY).statements
-    return not any(each.form == build.IMPORT and node.name in each.binds for each in statements)
+    statements = (store.outline(name.path) or EMPTY).statements
+    forms = [each.form for each in statements if name.name in each.binds]
+    return name.kind == nodes.NAME and set(forms) <= {build.IMPORT}
+
+
+def _fixtures_of(tests: list[TestRun], run: MergedRun) -> list[Node]:
+    found = {at for test in tests for at in test.needs if run.nodes[at].kind == nodes.FIXTURE}
+    return sorted(run.nodes[at] for at in found)

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from bulldogger.host.unpatched import now, real
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Chain, Change, Node
-from bulldogger.impact.outline import build, mentions
+from bulldogger.impact.outline import build
 from bulldogger.impact.record.invocation import is_under
-from bulldogger.impact.record.merged_run import MergedRun
+from bulldogger.impact.record.merged_run import MergedRun, TestRun
 from bulldogger.impact.select import new_tests, reasons
 from bulldogger.impact.select.affected import impact_of
 from bulldogger.impact.select.diff import Diff, input_state, source_of
@@ -111,7 +111,7 @@ class Update:
         remaining = {key: before[key] for key in before.keys() - gone}
         doubts = shared_state.unproven_passes(store, run, remaining)
         self._add_tests(before, [each[0] if each else 0 for each in numbers], doubts.unproven)
-        self._add_owed(doubts)
+        self._add_owed(doubts, shared_state.edited_tests(store, run, before))
         store.set_unfound(new_tests.after_run(store, run, outlines, self._covered))
         store.set_meta("runner", self._runner)
         store.set_meta("runner_config", list(store.runner_config))
@@ -164,10 +164,10 @@ class Update:
             return None
         if node.kind == nodes.ENV and node.name.startswith(("BULLDOGGER_", "PYTEST_XDIST_")):
             return None
-        if node.kind == nodes.WORD and node.name.startswith(mentions.WANTED):
+        if node.kind == nodes.WORD and node.name.startswith(nodes.WANTED):
             name = node.name[2:].lstrip(".")  # Only an import that failed is of interest.
-            wanted = f"{mentions.WANTED}:{name.rpartition('.')[2]}"
-            return None if name in self._imported else node._replace(name=wanted)
+            wanted = nodes.word(nodes.WANTED, name.rpartition(".")[2])
+            return None if name in self._imported else wanted
         if node.kind in nodes.AT_A_PATH and self._files.is_scratch(node.path):
             return None
         if real.isabs(node.path):
@@ -253,11 +253,12 @@ class Update:
         note_how_to_name(store, self._runner, [*ran, *waiting])
         self._add_attempts(unchanged, unproven)
 
-    def _add_owed(self, doubts: shared_state.Doubts) -> None:
+    def _add_owed(self, doubts: shared_state.Doubts, edited: list[TestRun]) -> None:
         """A skipped test is also stale by now if another has written a file that it reads."""
         store, run = self._store, self._run
         tests = store.tests()
-        owed = doubts.owed | shared_state.readers_of_leftovers(store, self._present, run, tests)
+        readers = shared_state.readers_of_leftovers(store, self._present, run, tests, edited)
+        owed = doubts.owed | readers
         skipped = [key for key, test in run.collected.items() if test.is_skipped and key in tests]
         for key in skipped:
             if (stale := tests[key].stale) is not None and key not in owed:

@@ -54,9 +54,13 @@ class SelectionPlugin:
                 self._note_fixtures(getattr(request, "_pyfuncitem", None), request)
             hub.emit("fixture_finished", key)
             fixturedef.addfinalizer(lambda: hub.emit("fixture_started", key))
-        shared = request.cls if value is None and fixturedef.scope == "class" else value
-        hub.emit("fixture_holds", key, shared)
-        fixturedef.addfinalizer(lambda: hub.emit("fixture_holds", key, shared))
+        code = getattr(fixturedef.func, "__code__", None)
+        shared = value if code and hub.project.owns(code.co_filename) else None
+        if shared is None and fixturedef.scope == "class":
+            shared = request.cls
+        if shared is not None:
+            hub.emit("fixture_made", key, shared)
+            fixturedef.addfinalizer(lambda: hub.emit("fixture_spent", key, shared))
         return value
 
     @pytest.hookimpl(tryfirst=True)

@@ -60,14 +60,14 @@ class SelectionAdapter:
                 return wrapped(*args, **kwargs)
             is_class = key_of is class_key
             if is_class and not sets_up:
-                self._hub.emit("fixture_holds", key_of(owner), owner)
+                self._hub.emit("fixture_spent", key_of(owner), owner)
             self._hub.emit("fixture_started", key_of(owner))
             try:
                 return wrapped(*args, **kwargs)
             finally:
                 self._hub.emit("fixture_finished", key_of(owner))
                 if is_class and sets_up:
-                    self._hub.emit("fixture_holds", key_of(owner), owner)
+                    self._hub.emit("fixture_made", key_of(owner), owner)
 
         return on_fixture
 

@@ -101,6 +101,7 @@ EDITS = {
     "unused import in a test": Edit("shop/test_plain.py", UNUSED, "", "plain"),
     "unused import in models": Edit(MODELS, UNUSED, "", ""),
     "unused import in views": Edit("shop/views.py", UNUSED, "", ""),
+    "new app configuration": Edit("shop/apps.py", None, "", "all"),
     "field": Edit(MODELS, "=9", "=10", "all"),
     "setting": Edit("settings.py", "SLASH = True", "SLASH = False", "all"),
 }

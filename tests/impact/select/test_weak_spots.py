@@ -234,6 +234,19 @@ CASES = {
         ("w", "old", "new"),
         {"w": "old"},
     ),
+    "macros_of_macros": Case(
+        """
+        import jinja2
+        pages = jinja2.Environment(loader=jinja2.FileSystemLoader("{}"))
+        def check(): return pages.get_template("page").render() == "old"
+        """,
+        ("inner", "old", "new"),
+        {
+            "page": "{% import 'outer' as o %}{{ o.f() }}",
+            "outer": "{% import 'inner' as i %}{% macro f() %}{{ i.g() }}{% endmacro %}",
+            "inner": "{% macro g() %}old{% endmacro %}",
+        },
+    ),
     "kept_variable": Case(
         "import library\ndef check(): return not library.variable()", None, env={"KEPT_MODE": "1"}
     ),

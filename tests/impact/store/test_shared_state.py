@@ -6,9 +6,11 @@ import pytest
 
 from edits import RUNNERS
 
-CONF = "SETTINGS = {'unit': 'EUR'}\nclass Shop: open = True\ndef use(unit): SETTINGS['unit'] = unit"
+CONF = "SETTINGS = {'unit': 'EUR'}\nclass Shop:\n open = True\n def go(_): return 1\n"
+CONF += "def use(unit): SETTINGS['unit'] = unit"
 TESTS = """
-    import os, unittest, conf
+    import logging, os, unittest, conf
+    from unittest import mock
     class T(unittest.TestCase):
         @classmethod
         def setUpClass(cls): cls.rows = []
@@ -22,12 +24,18 @@ LEAKS = {
     "class attribute": ("type(conf.Shop()).open = False", "conf.Shop.open"),
     "variable": ("os.environ.update(PUBLIC='1')", "not os.getenv('PUBLIC')"),
     "class fixture": ("self.rows.append(1)", "not self.rows"),
+    "patch": ("conf.Shop.go = lambda _: 0", "conf.Shop().go()"),
+    "patch by name": ("mock.patch('conf.Shop.go', lambda _: 0).start()", "conf.Shop().go()"),
+    "logging": ("logging.disable()", "logging.getLogger().isEnabledFor(50)"),
+    "huge number": ("conf.use(10**5000)", "conf.SETTINGS['unit'] == 'EUR'"),
+    "late module": ("import late; late.use('USD')", "__import__('late').SETTINGS['unit'] < 'U'"),
     "file": ("open('flag', 'w').close()", "not os.path.exists('flag')"),
 }
 
 
 def write(project, first, second):
     project.write("conf.py", CONF)
+    project.write("late.py", CONF)
     project.write("test_it.py", TESTS.format(first, second))
 
 
@@ -38,7 +46,7 @@ def test_the_readers_of_what_a_test_now_leaves_run_too(project, runner, leak):
     assert project.python(*RUNNERS[runner], SELECT=1).code == 0
     write(project, *LEAKS[leak])
     done = project.python(*RUNNERS[runner], SELECT=1)
-    assert done.code == 1 and "skipped 0 of" not in done.err, done.text
+    assert done.code == 1 and "internal-error" not in done.err, done.text
 
 
 def test_a_wide_fixture_of_pytest(project):
@@ -59,10 +67,58 @@ def test_a_wide_fixture_of_pytest(project):
     assert project.cli("show", "--json").data["exit_code"] == 1
 
 
-def test_what_the_suite_has_always_left_is_no_reason(project):
-    write(project, "conf.use('USD')", "conf.SETTINGS")
+FIXTURE = """
+    import os, sqlite3, pytest, conf
+    @pytest.fixture(scope="session")
+    def shared(tmp_path_factory): return {}
+    def test_a(shared): {}
+    def test_b(shared): assert {}
+    def test_c(shared): {}
+    def test_other(): pass
+"""
+APPEND, SET = "shared.append(1)", "os.environ['MODE'] = 'x'"
+# The fixture, the first test before and after the edit, and the other two.
+SUBTLER = {
+    "a later test did so before": ("[]", "pass", APPEND, "not shared", APPEND),
+    "the same in a global": ("0", "pass", *LEAKS["global"], LEAKS["global"][0]),
+    "clean-up removed": ("0", SET + "; del os.environ['MODE']", SET, "not os.getenv('MODE')", SET),
+    "no longer left": ("[]", APPEND, "pass", "shared", "pass"),
+    "connection": (
+        *("sqlite3.connect(':memory:')", "pass", "shared.execute('create table t (x)')"),
+        *("not shared.execute('select * from sqlite_master').fetchall()", "pass"),
+    ),
+    "folder": (
+        *("tmp_path_factory.mktemp('a')", "pass", "(shared / 'a').touch()"),
+        *("not os.listdir(shared)", "pass"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SUBTLER)
+def test_an_edited_test_runs_with_those_that_it_may_affect(project, name):
+    value, before, after, *others = SUBTLER[name]
+    project.write("conf.py", CONF)
+    project.write("test_it.py", FIXTURE.format(value, before, *others))
+    assert project.pytest(SELECT=1).code == 0
+    project.write("test_it.py", FIXTURE.format(value, after, *others))
+    done = project.pytest(SELECT=1)
+    assert done.code == 1 and "skipped 0 of" not in done.err, done.text
+
+
+def test_a_cache_a_count_and_a_log_are_no_reason(project):
+    source = """
+        import time
+        CACHE, LOG, CALLS = {}, [], 0
+        def work(key):
+            global CALLS
+            CALLS += 1
+            LOG.append(time.time())
+            return CACHE.setdefault(key, 1)
+    """
+    project.write("test_it.py", TESTS.format("conf.work(1)", "conf.work(2)"))
+    project.write("conf.py", source)
     project.unittest(SELECT=1)
-    write(project, "conf.use('USD'), 1", "conf.SETTINGS")
+    project.write("test_it.py", TESTS.format("conf.work(1), 0", "conf.work(2)"))
     done = project.unittest(SELECT=1)
     assert "skipped 2 of 3" in done.err and "must run too" not in done.err
 
