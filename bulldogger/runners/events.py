@@ -119,10 +119,10 @@ class Listener:
     def fixture_finished(self, key: str) -> None:
         pass
 
-    def fixture_made(self, key: str, value: object) -> None:
-        """With what its tests will share, if the project has made that."""
+    def fixture_made(self, key: str, value: object, file: str | None = None) -> None:
+        """With what its tests will share, and their file if it is made anew for each."""
 
-    def fixture_spent(self, key: str, value: object) -> None:
+    def fixture_spent(self, key: str, value: object, file: str | None = None) -> None:
         """With the same, just before it is torn down."""
 
     def fixture_used(self, key: str) -> None:

@@ -13,7 +13,6 @@ from collections.abc import Iterator, Mapping
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.impact.record import facts, journal
@@ -38,42 +37,49 @@ class Leftovers:
         self._journal = records
         self._modules = modules
         self._last: dict[str, dict[Node, Facts]] = {}  # By module; the process's under "".
-        self._fixtures: dict[str, Facts] = {}
+        self._fixtures: dict[Node, Facts] = {}
         self._allowance = _FIRST_ALLOWANCE
+        self._is_behind = False  # Whether a test has run since the last reading.
 
     def before_test(self) -> None:
         if not self._last:
-            self.check()
+            self._check()
 
     def after_test(self) -> None:
         self._allowance += _ALLOWANCE
+        self._is_behind = True
         if self._allowance > 0:
-            self.check()
+            self._check()
+
+    def after_run(self) -> None:
+        if self._is_behind:
+            self._check()
 
     def after_import(self) -> None:
         """A module that a test imports is read before that test can change it."""
         if self._last:
             self._last |= self._read(Walk(), self._modules.keys() - self._last.keys())
 
-    def check(self) -> None:
+    def _check(self) -> None:
         walk = Walk()
         now = {"": facts.of_the_process(), **self._read(walk, set(self._modules))}
         for name, state in now.items():
             before = self._last.get(name, state)
             for node in before.keys() | state.keys() if before != state else ():
                 self._note(node, before.get(node, {}), state.get(node, {}))
-        self._last = now
+        self._last, self._is_behind = now, False
         self._allowance -= walk.work
 
-    def fixture_made(self, key: str, value: object) -> None:
+    def fixture_made(self, fixture: Node, value: object) -> None:
+        """Its node has a path if only the tests of that file share the value."""
         walk = Walk()
-        self._fixtures[key] = walk.facts(value, into_class=True)
+        self._fixtures[fixture] = walk.facts(value, into_class=True)
         if walk.met_a_closed_object:
-            self._journal.add(journal.LEFT, self._journal.number(Node(nodes.FIXTURE, "", key)), [])
+            self._journal.add(journal.LEFT, self._journal.number(fixture), [])
 
-    def fixture_spent(self, key: str, value: object) -> None:
-        if (before := self._fixtures.pop(key, None)) is not None:
-            self._note(Node(nodes.FIXTURE, "", key), before, Walk().facts(value, into_class=True))
+    def fixture_spent(self, fixture: Node, value: object) -> None:
+        if (before := self._fixtures.pop(fixture, None)) is not None:
+            self._note(fixture, before, Walk().facts(value, into_class=True))
 
     def _read(self, walk: Walk, names: set[Any]) -> dict[str, dict[Node, Facts]]:
         """In the order of `sys.modules`, where a module comes before those that import from it."""

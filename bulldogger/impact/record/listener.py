@@ -76,11 +76,11 @@ class ImpactListener(Listener):
             self._ended_fixtures.append(number)
             self._journal.flush()
 
-    def fixture_made(self, key: str, value: object) -> None:
-        self._leftovers.fixture_made(key, value)
+    def fixture_made(self, key: str, value: object, file: str | None = None) -> None:
+        self._leftovers.fixture_made(Node(nodes.FIXTURE, self._path(file), key), value)
 
-    def fixture_spent(self, key: str, value: object) -> None:
-        self._leftovers.fixture_spent(key, value)
+    def fixture_spent(self, key: str, value: object, file: str | None = None) -> None:
+        self._leftovers.fixture_spent(Node(nodes.FIXTURE, self._path(file), key), value)
 
     def fixture_used(self, key: str) -> None:
         if self._fixtures:
@@ -127,7 +127,7 @@ class ImpactListener(Listener):
         spool, self._spool = self._spool, None
         if spool is None or self._pid != real.getpid():
             return
-        self._leftovers.check()
+        self._leftovers.after_run()
         self._scopes.settle(with_children=True)
         self._scopes.children = self._recorder.own_spool = None
         self._journal.flush()

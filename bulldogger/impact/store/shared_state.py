@@ -5,6 +5,7 @@ test may now leave something that breaks a later one, which was skipped. Either 
 were left out are *owed*: they are marked stale, with all that must run beside them.
 """
 
+import collections
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -76,28 +77,48 @@ def readers_of_leftovers(
     tests: dict[str, StoredTest],
     edited: list[TestRun],
 ) -> dict[str, Chain]:
-    """Those that did not run. A place becomes familiar once all its readers have run with it."""
-    known = store.meta("leftovers", [])
-    familiar = set(known)
-    fixtures = {run.nodes[at].name for at in run.left if run.nodes[at].kind == nodes.FIXTURE}
-    changeable = fixtures | set(store.meta("changeable_fixtures", ()))
-    store.set_meta("changeable_fixtures", sorted(changeable))
-    readers = {}
-    if left_out := tests.keys() - run.tests.keys():
-        changes = [Change(node, LEFT) for node in _news(store, run, familiar, bool(edited))]
-        # An edited test may now leave less in it too, or something that we cannot see.
-        changes += [
-            Change(f, MAY_BE_LEFT) for f in _fixtures_of(edited, run) if f.name in changeable
-        ]
-        readers = impact_of(Diff(inputs=changes), store, present, tests).first_chains(left_out)
-    if not readers:
-        seen = {digest for left in run.left.values() for each in left for digest in each[:2]}
-        store.set_meta("leftovers", (known + sorted(seen - familiar))[-_MOST_PLACES:])
+    """Those that did not run."""
+    changeable = _changeable_fixtures(store, run)
+    left_out = tests.keys() - run.tests.keys()
+    if not left_out:
+        return {}
+    changes = [Change(node, LEFT) for node in _news(store, run, bool(edited))]
+    for test in edited:  # It may now leave less in a fixture too, or what we cannot see.
+        used = (run.nodes[at] for at in test.needs if run.nodes[at].kind == nodes.FIXTURE)
+        shared = {each for node in used for each in (node, node._replace(path=test.file))}
+        changes += [Change(each, MAY_BE_LEFT) for each in sorted(shared & changeable)]
+    by_file = collections.defaultdict(list)
+    for node, how in dict.fromkeys(changes):
+        file = node.path if node.kind == nodes.FIXTURE else ""
+        by_file[file].append(Change(node._replace(path="") if file else node, how))
+    readers: dict[str, Chain] = {}
+    for file, each in by_file.items():
+        if keys := [key for key in left_out if file in ("", tests[key].file)]:
+            readers |= impact_of(Diff(inputs=each), store, present, tests).first_chains(keys)
     return readers
 
 
-def _news(store: Database, run: MergedRun, familiar: set[str], is_edited: bool) -> Iterator[Node]:
+def learn_leftovers(store: Database, run: MergedRun, *, is_settled: bool) -> None:
+    """A place that tests change becomes familiar once no test is owed."""
+    seen = {digest for left in run.left.values() for each in left for digest in each[:2]}
+    known = store.meta("leftovers", [])
+    waiting = sorted(seen.union(store.meta("leftovers_waiting", ())).difference(known))
+    store.set_meta("leftovers_waiting", [] if is_settled else waiting[:_MOST_PLACES])
+    if is_settled and waiting:
+        store.set_meta("leftovers", (known + waiting)[-_MOST_PLACES:])
+
+
+def _changeable_fixtures(store: Database, run: MergedRun) -> set[Node]:
+    """Those that tests have ever changed, or that hold what we cannot read."""
+    found = {run.nodes[at] for at in run.left if run.nodes[at].kind == nodes.FIXTURE}
+    found.update(Node(*each) for each in store.meta("changeable_fixtures", ()))
+    store.set_meta("changeable_fixtures", sorted(map(list, found)))
+    return found
+
+
+def _news(store: Database, run: MergedRun, is_edited: bool) -> Iterator[Node]:
     """What the project's code now writes shows in its source. What a test has it write does not."""
+    familiar = set(store.meta("leftovers", ()))
     for at, left in run.left.items():
         node = run.nodes[at]
         if is_edited:
@@ -115,8 +136,3 @@ def _is_borrowed(name: Node, store: Database) -> bool:
     statements = (store.outline(name.path) or EMPTY).statements
     forms = [each.form for each in statements if name.name in each.binds]
     return name.kind == nodes.NAME and set(forms) <= {build.IMPORT}
-
-
-def _fixtures_of(tests: list[TestRun], run: MergedRun) -> list[Node]:
-    found = {at for test in tests for at in test.needs if run.nodes[at].kind == nodes.FIXTURE}
-    return sorted(run.nodes[at] for at in found)

@@ -263,6 +263,8 @@ class Update:
         for key in skipped:
             if (stale := tests[key].stale) is not None and key not in owed:
                 owed[key] = store.chain(stale)
+        is_settled = not owed and all(test.stale is None for test in tests.values())
+        shared_state.learn_leftovers(store, run, is_settled=is_settled)
         if owed:
             first = owed[min(owed)]
             passed = (key for key in run.tests if tests[key].outcome != "failed")

@@ -59,8 +59,9 @@ class SelectionPlugin:
         if shared is None and fixturedef.scope == "class":
             shared = request.cls
         if shared is not None:
-            hub.emit("fixture_made", key, shared)
-            fixturedef.addfinalizer(lambda: hub.emit("fixture_spent", key, shared))
+            file = str(request.node.path) if fixturedef.scope in ("class", "module") else None
+            hub.emit("fixture_made", key, shared, file)
+            fixturedef.addfinalizer(lambda: hub.emit("fixture_spent", key, shared, file))
         return value
 
     @pytest.hookimpl(tryfirst=True)

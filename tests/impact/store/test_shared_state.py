@@ -149,3 +149,13 @@ def test_a_red_run_stays_red_after_a_green_follow_up(project):
     write(project, "conf.use('USD'); assert 'BULLDOGGER_FOLLOW_UP' in os.environ", "conf.SETTINGS")
     done = project.unittest(SELECT=1)
     assert (done.code, done.err.count("Ran ")) == (1, 2)
+
+
+def test_a_module_fixture_is_shared_within_its_file_only(project):
+    fixture = "@pytest.fixture(scope='module')\ndef db(): return sqlite3.connect(':memory:')"
+    project.write("conftest.py", "import pytest, sqlite3\n" + fixture)
+    for name in ("one", "two"):
+        project.write(f"test_{name}.py", "def test_a(db): pass\ndef test_b(db): pass")
+    project.pytest(SELECT=1)
+    project.write("test_one.py", "def test_a(db): db.commit()\ndef test_b(db): pass")
+    assert "1 skipped test must run too" in project.pytest(SELECT=1).err
