@@ -65,15 +65,17 @@ class Subject:
             preexec_fn=limit,
             errors="replace",
         )
-        for file in set(self._files()) - self.files if self.files else ():
-            if not file.stem.endswith("_new"):  # A broken run may not clean up.
-                file.unlink()
+        for file in sorted(set(self._files()) - self.files) if self.files else ():
+            if file.is_dir():  # A broken run may not clean up.
+                shutil.rmtree(file)
+            elif not file.stem.endswith("_new"):
+                file.unlink(missing_ok=True)
         return done
 
     def _files(self):
         for folder, folders, files in os.walk(self.root):
             folders[:] = [name for name in folders if name not in ("tmp", "__pycache__")]
-            yield from (Path(folder, name) for name in files if not name.startswith(".testmon"))
+            yield from (Path(folder, n) for n in files + folders if not n.startswith(".testmon"))
 
     def ask(self, *command):
         done = self.run("-m", "bulldogger", *command, "--json")

@@ -131,9 +131,7 @@ class Inputs:
     def _on_entries(self, frame: FrameType | None, target: object) -> None:
         """An entry gives its size and mode with no event. `walk` and `glob` pass on only names."""
         is_direct = frame is not None and self._reader(frame)[0] is frame
-        may_ask = frame is not None and (
-            self._tracer.owns(frame) or "stat" in frame.f_code.co_names
-        )
+        may_ask = frame and (self._tracer.owns(frame) or "stat" in frame.f_code.co_names)
         detail = nodes.ENTRIES if is_direct and may_ask else ""
         self._note_path(nodes.LISTING, "." if target is None else target, frame, detail)
 

@@ -148,6 +148,8 @@ class Update:
             stored = self._stored_form(node)
             return [self._store.numbered(stored)] if stored else []
         found = self._outline(node.path) if node.path.isprintable() else None
+        if found is None and node.path in self._run.late and self._files.is_scratch(node.path):
+            return []  # A script that a test wrote, ran and removed. That test holds what it ran.
         line = int(node.name) if node.name.isdecimal() else None
         there = [
             each

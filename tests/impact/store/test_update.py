@@ -176,6 +176,20 @@ def test_with_no_edit_nothing_is_selected(calc, choose):
     assert choose(calc) == set()
 
 
+def test_what_a_temporary_script_runs_counts_for_its_test_only(calc, choose):
+    source = """
+        import pathlib, runpy, tempfile
+        def test_script():
+            with tempfile.TemporaryDirectory(dir=".") as folder:
+                (file := pathlib.Path(folder, "env.py")).write_text("import calc; calc.add(1, 1)")
+                runpy.run_path(str(file))
+    """
+    calc.write("test_script.py", source)
+    calc.pytest(IMPACT=1)
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert choose(calc) == {"add", "script"}
+
+
 def test_dead_inputs_are_pruned(project):
     source = """
         import os, unittest, uuid
