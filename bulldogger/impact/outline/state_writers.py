@@ -92,7 +92,7 @@ def stores_in(scan: Scan, *, in_call: bool = False) -> Iterator[Dotted]:
         if type(call.func) is ast.Attribute and call.func.attr in _MUTATORS:
             dotted = dotted_of(call.func.value)
             # A Django manager writes to the database, and that is emptied between tests.
-            if dotted and "objects" not in dotted and not _is_call_to_a_base(dotted, call):
+            if dotted and "objects" not in dotted and not _spares_its_class(dotted, call, scan):
                 yield (*dotted, ITEM)
         elif type(call.func) is ast.Name and call.func.id == "setattr":
             match call.args:
@@ -102,10 +102,12 @@ def stores_in(scan: Scan, *, in_call: bool = False) -> Iterator[Dotted]:
                     yield dotted
 
 
-def _is_call_to_a_base(owner: Dotted, call: ast.Call) -> bool:
-    """`Base.update(self)` changes `self`, where `INSTANCES.add(self)` changes the set."""
-    is_class = owner[-1] in ("dict", "list", "set") or _CLASS_NAME.match(owner[-1]) is not None
-    return is_class and [dotted_of(each) for each in call.args[:1]] == [("self",)]
+def _spares_its_class(owner: Dotted, call: ast.Call, scan: Scan) -> bool:
+    """`Base.update(self)` changes `self`, and `made = Context.configure()` makes an instance."""
+    if owner[-1] not in ("dict", "list", "set") and _CLASS_NAME.match(owner[-1]) is None:
+        return False
+    is_for_effect = any(type(each) is ast.Expr and each.value is call for each in scan.noted)
+    return not is_for_effect or [dotted_of(each) for each in call.args[:1]] == [("self",)]
 
 
 def _gaps(scan: Scan) -> Iterator[tuple[Dotted, ast.stmt]]:
