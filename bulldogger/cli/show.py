@@ -15,6 +15,7 @@ from bulldogger.diagnose.ranking.causes import Diagnosis
 from bulldogger.diagnose.runs import Run, find_failure
 from bulldogger.evidence.files import Stored, index_entry
 from bulldogger.report import failures
+from bulldogger.report.detail import detail
 
 _MOST_CALL_FILES = 4
 
@@ -27,6 +28,7 @@ def add_show(parser: argparse.ArgumentParser) -> None:
         help="a failure's number, its test's id or part of it, a run folder, or an evidence, "
         "probe or trace file",
     )
+    parser.add_argument("--full", action="store_true", help="print all of a failure, past 6 KB")
     parser.epilog = (
         "examples:\n  bulldogger show\n  bulldogger show 1\n  bulldogger show test_total"
     )
@@ -37,11 +39,12 @@ def _show(args: argparse.Namespace) -> Reply:
     workspace = open_workspace()
     if args.failure is None or names_a_run(args.failure):
         return _run_reply(show_run(workspace, args.failure), by_number=args.failure is None)
-    return show_calls(args.failure) or _failure_reply(find_failure(args.failure, workspace.output))
+    calls = show_calls(args.failure)
+    return calls or _failure_reply(find_failure(args.failure, workspace.output), args.full)
 
 
-def _failure_reply(failure: Stored) -> Reply:
-    text = functools.partial(failures.detail, failure)
+def _failure_reply(failure: Stored, is_full: bool) -> Reply:
+    text = functools.partial(detail, failure, is_full=is_full)
     return Reply("ok", {"path": plain(failure.path), **failure.document}, text)
 
 

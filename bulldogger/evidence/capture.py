@@ -4,13 +4,18 @@ import functools
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from types import CodeType
-from typing import Any
 
 from bulldogger.base.terminal import printable
 from bulldogger.evidence import clues
-from bulldogger.evidence.comparison import Comparison, compare, find_operands
+from bulldogger.evidence.comparison import (
+    Comparison,
+    Operands,
+    compare,
+    find_operands,
+    is_array_assertion,
+)
 from bulldogger.evidence.effort import Effort
 from bulldogger.evidence.fallback import missed
 from bulldogger.evidence.frames import (
@@ -23,6 +28,7 @@ from bulldogger.evidence.frames import (
 )
 from bulldogger.evidence.snapshots import Key, Snapshots, Values
 from bulldogger.evidence.stack import Place, Sieve, places_from, places_in
+from bulldogger.host.paths import is_test_file
 from bulldogger.model.documents import Json
 from bulldogger.monitor.variables import variables_across_threads
 from bulldogger.project.layout import Project
@@ -33,11 +39,16 @@ from bulldogger.values import exceptions
 from bulldogger.values.classes import class_name, full_class_name
 from bulldogger.values.classes import field as stored
 from bulldogger.values.render import Renderer
+from bulldogger.values.walk import Walk
 
 _MOST_CAUSES = 30
 _MOST_COUNTED_CAUSES = 100_000
 _MOST_NOTES = 10
 _MESSAGE_FACTOR = 5
+_MOST_SWALLOWED_FRAMES = 4
+
+# Learns the secrets of further fields, and returns what makes them, which may be called again.
+More = Callable[[Walk], Callable[[], Json]]
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Capturer:
         self.snapshots = Snapshots(self.sieve, settings.max_pending, self._snapshot)
         self._compared: tuple[Key, Comparison | None] | None = None
 
-    def note_comparison(self, left: Any, right: Any) -> None:
+    def note_comparison(self, operands: Operands) -> None:
         """Rendered now, since the runner does not keep the two values."""
         frame = sys._getframe()
         while frame.f_back is not None and self.sieve.is_machinery(frame):
@@ -74,11 +85,12 @@ class Capturer:
         effort, renderer = Effort(self._redactor), self.wary_reader.renderer
         self.reader.search(frame, effort)
         # The text is scrubbed again as it is written, with all that we know by then.
-        self._compared = (caller.key, compare(left, right, caller, renderer, effort.walk))
+        self._compared = (caller.key, compare(operands, caller, renderer, effort.walk))
         effort.walk.go_on()
 
-    def failure(self, failure: Failure, test_code: CodeType | None) -> Json:
+    def failure(self, failure: Failure, test_code: CodeType | None, more: More) -> Json:
         effort = Effort(self._redactor)
+        others = more(effort.walk)
         error = failure.error
         trace = failure.traceback or exceptions.traceback_of(error)
         places = _with_callers(places_in(trace), test_code if failure.subtest else None)
@@ -101,7 +113,7 @@ class Capturer:
                 found["snapshot_evicted"] = True
             if comparison is not None:
                 found["comparison"] = comparison.as_json(self._redactor)
-            return found | self._causes(error, effort)
+            return found | self._causes(error, effort) | others()
 
         return effort.searched_body(read)
 
@@ -121,6 +133,33 @@ class Capturer:
 
         found = effort.searched_body(lambda: {"capture_mode": "", **read()})
         return {key: each for key, each in found.items() if not key.startswith("capture_")}
+
+    def swallowed(self, error: BaseException) -> tuple[list[Json], bool]:
+        """The project's frames, and whether the search for their secrets came to its end.
+
+        The test may well pass, so the search is short, and no library's frame is read.
+        """
+        inner = places_in(exceptions.traceback_of(error))
+        callers = places_from(inner[-1].frame.f_back) if inner else []
+        callers = [*takewhile(lambda each: not self.sieve.is_machinery(each.frame), callers)]
+        own = [place for place in inner + callers if self._is_under_test(place, inner)]
+        own = own[:_MOST_SWALLOWED_FRAMES]
+        effort, reader = Effort(self._redactor), self.wary_reader
+        self._search(own, reader, effort)
+        moment = moments(own, None, in_subtest=False)
+
+        def read() -> list[ShownFrame]:
+            return [reader.read(place, moment(place), effort) for place in own]
+
+        frames = [reader.locate(place) for place in inner[:1] if place not in own]
+        frames += [*map(reader.locate, own)] if self._is_degraded else effort.settled(read)
+        listed = [reader.as_json(frame, index) for index, frame in enumerate(frames)]
+        return listed, effort.walk.is_complete
+
+    def _is_under_test(self, place: Place, raised_in: list[Place]) -> bool:
+        """Or of the test itself, if the exception got there."""
+        path = self._project.relative(place.frame.f_code.co_filename)
+        return self.sieve.is_app(place) and (place in raised_in or not is_test_file(path))
 
     def running(self, places: Sequence[Place], test_code: CodeType | None, effort: Effort) -> Json:
         """The frames of a thread or task as they are now."""
@@ -256,7 +295,7 @@ class Capturer:
         self, failure: Failure, places: list[Place], effort: Effort
     ) -> Comparison | None:
         if failure.compared is not None:
-            return compare(*failure.compared, None, self.reader.renderer, effort.walk)
+            return compare(Operands(*failure.compared), None, self.reader.renderer, effort.walk)
         return self._failed_equality(failure.error, places, self.reader.renderer, effort)
 
     def _failed_equality(
@@ -264,7 +303,12 @@ class Capturer:
     ) -> Comparison | None:
         if not issubclass(type(error), AssertionError):
             return None
-        caller = next((place for place in places if not self.sieve.is_machinery(place.frame)), None)
+        # NumPy and pandas do not hide all the frames beneath their assertions.
+        inside = max(
+            (at for at, place in enumerate(places) if is_array_assertion(place)), default=-1
+        )
+        outside = places[inside + 1 :]
+        caller = next((each for each in outside if not self.sieve.is_machinery(each.frame)), None)
         if caller is None:
             return None
         if caller is not places[0]:
@@ -272,7 +316,7 @@ class Capturer:
         if self._compared is not None and self._compared[0] == caller.key:
             return self._compared[1]
         operands = find_operands(places, caller)
-        return compare(*operands, caller, renderer, effort.walk) if operands else None
+        return compare(operands, caller, renderer, effort.walk) if operands else None
 
     def _causes(self, error: BaseException, effort: Effort) -> Json:
         causes: list[Json] = []

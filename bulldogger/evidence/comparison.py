@@ -1,13 +1,14 @@
-"""The two sides of a failed equality, and where they first differ."""
+"""The two sides of a failed comparison, and for an equality where they first differ."""
 
 import ast
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from bulldogger.evidence.clues import name_of
 from bulldogger.evidence.stack import Place
+from bulldogger.host.frames import is_within, module_of
 from bulldogger.model.entry import Entry
 from bulldogger.monitor.variables import variables_of
 from bulldogger.source.text import statement_at
@@ -17,12 +18,35 @@ from bulldogger.values.known import SHORTEST
 from bulldogger.values.names import looks_random
 from bulldogger.values.redact import REDACTED, Redactor, as_text
 from bulldogger.values.render import Renderer, rescrub_entry
+from bulldogger.values.tolerance import Tolerance, of_assertion
 from bulldogger.values.walk import Walk
 
 _EQUALITY_METHOD = r"assert(?!Not|.*(Greater|Less|Count|Not))\w*Equals?|failUnlessEqual"
+_ARRAY_FUNCTION = r"assert_(?:allclose|(?:array_)?(?:almost_)?equal|(?:frame|series)_equal)"
+_OPERATORS: dict[str, tuple[type[ast.cmpop], str]] = {  # With how unittest spells each.
+    "==": (ast.Eq, "assertEqual"),
+    "!=": (ast.NotEq, "assertNotEqual"),
+    "in": (ast.In, "assertIn"),
+    "not in": (ast.NotIn, "assertNotIn"),
+    "is": (ast.Is, "assertIs"),
+    "is not": (ast.IsNot, "assertIsNot"),
+    "<": (ast.Lt, "assertLess"),
+    "<=": (ast.LtE, "assertLessEqual"),
+    ">": (ast.Gt, "assertGreater"),
+    ">=": (ast.GtE, "assertGreaterEqual"),
+}
+_OF_METHOD = {method: operator for operator, (_, method) in _OPERATORS.items()}
+_OF_NODE = {node: operator for operator, (node, _) in _OPERATORS.items()}
 _CONTEXT = 2000  # Scrubbed on both sides of a difference in long text.
 _CHUNK = 4096
 _HIDDEN: Entry = {"redacted": True, "reason": "name"}
+
+
+class Operands(NamedTuple):
+    left: Any
+    right: Any
+    operator: str = "=="
+    tolerance: Tolerance | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +55,7 @@ class Comparison:
     right: Entry
     where: str | None  # None where no difference was found.
     there: tuple[Entry | None, Entry | None]  # None for an absent side.
+    operator: str = "=="
 
     def as_json(self, redactor: Redactor) -> dict[str, Any]:
         """Scrubbed once more, since this was rendered before the frames were."""
@@ -45,32 +70,67 @@ class Comparison:
                 "left": there[0],
                 "right": there[1],
             }
-        return {"left": left, "right": right, "first_difference": difference}
+        found = {"left": left, "right": right, "first_difference": difference}
+        return found if self.operator == "==" else found | {"operator": self.operator}
 
 
-def find_operands(places: Sequence[Place], caller: Place) -> tuple[Any, Any] | None:
+def find_operands(places: Sequence[Place], caller: Place) -> Operands | None:
     """From the frames of `assertEqual` and its kin, or else from a plain `assert a == b`."""
     for place in reversed(places[: places.index(caller)]):
         code = place.frame.f_code
-        if code.co_argcount >= 3 and re.fullmatch(_EQUALITY_METHOD, code.co_name):
+        is_method = code.co_name in _OF_METHOD or re.fullmatch(_EQUALITY_METHOD, code.co_name)
+        first = 1 if is_method else 0
+        if code.co_argcount >= first + 2 and (is_method or is_array_assertion(place)):
             variables = variables_of(place.frame)
-            left, right = (variables.get(name, ABSENT) for name in code.co_varnames[1:3])
-            return None if left is ABSENT or right is ABSENT else (left, right)
+            left, right = (variables.get(name, ABSENT) for name in code.co_varnames[first:][:2])
+            if left is ABSENT or right is ABSENT:
+                return None
+            tolerance = None if is_method else of_assertion(variables)
+            return Operands(left, right, _OF_METHOD.get(code.co_name, "=="), tolerance)
     if caller is not places[0] or not _source_at(caller).startswith("assert "):
         return None
     variables = {**caller.frame.f_globals, **variables_of(caller.frame)}
-    operands = [_value_of(node, variables) for node in _operand_nodes(caller)]
+    nodes, operator = _operand_nodes(caller)
+    operands = [_value_of(node, variables) for node in nodes]
     is_known = operands and not any(operand is ABSENT for operand in operands)
-    return (operands[0], operands[1]) if is_known else None
+    return Operands(operands[0], operands[1], operator) if is_known and operator else None
+
+
+def is_array_assertion(place: Place) -> bool:
+    is_theirs = is_within(module_of(place.frame), ("numpy", "pandas"))
+    return is_theirs and re.fullmatch(_ARRAY_FUNCTION, place.frame.f_code.co_name) is not None
 
 
 def compare(
-    left: Any, right: Any, caller: Place | None, renderer: Renderer, walk: Walk
+    operands: Operands, caller: Place | None, renderer: Renderer, walk: Walk
 ) -> Comparison | None:
-    """None if the two are in fact equal, so that the assertion failed for another reason."""
-    found = first_difference(left, right, renderer, walk)
+    """None if two that should be equal are, so that the assertion failed for another reason."""
+    left, right, operator, tolerance = operands
+    if operator != "==":
+        unsought = NoDifference(certain=False)
+        if operator.endswith("in"):  # The text that is searched for a secret is not itself one.
+            walk.search(left, right)
+            walk.go_on()
+            names = [*map(name_of, _operand_nodes(caller)[0])] if caller else []
+            pairs = zip(names or ("", ""), (left, right), strict=True)
+            first, second = (renderer.entry(name, side, walk) for name, side in pairs)
+            return Comparison(first, second, None, (None, None), operator)
+        sides = _compare(left, right, unsought, caller, renderer, walk)
+        return Comparison(sides.left, sides.right, None, (None, None), operator)
+    found = first_difference(left, right, renderer, walk, tolerance)
     if isinstance(found, NoDifference) and found.certain:
         return None
+    return _compare(left, right, found, caller, renderer, walk)
+
+
+def _compare(
+    left: Any,
+    right: Any,
+    found: Difference | NoDifference,
+    caller: Place | None,
+    renderer: Renderer,
+    walk: Walk,
+) -> Comparison:
     walk.search(left, right)
     walk.go_on()
     entries = renderer.entry("", left, walk), renderer.entry("", right, walk)
@@ -143,17 +203,18 @@ def _source_at(place: Place) -> str:
     return statement_at(place.frame.f_code.co_filename, place.line)
 
 
-def _operand_nodes(caller: Place) -> list[ast.expr]:
+def _operand_nodes(caller: Place) -> tuple[list[ast.expr], str | None]:
+    """With the operator, if the statement has one."""
     try:
         statement = ast.parse(_source_at(caller)).body[0]
     except (SyntaxError, ValueError, IndexError):
-        return []
+        return [], None
     match statement:
-        case ast.Assert(test=ast.Compare(left=left, ops=[ast.Eq()], comparators=[right])):
-            return [left, right]
+        case ast.Assert(test=ast.Compare(left=left, ops=[node], comparators=[right])):
+            return [left, right], _OF_NODE[type(node)]
         case ast.Expr(value=ast.Call(args=[left, right, *_])):
-            return [left, right]
-    return []
+            return [left, right], None
+    return [], None
 
 
 def _value_of(node: ast.expr, variables: dict[str, Any]) -> Any:
@@ -175,5 +236,5 @@ def _names_a_secret(caller: Place | None, left: Any, right: Any, walk: Walk) -> 
         return False
     if not any(walk.redactor.names[word] for word in re.findall(r"[\w-]+", _source_at(caller))):
         return False
-    names = [name_of(node) for node in _operand_nodes(caller)]
+    names = [name_of(node) for node in _operand_nodes(caller)[0]]
     return any(walk.is_secret(name, side) for name, side in zip(names, (left, right), strict=False))

@@ -1,16 +1,18 @@
 """The evidence feature: turns the runners' events into files."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from bulldogger.base.terminal import plain, printable
 from bulldogger.evidence import deaths, fallback, hangs
-from bulldogger.evidence.capture import Capturer
+from bulldogger.evidence.capture import Capturer, More
+from bulldogger.evidence.comparison import Operands
 from bulldogger.evidence.document import Describer
 from bulldogger.evidence.earlier import EarlierFiles
 from bulldogger.evidence.effort import Effort
+from bulldogger.evidence.environment import Variables, surroundings, write_packages
 from bulldogger.evidence.files import (
     Stored,
     read_evidence,
@@ -40,6 +42,10 @@ from bulldogger.runners.notes import NOTE_PREFIX
 from bulldogger.values.classes import class_name
 from bulldogger.values.redact import REDACTED
 from bulldogger.values.render import Renderer
+from bulldogger.values.walk import Walk
+
+if TYPE_CHECKING:
+    from bulldogger.evidence.timeline.recorder import Recorder
 
 # Our key among the attachments, for the document, the test's function, and the secrets that the
 # writing process may not know. Other features' attachments become fields of the file.
@@ -63,12 +69,20 @@ class EvidenceListener(Listener):
         self._background_omitted = 0
         self._retried: dict[str | None, list[str]] = {}
         self._secrets_sent = 0
+        self._renderer = renderer
+        self.variables = Variables(hub.project, renderer.redactor)
+        self._recorder: Recorder | None = None
 
     def run_started(self, run: RunFolder) -> None:
         self._earlier.note_start()
         self._describer.new_run()
         if self._hub.active:
-            self._capturer.snapshots.watch()
+            settings = self._hub.settings
+            # These observe any program, which has no use for a timeline until it starts a test.
+            if self._hub.nested or settings.audit or settings.probe or settings.record:
+                self._capturer.snapshots.watch()
+            else:
+                self._record()
         if self._pulse:
             self._pulse.announce()
 
@@ -77,6 +91,7 @@ class EvidenceListener(Listener):
 
     def test_started(self, test: Test) -> None:
         self._capturer.snapshots.new_test()
+        self.variables.start_test()
         self._background.clear()
         self._background_omitted = 0
         if self._hang_timer:
@@ -84,6 +99,15 @@ class EvidenceListener(Listener):
         self._begin_pulse(test)
         if self._hub.start_run().exists() and test.parameters().suffix:
             self._hub.id_of(test)  # Its parameters may name a secret that is in an earlier file.
+        self._record().start_test()
+
+    def streams_replaced(self) -> None:
+        if self._recorder and self._hub.test is not None:
+            self._recorder.streams.attach()
+
+    def test_retried(self, test_id: str) -> None:
+        if self._recorder:
+            self._recorder.clear()
 
     def exiting(self, status: int | None) -> None:
         if self._pulse:
@@ -99,13 +123,16 @@ class EvidenceListener(Listener):
             self._pulse.end()
 
     def test_finished(self, test: Test, outcome: Outcome) -> None:
+        self.variables.finish_test()
+        if self._recorder:
+            self._recorder.clear()
         if self._hang_timer:
             self._hang_timer.release()
         if self._pulse:
             self._pulse.end()
 
-    def values_compared(self, left: Any, right: Any) -> None:
-        self._capturer.note_comparison(left, right)
+    def values_compared(self, left: Any, right: Any, operator: str) -> None:
+        self._capturer.note_comparison(Operands(left, right, operator))
 
     def frames_at_risk(self, error: BaseException) -> None:
         self._capturer.snapshots.take(error)
@@ -113,6 +140,8 @@ class EvidenceListener(Listener):
     def background_error(self, error: BaseException, origin: str) -> None:
         if self._hub.test is None:
             return
+        if self._recorder:
+            self._recorder.raises.withdraw(error)
         if len(self._background) < _MOST_BACKGROUND:
             found = self._capturer.stray(error)
             self._background.append({"origin": printable(self._redactor.scrub(origin)), **found})
@@ -142,6 +171,7 @@ class EvidenceListener(Listener):
             return ()
         with notices.guard("write evidence"), headroom():
             path = self.write({**attachments, "retried": True} if retried else attachments)
+            write_packages(run)
             if retried:
                 self._retried.setdefault(document["test"]["id"], []).append(path)
             return _lines(path, document)
@@ -156,6 +186,9 @@ class EvidenceListener(Listener):
 
     def run_finished(self, run: RunFolder) -> None:
         self._capturer.snapshots.unwatch()
+        if self._recorder:
+            self._recorder.timeline.is_on = False
+            self._recorder.clear()
         if self._hang_timer:
             self._hang_timer.close()
         with notices.guard("hide secrets in earlier files"):
@@ -196,7 +229,38 @@ class EvidenceListener(Listener):
         if self._pulse:
             self._hub.watch_exit()
             shown = self._hub.id_of(test)
-            self._pulse.begin(test.id, self._describer.subject(test, shown, test.details(), "call"))
+            self._pulse.begin(test.id, self._subject(test, shown, test.details(), "call"))
+
+    def _record(self) -> "Recorder":
+        if self._recorder is None:
+            from bulldogger.evidence.timeline.recorder import Recorder  # Only tests need it.
+
+            self._recorder = Recorder(self._hub.project, self._renderer, self._capturer)
+        if not self._recorder.timeline.is_on:
+            self._recorder.timeline.is_on = True
+            self._capturer.snapshots.watch(self._recorder.on_raise)
+        return self._recorder
+
+    def _subject(self, test: Test, shown: TestId, details: Details, phase: str) -> Json:
+        subject = self._describer.subject(test, shown, details, phase)
+        subject["test"] |= self._hub.turn_of(test)
+        return subject
+
+    def _context(self, captured: Mapping[str, str]) -> More:
+        """The timeline and the environment."""
+        writer = self._recorder and self._recorder.writer(captured)
+        around = surroundings(self._hub.seeds)
+
+        def fields(walk: Walk) -> Json:
+            environment = around | {"variables": self.variables.shown(walk)}
+            return (writer.fields(walk) if writer else {}) | {"environment": environment}
+
+        def learn(walk: Walk) -> Callable[[], Json]:
+            if writer:
+                writer.learn(walk)
+            return lambda: fields(walk)
+
+        return learn
 
     def _in_full(self, failure: Failure) -> Json:
         test, details = failure.test, failure.test.details()
@@ -209,7 +273,9 @@ class EvidenceListener(Listener):
         if subtest:
             self._describer.subtest(subtest)  # It too learns from its parameters.
         if self._hub.active:
-            body = self._capturer.failure(failure, details.code)
+            if self._recorder:
+                self._recorder.raises.withdraw(failure.error)
+            body = self._capturer.failure(failure, details.code, self._context(failure.output))
         else:
             body = self._capturer.without_frames(failure.error, "capture_disabled")
         if self._background:
@@ -222,7 +288,7 @@ class EvidenceListener(Listener):
         if "capture_error" in body:  # The search was cut short.
             shown = shown._replace(suffix=without_possible_keys(shown.suffix))
             named = with_texts_changed(named, without_possible_keys)
-        subject = self._describer.subject(test, shown, details, failure.phase)
+        subject = self._subject(test, shown, details, failure.phase)
         subject["test"] |= named | ({"attempt": failure.attempt} if failure.attempt else {})
         return self._ours(shown, subject, body)
 
@@ -257,6 +323,7 @@ class EvidenceListener(Listener):
         details, effort = test.details(), Effort(self._redactor)
         stacks = {"threads": hangs.running_threads(thread), "tasks": list(hangs.pending_tasks())}
         self._hub.id_of(test)  # Learns the parameters' secrets.
+        context = self._context({})(effort.walk)
 
         def read() -> Json:
             body: Json = {"capture_mode": "capture_frames", "exception": None, "causes": []}
@@ -270,10 +337,10 @@ class EvidenceListener(Listener):
                     body[f"{kind}_omitted"] = len(found) - _MOST_STACKS
             body["frames"] = body["threads"][0]["frames"]
             body["hang_seconds"] = self._hub.settings.hang_seconds
-            return body
+            return body | context()
 
         body, shown = effort.searched_body(read), self._hub.id_of(test)
-        subject = self._describer.subject(test, shown, details, "call")
+        subject = self._subject(test, shown, details, "call")
         document = self._describer.document("hang", subject, body)
         path = self.write({_OURS: {"document": document, "function": shown.function}})
         waited = f"{document['hang_seconds']:g} s"

@@ -22,11 +22,11 @@ from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.source.text import line_at
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
-_EVENTS = ("RAISE", "RERAISE")
 _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
 
 Key = tuple[int, int, int]
+Hear = Callable[[CodeType, BaseException], None]
 Trail = tuple[Key, ...]  # The traceback, innermost first.
 
 
@@ -63,15 +63,18 @@ class Snapshots:
         # Assertion errors nearly always end as failures, so the others may not use up their time.
         self._budgets = (Budget(eager=4), Budget(eager=100))
         self._charges: dict[int, tuple[Site, float]] = {}
-        self._on_raise = shared.unless_out_of_stack(self._callback())
+        self._callbacks: dict[str, Callable[..., None]] = {}
 
-    def watch(self) -> None:
-        for event in _EVENTS:
-            shared.subscribe(event, self._on_raise)
+    def watch(self, hear: Hear | None = None) -> None:
+        """`hear` is told of each raise too. A second subscriber would undo the gate in C."""
+        self.unwatch()
+        for event, other in (("RAISE", hear), ("RERAISE", None)):
+            self._callbacks[event] = shared.unless_out_of_stack(self._callback(other))
+            shared.subscribe(event, self._callbacks[event])
 
     def unwatch(self) -> None:
-        for event in _EVENTS:
-            shared.unsubscribe(event, self._on_raise)
+        while self._callbacks:
+            shared.unsubscribe(*self._callbacks.popitem())
 
     def new_test(self) -> None:
         self._charges.clear()
@@ -109,12 +112,17 @@ class Snapshots:
     def _budget_for(self, error: BaseException) -> Budget:
         return self._budgets[issubclass(type(error), AssertionError)]
 
-    def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
+    def _callback(self, hear: Hear | None) -> Callable[[CodeType, int, BaseException], None]:
         idle_in = self._idle.get
         consider = self._consider
         last_idle: dict[int, CodeType] = {}  # By offset. Spares a hot loop the call of `id`.
 
         def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
+            if hear is not None:
+                try:
+                    hear(code, error)
+                except RecursionError:
+                    return
             if not code.co_exceptiontable or (offset in last_idle and last_idle[offset] is code):
                 return
             if offset in idle_in(id(code), ()):

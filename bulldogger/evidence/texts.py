@@ -16,8 +16,10 @@ _OURS = frozenset(
         *("fingerprint", "frames_unavailable_reason", "relation", "locals_at", "reason"),
         *("framework", "id", "file", "phase", "path", "label", "class", "qualified_class"),
         *("backtrace", "cwd", "rerun", "rerun_args", "rerun_env", "stalls"),
+        *("worker", "python", "platform", "timezone", "locale", "timeline_gaps", "operator"),
     )
 )
+_NAMED = ("locals", "variables")
 _WORD = r"""[^\s'"(),:;=<>\[\]{}\\]{7,}"""
 
 
@@ -32,7 +34,7 @@ def with_texts_changed(data: Any, change: Change, *, are_names: bool = False) ->
     return {
         key: each
         if key in _OURS and not are_names
-        else with_texts_changed(each, change, are_names=key == "locals" and not are_names)
+        else with_texts_changed(each, change, are_names=key in _NAMED and not are_names)
         for key, each in data.items()
     }
 

@@ -68,6 +68,9 @@ class Session:
         self.hub.active = True
         if not self._hooked:
             self._hooked = True
+            if not self.hub.nested:
+                with notices.guard("watch the variables"):
+                    self.evidence.variables.watch()
             if self.settings.records_dependencies and not self.hub.nested:
                 with notices.guard("record dependencies"):
                     self._record_dependencies()

@@ -1,6 +1,7 @@
 """Change the host's functions: for good with `wrap`, or with a `Patcher`, which can undo that."""
 
 import functools
+import gc
 import importlib
 import importlib.util
 import sys
@@ -145,3 +146,13 @@ class Patcher:
                 delattr(owner, name)
             else:
                 setattr(owner, name, original)
+
+
+def replace_in_c_type(cls: type, name: str, new: Any) -> None:
+    """For good, in a type that refuses `setattr`.
+
+    A subclass would show in `type(x)`, and would miss the instances that the host makes of its own
+    subclasses. The caller must keep the old attribute alive: running code may have cached it.
+    """
+    gc.get_referents(vars(cls))[0][name] = new
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()

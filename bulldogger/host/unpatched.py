@@ -5,6 +5,7 @@ modules; this adds clocks and threads, and is the way to reach a file. The names
 because pyfakefs and freezegun also search every module's globals for the originals.
 """
 
+import _locale
 import _thread
 import os
 import sys
@@ -55,6 +56,9 @@ class real:
     monotonic = time.monotonic
     monotonic_ns = time.monotonic_ns
     sleep = time.sleep
+
+    setlocale = _locale.setlocale
+    LC_CTYPE = _locale.LC_CTYPE
 
     getframe = sys._getframe
 

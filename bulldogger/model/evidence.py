@@ -1,6 +1,6 @@
 """An evidence file, as its readers rely on it. docs/evidence.md says what the fields mean."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, Required, TypedDict
 
 from bulldogger.model.entry import Entry
 
@@ -15,6 +15,8 @@ class FailedTest(TypedDict):
     phase: str
     subtest: NotRequired[str]
     attempt: NotRequired[int]
+    worker: NotRequired[str]
+    position: NotRequired[int]
 
 
 # `class` is no name for a field of a class.
@@ -55,6 +57,7 @@ class ComparisonFields(TypedDict):
     left: Entry
     right: Entry
     first_difference: FirstDifference | None
+    operator: NotRequired[str]  # Unless it is `==`.
 
 
 class OtherException(TypedDict):
@@ -63,7 +66,58 @@ class OtherException(TypedDict):
     exception: ExceptionFields
     frames: list[FrameFields]
     relation: NotRequired[str]
+    of: NotRequired[int | None]
     origin: NotRequired[str]
+
+
+class HttpMessage(TypedDict):
+    headers: list[str]
+    body: str | None  # None for a stream, and for a request without one.
+
+
+ErrorFields = TypedDict("ErrorFields", {"class": str, "message": str})
+
+# Which of these an event has depends on its kind.
+EventFields = TypedDict(
+    "EventFields",
+    {
+        "kind": Required[str],
+        "path": str,
+        "line": int,
+        "count": int,
+        "level": str,
+        "logger": str,
+        "message": str,
+        "stream": str,
+        "text": str,
+        "class": str,
+        "source": str,
+        "frames": list[FrameFields],
+        "statement": str,
+        "parameters": list[str],
+        "parameters_omitted": int,
+        "rows": int,
+        "error": ErrorFields,
+        "method": str,
+        "url": str,
+        "status": int | None,
+        "request": HttpMessage,
+        "response": HttpMessage,
+        "command": str,
+        "stdout": str,
+        "stderr": str,
+    },
+    total=False,
+)
+
+
+class EnvironmentFields(TypedDict):
+    python: str
+    platform: str
+    timezone: str
+    locale: str
+    seeds: dict[str, int | None]
+    variables: dict[str, str | None]
 
 
 class RunningStack(TypedDict):
@@ -92,6 +146,10 @@ class Evidence(TypedDict):
     frames_unavailable_reason: NotRequired[str]
     comparison: NotRequired[ComparisonFields]
     background: NotRequired[list[OtherException]]
+    timeline: NotRequired[list[EventFields]]
+    timeline_omitted: NotRequired[int]
+    timeline_gaps: NotRequired[list[str]]
+    environment: NotRequired[EnvironmentFields]
     threads: NotRequired[list[RunningStack]]
     tasks: NotRequired[list[RunningStack]]
     hang_seconds: NotRequired[float]

@@ -1,14 +1,14 @@
-"""A run's summary, and one failure in full, as text."""
+"""A run's summary as text, and the words for a failure that other reports share."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from bulldogger.base.terminal import Style, count, one_line, plain
+from bulldogger.base.terminal import Style, count, one_line
 from bulldogger.diagnose.ranking.causes import Cause, Diagnosis
 from bulldogger.diagnose.runs import Group, Run
 from bulldogger.evidence.files import Stored
-from bulldogger.model.evidence import ComparisonFields, ExceptionFields, FrameFields
+from bulldogger.model.evidence import FrameFields
 from bulldogger.report.suspects import named, suspect_lines
 
 _SUMMARY_BYTES = 3300  # The headline, the closing line and the hints bring it near 4 KB.
@@ -18,13 +18,6 @@ _TESTS_PER_GROUP = 3
 _LOCALS_PER_GROUP = 4
 _OTHER_SYMPTOMS = 3
 _SUSPECTS = 5
-_WHY_MISSED = {
-    "capture_disabled": "recorded while bulldogger was stopped",
-    "not_captured": "there was no traceback",
-    "evicted": "the snapshot was evicted, and no traceback remains",
-    "process_died": "the process died",
-    "capture_failed": "bulldogger could not read them",
-}
 
 
 def summary(run: Run, diagnosis: Diagnosis, style: Style) -> str:
@@ -104,7 +97,7 @@ def _group(group: Group, style: Style, *, detailed: bool) -> Iterator[str]:
     frames = document["frames"]
     frame = next((each for each in frames if each["app"]), frames[0] if frames else None)
     if frame is not None:
-        yield f"   at {style.cyan(one_line(_place(frame), _WIDTH))}"
+        yield f"   at {style.cyan(one_line(place_of(frame), _WIDTH))}"
     if frame is not None and detailed:
         yield f"      {one_line(frame['source'] or '', _WIDTH)}"
         for name, entry in list(frame.get("locals", {}).items())[-_LOCALS_PER_GROUP:]:
@@ -120,56 +113,6 @@ def _group(group: Group, style: Style, *, detailed: bool) -> Iterator[str]:
         yield style.dim(f"   … and {len(group.failures) - len(shown)} more")
 
 
-def detail(failure: Stored, style: Style) -> str:
-    return "\n".join(_detail(failure, style))
-
-
-def _detail(failure: Stored, style: Style) -> Iterator[str]:
-    document = failure.document
-    facts = [document["test"].get("phase"), "flaky" if document.get("flaky") else None]
-    yield f"{style.bold(title(document))} {style.dim('(' + ', '.join(filter(None, facts)) + ')')}"
-    if (exception := document["exception"]) is None:
-        yield style.red(f"Still running after {document.get('hang_seconds')} s")
-        stacks = {"thread": document.get("threads", []), "task": document.get("tasks", [])}
-        for kind, running in stacks.items():
-            for stack in running:
-                yield "\n" + style.bold(f"{kind} {stack['name']}")
-                yield from _frames(stack["frames"], style)
-            yield from _omitted(document, kind + "s", style)
-    else:
-        yield from _exception(exception, style)
-        yield from _comparison(document.get("comparison"), style)
-        yield from _frames(document["frames"], style)
-        if reason := document.get("frames_unavailable_reason"):
-            yield style.dim(f"No frames: {_WHY_MISSED.get(reason, reason)}.")
-            yield from (f"  {plain(line)}" for line in exception["backtrace"])
-    if problem := document.get("capture_error"):
-        yield "\n" + style.yellow(f"This evidence is incomplete: {problem}.")
-    sections = {"causes": document["causes"], "background": document.get("background", [])}
-    for section, others in sections.items():
-        for other in others:
-            yield "\n" + style.bold(other.get("relation") or f"died in {other.get('origin')}")
-            yield from _exception(other["exception"], style)
-            yield from _frames(other["frames"], style)
-        yield from _omitted(document, section, style)
-    yield f"\n{style.dim('evidence:')} {plain(failure.path)}"
-    if document.get("rerun"):
-        yield f"{style.dim('rerun:')} {plain(document['rerun'])}"
-
-
-def _exception(exception: ExceptionFields, style: Style) -> Iterator[str]:
-    yield style.red(exception_line(exception) + "…" * exception.get("message_truncated", False))
-    yield from map(plain, exception.get("notes", ()))
-
-
-def _comparison(comparison: ComparisonFields | None, style: Style) -> Iterator[str]:
-    if comparison:
-        yield ""
-        for side in ("left", "right"):
-            yield f"{style.dim(f'{side}:'.ljust(6))} {plain(value_of(comparison[side]))}"
-        yield from filter(None, [difference(comparison, 200)])
-
-
 def difference(comparison: Mapping[str, Any] | None, width: int) -> str | None:
     found = comparison and comparison["first_difference"]
     if not found:
@@ -177,27 +120,6 @@ def difference(comparison: Mapping[str, Any] | None, width: int) -> str | None:
     left, right = (one_line(value_of(found[side]), width) for side in ("left", "right"))
     where = f" at {one_line(found['where'], width)}" if found["where"] else ""
     return f"differs{where}: {left} != {right}"
-
-
-def _frames(frames: Sequence[FrameFields], style: Style) -> Iterator[str]:
-    for frame in frames:
-        is_late = frame.get("locals_at") == "unwind"
-        remark = " " + style.yellow("(values after unwinding)") if is_late else ""
-        yield "\n" + (style.cyan if frame["app"] else style.dim)(_place(frame)) + remark
-        yield from (f"  > {plain(line)}" for line in (frame["source"] or "").splitlines())
-        if "self" in frame:
-            yield f"    {style.dim('self =')} {plain(frame['self'])}"
-        for name, entry in frame.get("locals", {}).items():
-            yield f"    {style.dim(name + ' =')} {plain(value_of(entry))}"
-        if frame.get("locals_unavailable"):
-            yield style.dim("    (locals unavailable)")
-        yield from _omitted(frame, "locals", style)
-        yield from _omitted(frame, "callers", style)
-
-
-def _omitted(holder: Mapping[str, Any], what: str, style: Style) -> Iterator[str]:
-    if number := holder.get(f"{what}_omitted"):
-        yield style.dim(f"    … {number} more {what}")
 
 
 def title(document: Mapping[str, Any]) -> str:
@@ -209,7 +131,7 @@ def exception_line(exception: Mapping[str, Any] | None) -> str:
     return ": ".join(filter(None, [exception["class"], exception["message"]])) if exception else ""
 
 
-def _place(frame: FrameFields) -> str:
+def place_of(frame: FrameFields) -> str:
     return f"{frame['path']}:{frame['line']} in {frame['label']}"
 
 

@@ -13,6 +13,8 @@ from bulldogger.base.terminal import plain
 from bulldogger.diagnose.dossier import Dossier
 from bulldogger.diagnose.runs import Run
 from bulldogger.host.unpatched import timestamp
+from bulldogger.model.evidence import Evidence
+from bulldogger.report.events import environment_lines, event_text, is_symptom, leads
 
 MARK = b"<title>bulldogger report</title>"
 
@@ -63,6 +65,18 @@ def _run(run: Run, dossier: Dossier) -> dict[str, Any]:
         "groups": groups,
         "why": {str(number): answer for number, answer in dossier.answers.items()},
         "failures": {str(each.number): each.document for each in run.stored},
+        "contexts": {str(each.number): _context(each.document) for each in run.stored},
+    }
+
+
+def _context(document: Evidence) -> dict[str, Any]:
+    """The timeline and the environment, in the words of `show`."""
+    events, environment = document.get("timeline", []), document.get("environment")
+    return {
+        "events": [*map(event_text, events)],
+        "leads": leads(events),
+        "leads_first": is_symptom(document),
+        "environment": environment_lines(environment, document["test"]) if environment else [],
     }
 
 

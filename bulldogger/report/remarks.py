@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bulldogger.base.terminal import Style, count
 from bulldogger.diagnose.runs import Group, load_run
-from bulldogger.report import failures
+from bulldogger.report.detail import detail
 from bulldogger.report.github import Level, Remark, publish
 
 if TYPE_CHECKING:
@@ -49,10 +49,8 @@ def _of_group(group: Group) -> Remark:
     frame = next((each for each in first.document["frames"] if each["app"]), None)
     path, line = (frame["path"], frame["line"]) if frame else (test.get("file"), test.get("line"))
     others = f" and {len(group.failures) - 1} more" if len(group.failures) > 1 else ""
-    detail = failures.detail(first, Style(colour=False))
-    return Remark(
-        "error", f"{test['id']}{others}", detail, path, line if type(line) is int else None
-    )
+    text = detail(first, Style(colour=False))
+    return Remark("error", f"{test['id']}{others}", text, path, line if type(line) is int else None)
 
 
 def _of_finding(finding: "Finding") -> Remark:

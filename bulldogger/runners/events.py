@@ -78,6 +78,7 @@ class Failure:
     scene: Scene | None = None
     compared: tuple[Any, Any] | None = None
     fixtures: Mapping[str, Any] = field(default_factory=dict)  # Also those that no frame holds.
+    output: Mapping[str, str] = field(default_factory=dict)  # What the runner captured, by stream.
     is_outside_tests: bool = False  # It ended the command itself.
 
 
@@ -125,14 +126,17 @@ class Listener:
     def test_started(self, test: Test) -> None:
         pass
 
+    def streams_replaced(self) -> None:
+        """The runner has put its own `sys.stdout` and `sys.stderr` in place for the test."""
+
     def test_forked(self, test: Test) -> None:
         """In a process that the runner has forked for this one test, as it begins."""
 
     def fork_finished(self) -> None:
         """That process has run its test, and lived."""
 
-    def values_compared(self, left: Any, right: Any) -> None:
-        """An equality assertion is about to fail, in the frame that called the runner."""
+    def values_compared(self, left: Any, right: Any, operator: str) -> None:
+        """An assertion of a comparison is about to fail, in the frame that called the runner."""
 
     def frames_at_risk(self, error: BaseException) -> None:
         """The runner is about to clear this exception's frames, and may then fail the test."""

@@ -66,6 +66,10 @@ class Hub:
         # The exception for which the runner has called `sys.exit`, if there was one.
         self.last_words: Attachments | None = None
         self.has_run_tests = False
+        self.worker: str | None = None  # The runner's name for this process, if it has one.
+        self.position = 0  # Of the latest test, in this process's order.
+        self.seeds: dict[str, int] = {}  # Of the runner and its plugins.
+        self._process = real.getpid()
         self._has_begun = False
         self.has_told_end = False  # The exception that ends the process has its evidence.
 
@@ -102,6 +106,12 @@ class Hub:
     @property
     def runner(self) -> Runner:
         return runner_named(self.host or self.runner_name)
+
+    def turn_of(self, test: Test) -> dict[str, str | int]:
+        """`worker` and `position`. Empty unless the test is running here."""
+        if self.test is None or self.test.id != test.id:
+            return {}
+        return {"worker": self.worker or f"pid {self._process}", "position": self.position}
 
     def watch_exit(self) -> None:
         """Have `exiting` emitted. A test could notice, so a feature asks only if it needs that."""
@@ -202,6 +212,9 @@ class Hub:
         self._running[real.get_ident()] = test
         self._held = None
         self.has_run_tests = True
+        if self._process != real.getpid():  # A forked worker has an order of its own.
+            self._process, self.position = real.getpid(), 0
+        self.position += 1
         self.redactor.new_test()
         self._identified = None
         self.emit("test_started", test)

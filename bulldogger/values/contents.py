@@ -33,6 +33,7 @@ class Contents(NamedTuple):
     total: int
     concealed: frozenset[str] = frozenset()
     numeric: bool = False  # All its values are numbers, also those that are not listed.
+    unshown: Sequence[Any] = ()  # Not worth showing, yet to be searched for secrets.
 
 
 class Verbatim(NamedTuple):
@@ -46,6 +47,11 @@ Opener = Callable[[Any, Layout, int], Contents]
 
 def items(values: Sequence[Any], total: int, opening: str = "[", closing: str = "]") -> Contents:
     return Contents(opening, closing, "items", (), values, total)
+
+
+def start_of(start: str | bytes, length: int) -> Any:
+    """Text of which we have kept only the start."""
+    return start if len(start) == length else items([start], 1, "", f", cut from {length}")
 
 
 def call(
@@ -147,7 +153,7 @@ def _environ(value: Any, layout: Layout, limit: int) -> Contents:
     return call("environ", [("", raw._replace(keys=keys, values=values))])
 
 
-def _exception(value: Any, layout: Layout, limit: int) -> Contents:
+def open_exception(value: Any, layout: Layout, limit: int) -> Contents:
     arguments = BaseException.__dict__["args"].__get__(value)[:limit]
     # Built-in exceptions repeat their arguments in slots, and leave the other slots None.
     fields = [
@@ -166,6 +172,7 @@ def _mock(value: Any, layout: Layout, limit: int) -> Contents:
         "spec": field(value, "_spec_class"),
         "call_count": field(value, "_mock_call_count") or None,
         "call_args": field(value, "_mock_call_args"),
+        "calls": _calls_of_children(value, limit),
         "return_value": field(value, "_mock_return_value"),
         "side_effect": field(value, "_mock_side_effect"),
     }
@@ -180,6 +187,15 @@ def _mock(value: Any, layout: Layout, limit: int) -> Contents:
         if not name.startswith(("_", "method_calls"))
     ]
     return call(layout.name, fields)
+
+
+def _calls_of_children(mock: Any, limit: int) -> Contents | None:
+    """With the mock's own, in order. None if there are no others."""
+    calls = field(mock, "_mock_mock_calls")
+    if not issubclass(type(calls), list):
+        return None
+    found = open_list(calls, limit)
+    return found if found.total > (field(mock, "_mock_call_count") or 0) else None
 
 
 def _mock_call(value: Any, layout: Layout, limit: int) -> Contents:
@@ -225,7 +241,7 @@ OPENERS: dict[str, Opener] = {
     "builtins.dict_values": _iterable("builtins.dict_values"),
     "builtins.dict_items": _iterable("builtins.dict_items"),
     "builtins.mappingproxy": _mapping_proxy,
-    "builtins.BaseException": _exception,
+    "builtins.BaseException": open_exception,
     "collections.OrderedDict": _ordered_dict,
     "collections.defaultdict": _default_dict,
     "collections.deque": _iterable("collections.deque"),

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
-from bulldogger.values import arrays, atoms, contents, libraries
-from bulldogger.values.classes import layout_of
+from bulldogger.values import arrays, atoms, contents, libraries, queries, responses
+from bulldogger.values.classes import Layout, layout_of
 from bulldogger.values.contents import Contents
 
 _DESCRIBERS: dict[str, atoms.Describer] = {
@@ -12,6 +12,8 @@ _DESCRIBERS: dict[str, atoms.Describer] = {
     **contents.OPENERS,
     **arrays.OPENERS,
     **libraries.OPENERS,
+    **queries.OPENERS,
+    **responses.OPENERS,
 }
 
 
@@ -39,4 +41,11 @@ def describer_of(lineage: tuple[str, ...]) -> atoms.Describer:
         return _DESCRIBERS["enum.Enum"]
     known = next((_DESCRIBERS[key] for key in lineage if key in _DESCRIBERS), None)
     is_fixture = lineage[0].startswith(("_pytest.", "pytest.", "pluggy."))
-    return known or (atoms.by_type if is_fixture else atoms.by_fields)
+    return known or (atoms.by_type if is_fixture else _by_fields)
+
+
+def _by_fields(value: Any, layout: Layout, limit: int) -> str | Contents:
+    """SQLAlchemy's models have no common base class."""
+    found = atoms.by_fields(value, layout, limit)
+    is_model = not isinstance(found, str) and queries.ALCHEMY_STATE in found.keys
+    return queries.alchemy_model(value, layout) if is_model else found

@@ -1,16 +1,20 @@
 """Find where two values first differ, without running their `__eq__`."""
 
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from bulldogger.values import arrays
 from bulldogger.values.atoms import APPROX
-from bulldogger.values.classes import Discretion, layout_of
+from bulldogger.values.classes import Discretion, field, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.meter import OPENING
+from bulldogger.values.redact import as_text
 from bulldogger.values.render import Renderer
 from bulldogger.values.screen import hidden_in
+from bulldogger.values.tolerance import Tolerance, of_approx
 from bulldogger.values.walk import Walk
 
 ABSENT = object()  # The other side has no such item, key or field.
@@ -37,15 +41,24 @@ class NoDifference:
 
 
 def first_difference(
-    left: Any, right: Any, renderer: Renderer, walk: Walk | None = None
+    left: Any,
+    right: Any,
+    renderer: Renderer,
+    walk: Walk | None = None,
+    tolerance: Tolerance | None = None,
 ) -> Difference | NoDifference:
     search = _Search(renderer, walk or Walk(renderer.redactor, 2 * _MOST_STEPS))
+    search.tolerance = tolerance
     return search.compare(left, right, 0) or NoDifference(search.certain)
 
 
 def _is_scalar(value: Any) -> bool:
     cls = type(value)
     return cls is str or cls is int or cls is float or cls is bytes or cls is bool or value is None
+
+
+def _is_approx(value: Any) -> bool:
+    return any(key in layout_of(type(value)).lineage for key in APPROX)
 
 
 def _is_plain_key(key: Any) -> bool:
@@ -59,6 +72,7 @@ class _Search:
         self.meter = walk.meter
         self.stop = max(walk.meter.left - _MOST_STEPS, 0)
         self.certain = True
+        self.tolerance: Tolerance | None = None
         self.seen: dict[tuple[int, int], object] = {}
 
     def compare(self, left: Any, right: Any, depth: int) -> Difference | None:
@@ -69,7 +83,7 @@ class _Search:
             # `b"" == ""` warns under -b. Inside a container, one NaN equals itself.
             mixed = (type(left) is bytes) != (type(right) is bytes)
             same = not mixed and (left == right or (left is right and depth > 0))
-            return None if same else Difference("", left, right)
+            return None if same or self._are_close(left, right) else Difference("", left, right)
         if left is right:
             return None
         if left is ABSENT or right is ABSENT:
@@ -92,8 +106,12 @@ class _Search:
             return None if left == right else Difference("", left, right)
         if not all(kind.startswith("builtins.") for kind in kinds):
             self.certain = False
-        if depth and any(key in layout.lineage for key in APPROX for layout in layouts):
-            return None
+        if any(map(_is_approx, (left, right))):
+            return self._compare_approx(left, right, depth)
+        if arrays.is_array(left) or arrays.is_array(right):
+            return self._compare_arrays(left, right, depth)
+        if (firsts := arrays.parts_of(left)) and (seconds := arrays.parts_of(right)):
+            return self._compare_frames(firsts, seconds, depth)
         first, second = self._unwrapped(left), self._unwrapped(right)
         if isinstance(first, Contents) and isinstance(second, Contents):
             if first.opening == second.opening:
@@ -103,6 +121,59 @@ class _Search:
         elif _is_scalar(first) and _is_scalar(second) and not self.compare(first, second, depth):
             return None
         return Difference("", left, right)
+
+    def _are_close(self, left: Any, right: Any) -> bool:
+        if self.tolerance is None or not {type(left), type(right)} <= {int, float}:
+            return False
+        try:
+            return bool(self.tolerance.allows(left, right))
+        except OverflowError:
+            return False
+
+    def _compare_approx(self, left: Any, right: Any, depth: int) -> Difference | None:
+        """The tolerance is a share of the expected side, so that one goes second."""
+        is_swapped = _is_approx(left)
+        actual, approx = (right, left) if is_swapped else (left, right)
+        expected = field(approx, "expected")
+        if "decimal.Decimal" in layout_of(type(expected)).lineage:
+            return None
+        outer, self.tolerance = self.tolerance, of_approx(approx)
+        if type(actual) in (list, tuple) and type(expected) in (list, tuple):
+            actual, expected = list(actual), list(expected)
+        found = self.compare(actual, expected, depth + 1)
+        self.tolerance = outer
+        return replace(found, left=found.right, right=found.left) if found and is_swapped else found
+
+    def _compare_arrays(self, left: Any, right: Any, depth: int) -> Difference | None:
+        first, second = arrays.as_array(left), arrays.as_array(right)
+        if first is None or second is None:
+            return None
+        if not (first.shape and second.shape):  # A number stands for each item.
+            first, second = sys.modules["numpy"].broadcast_arrays(first, second)
+        if first.shape != second.shape:
+            return Difference(".shape", first.shape, second.shape)
+        for position in arrays.unequal_places(first, second, self.tolerance):
+            (where, one), (_, other) = (arrays.item_at(side, position) for side in (first, second))
+            self.meter.spend(OPENING)
+            are_missing = all(type(each) is float and each != each for each in (one, other))
+            if not are_missing and (found := self.compare(one, other, depth + 1)):
+                return replace(found, where=where + found.where)
+            if self.meter.left <= self.stop:
+                break
+        return None
+
+    def _compare_frames(
+        self, firsts: list[tuple[str, Any, Any]], seconds: list[tuple[str, Any, Any]], depth: int
+    ) -> Difference | None:
+        names = [data for attribute, _, data in firsts if attribute == "name"]  # A series has one.
+        for (attribute, column, first), (_, _, second) in zip(firsts, seconds, strict=False):
+            if found := self.compare(first, second, depth + 1):
+                step = "" if column is None else f"[{self._text(column)}]"
+                name = "" if attribute else as_text(names[0] if names else column, 100) or ""
+                is_secret = found.is_secret or self.walk.is_secret(name, found.left)
+                where = (f".{attribute}" if attribute else step) + found.where
+                return replace(found, where=where, is_secret=is_secret)
+        return None
 
     def _compare_contents(
         self, left: Contents, right: Contents, depth: int, skipped: frozenset[str]

@@ -32,16 +32,18 @@ def _validation_error(value: Any, layout: Layout, limit: int) -> Contents:
     total = base.error_count(value)
     errors = base.errors(value, include_url=False) if total <= _MOST_ERRORS else []
     concealed = _concealed_by_models()
-    inputs = []
+    inputs, complaints = [], []
     for error in islice(errors, limit):
         names = [each for each in error["loc"] if type(each) is str]
         given = error["input"]
+        complaints.append(f"{error['msg']} ({'.'.join(map(str, error['loc']))})")
         if type(given) is dict:  # For a missing field, it is all that the model was given.
             keys, values = list(given), list(given.values())
         else:
             keys, values = names or [""], [given] * (len(names) or 1)
         inputs.append(Contents("{", "}", "entries", keys, values, len(keys), concealed))
-    return call(layout.name, [("inputs", items(inputs, total))])
+    fields = [("errors", items(complaints, total)), ("inputs", items(inputs, total))]
+    return call(layout.name, fields)
 
 
 def _concealed_by_models() -> frozenset[str]:

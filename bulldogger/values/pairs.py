@@ -33,7 +33,7 @@ _TAG_VALUE = r"(?P<value>[^<]+)"
 _PROSE = r"[a-z]+ [a-z]+"
 _HEADERS = frozenset(("authorization", "cookie"))
 _NO_VALUE = (
-    r"(?s)None|True|False|null|true|false|\[REDACTED.*|\*+|%s|\?|\$?\{[\w.]*\}?|\.\.\.|…"
+    r"(?s)None|True|False|null|true|false|\[REDACTED.*|\*+|%(?:\(\w+\))?s|\?|\$\d{1,3}|\$?\{[\w.]*\}?|\.\.\.|…"
     r"|\[?\w*Error\w*\(.*|\[\{\\?"  # A validator's error for that field.
 )
 # What is typed at a prompt is not echoed, so the next line, or the next label, follows at once.

@@ -201,6 +201,7 @@ class Walk:
         if isinstance(found, str):
             return
         contents, shown = found
+        self._look_at(contents.unshown, suspicion, library_objects, is_object=True)
         if not (contents.numeric or (len(shown) > MAX_ITEMS and _are_numbers(shown))):
             is_object = contents.unit == "fields"
             self._look_at(shown, suspicion, library_objects, is_object=is_object)

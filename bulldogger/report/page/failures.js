@@ -46,11 +46,11 @@ function sideBySide(left, right) {
 
 function showComparison(comparison) {
   if (!comparison) return null;
-  const { left, right, first_difference: first } = comparison;
+  const { left, right, operator, first_difference: first } = comparison;
   const labels = (...texts) => texts.map((text) => el("span.faint", text));
   return el(
     "div.sides",
-    labels("left", "right"),
+    labels("left", operator ? `expected ${operator} right` : "right"),
     sideBySide(valueOf(left), valueOf(right)),
     first?.where && labels(`first difference at ${first.where}`, " "),
     first?.where && sideBySide(valueOf(first.left), valueOf(first.right)),
@@ -105,10 +105,42 @@ function showException(holder) {
   return el("pre.box.bad", [text, ...(exception?.notes ?? [])].join("\n"));
 }
 
+// Each cause stands under the exception that it belongs to, which comes earlier in the list.
+function showCauses(causes, parent = null) {
+  const relations = { cause: "caused by", context: "while handling" };
+  return causes.map((it, position) => {
+    if ((it.of ?? null) !== parent || position <= (parent ?? -1)) return null;
+    const heading = el("h3", relations[it.relation] ?? it.relation);
+    return el("div.cause", heading, el("p", showException(it)), showFrames(it), showCauses(causes, position));
+  });
+}
+
+function showEvent(text, event, isOpen) {
+  const heading = [
+    el("code.faint", `${text.kind} `),
+    el(text.has_failed ? "code.bad" : "code", text.headline),
+    text.place && el("code.faint", `  at ${text.place}`),
+  ];
+  if (!text.details.length && !event.frames) return el("p.event", heading);
+  return folding(isOpen, heading, text.details.map((line) => el("pre", line)), el("div.cause", showFrames(event)));
+}
+
+function showTimeline(failure, { events }) {
+  const gaps = failure.timeline_gaps;
+  return section(
+    "Timeline, oldest first",
+    omitted(failure.timeline_omitted, "events, not kept"),
+    events.map((text, position) => showEvent(text, failure.timeline[position], false)),
+    gaps && el("p.faint", `The timeline lacks: ${gaps.join("; ")}.`),
+  );
+}
+
 function showFailure(number, group) {
   const failure = data.run.failures[number];
   const why = data.run.why[number];
-  const others = [...(failure.causes ?? []), ...(failure.background ?? [])];
+  const context = data.run.contexts[number];
+  const lead = (position) => showEvent(context.events[position], failure.timeline[position], true);
+  const leads = section("Likeliest to explain it", context.leads.map(lead));
   const stacks = (kind) => (failure[`${kind}s`] ?? []).map((it) => section(`${kind} ${it.name}`, showFrames(it)));
   const missed = failure.frames_unavailable_reason;
   const stalls = (failure.stalls ?? []).map((stall) => [
@@ -119,13 +151,18 @@ function showFailure(number, group) {
     el("h2", testOf(failure), el("span.faint", ` #${number}, ${failure.test.phase}`)),
     showException(failure),
     section("Compared values", showComparison(failure.comparison)),
+    context.leads_first && leads,
     section("Suspects", showSuspects(why?.suspects ?? group.suspects)),
     section("Calls that led here", showWhy(why)),
     section("Stalls in this test", table(stalls)),
     failure.kind === "hang" ? [stacks("thread"), stacks("task")] : section("Frames", showFrames(failure)),
     missed && section(`No frames: ${missed}`, el("pre.box", failure.exception.backtrace.join("\n") || "No stack.")),
-    others.map((it) => section(it.relation ?? `Died in ${it.origin}`, el("p", showException(it)), showFrames(it))),
+    showCauses(failure.causes ?? []),
     omitted(failure.causes_omitted, "causes"),
+    !context.leads_first && leads,
+    (failure.background ?? []).map((it) => section(`Died in ${it.origin}`, el("p", showException(it)), showFrames(it))),
+    showTimeline(failure, context),
+    section("Environment", context.environment.length && el("pre.box", context.environment.join("\n"))),
     failure.capture_error && el("p.faint", `This evidence is incomplete: ${failure.capture_error}.`),
     section("Rerun", failure.rerun && el("pre.box", failure.rerun)),
   ];

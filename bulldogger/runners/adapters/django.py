@@ -54,7 +54,13 @@ def install(runner: ModuleType, hub: Hub) -> None:
             hub.exit_code = min(failures, 1)
         return failures
 
+    def on_run_suite(wrapped: Any, instance: Any, args: Args, kwargs: Kwargs) -> Any:
+        if type(seed := getattr(instance, "shuffle_seed", None)) is int and abs(seed) < 2**63:
+            hub.seeds["shuffle"] = seed
+        return wrapped(*args, **kwargs)
+
     wrap(runner.DiscoverRunner, "run_tests", on_run_tests)
+    wrap(runner.DiscoverRunner, "run_suite", on_run_suite)
     wrap(runner.RemoteTestRunner, "run", on_run)  # In a spawned worker.
     wrap(runner.ParallelTestSuite, "run", adapter.while_replaying)
 

@@ -88,6 +88,22 @@ def fixtures_of(item: Any) -> dict[str, Any]:
     return made | (getattr(item, "funcargs", None) or {})
 
 
+def output_of(report: Any) -> dict[str, str]:
+    return {name: getattr(report, f"cap{name}", "") for name in ("stdout", "stderr")}
+
+
+def seeds_of(config: Any) -> dict[str, int]:
+    """Those of plugins, such as `randomly_seed` and `hypothesis_seed`."""
+    options = {
+        name: str(each) for name, each in vars(config.option).items() if name[-5:] == "_seed"
+    }
+    return {
+        name[:-5]: int(each)
+        for name, each in options.items()
+        if each.isdecimal() and len(each) < 19
+    }
+
+
 def _parameters(node: Any) -> Parameters:
     name = getattr(node, "originalname", None)  # Only a function has one.
     if suffix := _suffix(node.nodeid):

@@ -33,7 +33,14 @@ from bulldogger.runners.events import (
     failure_outside_tests,
 )
 from bulldogger.runners.hub import Attempt, Hub
-from bulldogger.runners.pytest.items import Invocation, describe_id, describe_node, fixtures_of
+from bulldogger.runners.pytest.items import (
+    Invocation,
+    describe_id,
+    describe_node,
+    fixtures_of,
+    output_of,
+    seeds_of,
+)
 from bulldogger.runners.unittest.cases import phase_of, subtest_of
 
 __tracebackhide__ = True
@@ -98,6 +105,8 @@ class Plugin:
         self._session = session
         with notices.guard("start the run"):
             _hook_test_cases()
+            self.hub.worker = getattr(self.config, "workerinput", {}).get("workerid")
+            self.hub.seeds = seeds_of(self.config)
             if self.hub.active and not self.config.option.collectonly:
                 self.hub.start_run()
 
@@ -154,10 +163,15 @@ class Plugin:
     def pytest_runtest_setup(self) -> None:
         if self._pid != real.getpid() and (test := self.hub.test) is not None:  # pytest-forked
             self.hub.emit("test_forked", test)
+        self.hub.emit("streams_replaced")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self) -> None:
+        self.hub.emit("streams_replaced")  # By `capsys`, for one.
 
     def pytest_assertrepr_compare(self, op: str, left: Any, right: Any) -> None:
-        if op == "==" and self.hub.active:
-            self.hub.emit("values_compared", left, right)
+        if self.hub.active:
+            self.hub.emit("values_compared", left, right, op)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Wrapped:
@@ -241,7 +255,10 @@ class Plugin:
             error = UnexpectedSuccess(str(error))
         subtest = _running_subtest() if call.excinfo else None
         attempt, fixtures = _attempt(item), fixtures_of(item)
-        failure = Failure(test, call.when, error, None, subtest, attempt, fixtures=fixtures)
+        output = output_of(report)
+        failure = Failure(
+            test, call.when, error, None, subtest, attempt, fixtures=fixtures, output=output
+        )
         return self.hub.capture(failure)
 
     def _capture_unseen(self, report: Any) -> Attachments:

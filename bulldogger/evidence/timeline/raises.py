@@ -1,0 +1,125 @@
+"""Exceptions that passed through the project, or that a framework or a logger was given.
+
+Every exception counts as swallowed until it fails the test. Most get a line. Frames with their
+locals cost a thousand times more, and must be read at once, since we keep no traceback.
+"""
+
+from collections.abc import Callable
+from itertools import islice
+from types import TracebackType
+from typing import NamedTuple
+
+from bulldogger.evidence.budget import Budget
+from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of
+from bulldogger.evidence.timeline.ring import Timeline, put
+from bulldogger.host.unpatched import real
+from bulldogger.model.documents import Json
+from bulldogger.values.classes import class_name
+from bulldogger.values.copies import copy_of
+from bulldogger.values.exceptions import linked_to, traceback_of
+
+_MOST_WITH_FRAMES = 10  # In one test.
+_MOST_LINKED = 5
+_MOST_WITHDRAWN = 1000
+_CONTROL_FLOW = (StopIteration, StopAsyncIteration)
+
+# Gives an exception's frames, and whether the search for their secrets came to its end.
+ReadFrames = Callable[[BaseException], tuple[list[Json], bool]]
+
+
+class _Sighting(NamedTuple):
+    """Another exception can get the same id, so we note where this one had come to."""
+
+    event: Raised
+    cls: int
+    trace: tuple[int, int, int] | None
+
+
+def _key(trace: TracebackType) -> tuple[int, int, int]:
+    return id(trace), id(trace.tb_frame.f_code), trace.tb_lasti
+
+
+class Raises:
+    def __init__(self, timeline: Timeline, read_frames: ReadFrames) -> None:
+        self._timeline = timeline
+        self._read_frames = read_frames
+        self._seen: dict[int, _Sighting] = {}
+        self._budget = Budget(eager=_MOST_WITH_FRAMES)
+        self._with_frames = 0
+
+    def clear(self) -> None:
+        self._seen.clear()
+        self._budget.new_test()
+        self._with_frames = 0
+
+    def raised(self, error: BaseException) -> None:
+        """It has reached a frame of the project. While serving a request, it may become a 500."""
+        cls = type(error)
+        if issubclass(cls, Exception) and not issubclass(cls, _CONTROL_FLOW):
+            event = self._event(error, is_new_frame=True)
+            if self._timeline.requests:
+                self._read_if_time(event, error)
+
+    def handled(self, error: BaseException) -> None:
+        """A framework is about to make an answer of it, such as a 404."""
+        if self._place(traceback_of(error)) is not None:
+            self._read_if_time(self._event(error), error)
+
+    def failed(self, error: BaseException) -> None:
+        """It is being logged, or is becoming a 500."""
+        errors = [error]
+        for each in islice(errors, _MOST_LINKED):
+            errors += [other for _, other in linked_to(each)[:_MOST_LINKED]]
+        for each in reversed(errors[:_MOST_LINKED]):
+            self._read(self._event(each), each)
+
+    def withdraw(self, error: BaseException) -> None:
+        """It was not swallowed after all, nor were its causes: the evidence has them in full."""
+        errors = [error]
+        for each in islice(errors, _MOST_WITHDRAWN):
+            seen = self._seen.pop(id(each), None)
+            if seen is not None and seen.cls == id(type(each)):
+                seen.event.count -= 1
+                self._timeline.withdrawn += 1
+            errors += [other for _, other in linked_to(each)[:_MOST_WITHDRAWN]]
+        self._with_frames = 0  # For the next subtest.
+
+    def _event(self, error: BaseException, *, is_new_frame: bool = False) -> Raised:
+        """The one that it already has, or a new one."""
+        head, seen = traceback_of(error), self._seen.get(id(error))
+        trace = head.tb_next if head and is_new_frame else head
+        while seen is not None and trace is not None and _key(trace) != seen.trace:
+            trace = trace.tb_next
+        if seen is not None and trace is not None and seen.cls == id(type(error)):
+            event = seen.event
+        else:
+            timeline, place, told = self._timeline, self._place(head), error_of(error)
+            key = (place, told.name, told.detail if type(told.detail) is str else None)
+            event = timeline.repeated(key) or timeline.add(Raised(told), place, key)
+            event.error = told
+        put(self._seen, id(error), _Sighting(event, id(type(error)), head and _key(head)))
+        return event
+
+    def _place(self, trace: TracebackType | None) -> Place | None:
+        """The innermost in the project."""
+        found = None
+        while trace is not None:
+            found = trace if self._timeline.owned[trace.tb_frame.f_code.co_filename] else found
+            trace = trace.tb_next
+        return found and self._timeline.place_of(found.tb_frame)._replace(line=found.tb_lineno or 0)
+
+    def _read_if_time(self, event: Raised, error: BaseException) -> None:
+        site = (hash(event.place), 0)
+        if event.frames is None and self._budget.allows(site):
+            started = real.monotonic()
+            self._read(event, error)
+            self._budget.charge(site, real.monotonic() - started)
+
+    def _read(self, event: Raised, error: BaseException) -> None:
+        if event.frames is None and self._with_frames < _MOST_WITH_FRAMES:
+            self._with_frames += 1
+            event.frames = []  # What we raise while reading must not be read in turn.
+            event.frames, event.is_searched = self._read_frames(error)
+            if type(event.error.detail) is not str:  # Its library may have more to tell.
+                event.error = Error(class_name(type(error)), copy_of(error))
+            self._timeline.keep(event, has_failed=True)

@@ -1,0 +1,137 @@
+"""The events of the running test, in a fixed amount of memory.
+
+Each kind has a ring of its own, and so have its failures. A million log lines then push out
+neither the one request nor the one error that came before them.
+"""
+
+from collections import deque
+from collections.abc import Hashable
+from types import CodeType, FrameType
+from typing import Any, TypeVar
+
+from bulldogger.evidence.timeline.events import Event, Place
+from bulldogger.host.unpatched import real
+from bulldogger.monitor.variables import variables_of
+from bulldogger.project.layout import Project
+from bulldogger.values.known import LONGEST
+from bulldogger.values.names import Names
+
+E = TypeVar("E", bound=Event)
+
+_RING = 30
+_FOLDED_WITHIN = 8  # Events. A loop may make several kinds of query in each round.
+_MOST_NOTES = 200
+_MOST_CODE_OBJECTS = 20_000
+
+
+def put(table: dict[Any, Any], key: Hashable, value: Any, most: int = _MOST_NOTES) -> None:
+    """Into a table that forgets its oldest entry."""
+    table[key] = value
+    if len(table) > most:
+        table.pop(next(iter(table.copy())), None)  # Another thread may be adding one.
+
+
+class _Owned(dict[str, bool]):
+    """`Project.owns` for the price of a look-up, since it is asked for every frame."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def __missing__(self, file: str) -> bool:
+        owned = self[file] = self._project.owns(file)
+        return owned
+
+
+class Timeline:
+    def __init__(self, project: Project, names: Names) -> None:
+        self.is_on = False
+        self.owned = _Owned(project)
+        self.last: Event | None = None
+        self.total = 0
+        self.withdrawn = 0  # Exceptions that were not swallowed after all.
+        self.delegated: str | None = None  # SQLAlchemy's statement, while a driver runs it.
+        self.gaps: set[str] = set()  # The sources that we failed to follow.
+        self.tables: dict[str, None] = {}  # Statements that create one, which outlast the test.
+        self.named: dict[tuple[str, str | bytes], None] = {}  # Variables that may be secrets.
+        self.open: dict[int, Any] = {}  # Events that may yet learn more, by their object's id.
+        self.requests = 0  # How many are under way.
+        self.logging_threads: set[int] = set()  # What a handler prints is already an event.
+        self._names = names
+        self._rings: dict[tuple[type, bool], deque[Event]] = {}
+        self._recent: dict[Hashable, Any] = {}
+        self._floor = 0
+        self._secret_names: dict[int, tuple[CodeType, list[str]]] = {}
+
+    def clear(self) -> None:
+        if self.total:
+            self.last, self.total, self.withdrawn = None, 0, 0
+            for table in (self._rings, self._recent, self.named, self.open):
+                table.clear()
+
+    def set_floor(self, frame: FrameType | None) -> None:
+        """As a test starts. A script that runs the tests, such as `manage.py`, is in none."""
+        self._floor = 0
+        nearest = self.nearest(frame)
+        self._floor = id(nearest) if nearest else 0
+
+    def nearest(self, frame: FrameType | None) -> FrameType | None:
+        owned = self.owned
+        while frame is not None and not owned[frame.f_code.co_filename]:
+            frame = frame.f_back
+        return None if id(frame) == self._floor else frame
+
+    def here(self) -> Place | None:
+        """The line of the project that led to the present call."""
+        frame = self.nearest(real.getframe(1))
+        return frame and self.place_of(frame)
+
+    def place_of(self, frame: FrameType) -> Place:
+        """Also notes the frame's secrets: it may be gone before we come to hide them."""
+        code = frame.f_code
+        known = self._secret_names.get(id(code)) or self._study(code)
+        if known[1]:
+            variables = variables_of(frame)
+            for name in known[1]:
+                value = variables.get(name)
+                if (type(value) is str or type(value) is bytes) and len(value) <= LONGEST:
+                    put(self.named, (name, value), None)
+        return Place(code.co_filename, frame.f_lineno or 0)
+
+    def repeated(self, key: Hashable) -> Any:
+        """A recent event with this key, which now counts once more. None if there is none."""
+        event = self._recent.get(key)
+        if event is not None:
+            event.count += 1
+            self.total += 1
+        return event
+
+    def add(
+        self, event: E, place: Place | None, key: Hashable = None, *, has_failed: bool = False
+    ) -> E:
+        """Later events with the same `key` can be `repeated` instead."""
+        self.total += 1
+        event.number, event.count, event.place = self.total, 1, place
+        self.keep(event, has_failed)
+        self.last = event
+        if key is not None:
+            put(self._recent, key, event, _FOLDED_WITHIN)
+        return event
+
+    def keep(self, event: Event, has_failed: bool) -> None:
+        """Also for an event that turns out to be a failure."""
+        ring = self._rings.get((type(event), has_failed))
+        if ring is None:
+            ring = self._rings[type(event), has_failed] = deque(maxlen=_RING)
+        ring.append(event)
+
+    def events(self) -> list[Event]:
+        """Oldest first."""
+        kept = {id(each): each for ring in list(self._rings.values()) for each in list(ring)}
+        return sorted(kept.values(), key=lambda event: event.number)
+
+    def _study(self, code: CodeType) -> tuple[CodeType, list[str]]:
+        if len(self._secret_names) > _MOST_CODE_OBJECTS:
+            self._secret_names.clear()
+        variables = (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
+        known = self._secret_names[id(code)] = (code, [n for n in variables if self._names[n]])
+        return known

@@ -1,0 +1,30 @@
+"""requests. Its `hooks` belong to each request, and tell of no error."""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from bulldogger.evidence.timeline.events import Request
+from bulldogger.evidence.timeline.hooks import End, Hooks
+from bulldogger.evidence.timeline.http import client_send
+from bulldogger.values.classes import field
+from bulldogger.values.copies import LONGEST_TEXT, cut
+from bulldogger.values.redact import as_text
+from bulldogger.values.responses import body_of, stored_headers
+
+
+def install(sessions: ModuleType, hooks: Hooks) -> None:
+    send = client_send(hooks.timeline, _read)
+
+    def begin(*args: Any, **kwargs: Any) -> End | None:
+        """A redirect is sent from within the first call, whose response has it in its history."""
+        is_redirect = sys._getframe(2).f_code.co_name == "resolve_redirects"
+        return None if is_redirect else send(*args, **kwargs)
+
+    hooks.around(sessions.Session, "send", begin)
+
+
+def _read(request: Any) -> Request:
+    method, url = (as_text(field(request, name), LONGEST_TEXT + 1) for name in ("method", "url"))
+    body = body_of(field(request, "body"))
+    return Request(method or "", cut(url or ""), stored_headers(request), body)
