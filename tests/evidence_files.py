@@ -76,3 +76,17 @@ def assert_reproduces(project, document, **options):
 
 def assert_no_fault(finished):
     assert "the run goes on" not in finished.text and "could not start" not in finished.text
+
+
+def events(document, kind):
+    return [each for each in document["timeline"] if each["kind"] == kind]
+
+
+def failures_of(project, finished):
+    """By name, from a run in which bulldogger followed everything that Python lets it."""
+    assert_no_fault(finished)
+    found = by_name(documents(project))
+    gaps = {gap for each in found.values() for gap in each.get("timeline_gaps", ())}
+    assert gaps <= {"swallowed exceptions, before Python 3.12"}, finished.text
+    assert not any("capture_error" in each for each in found.values())
+    return found

@@ -13,11 +13,12 @@ from bulldogger.evidence.files import (
     write_evidence,
     write_index,
 )
+from bulldogger.host.unpatched import read_file
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.store import database
 from bulldogger.impact.store.merge import merge_history, merge_store
 from bulldogger.model.test_id import function_of
-from bulldogger.project.output import RunFolder, last_ending, last_run, prepare_output
+from bulldogger.project.output import PACKAGES, RunFolder, last_ending, last_run, prepare_output
 from bulldogger.project.settings import Settings
 
 
@@ -91,5 +92,10 @@ def _merge_evidence(runs: list[str], run: RunFolder, settings: Settings, merged:
             write_evidence(run, found.document, function_of(found.document["test"]["id"] or ""))
             merged.evidence_files += 1
     if run.exists():
+        lists = (os.path.join(folder, PACKAGES) for folder in runs)
+        if packages := next(
+            filter(os.path.isfile, lists), None
+        ):  # The first shard's stand for all.
+            run.write(PACKAGES, [read_file(packages)])
         write_index(run)
     run.finish(settings.keep_runs)

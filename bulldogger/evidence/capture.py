@@ -88,7 +88,9 @@ class Capturer:
         self._compared = (caller.key, compare(operands, caller, renderer, effort.walk))
         effort.walk.go_on()
 
-    def failure(self, failure: Failure, test_code: CodeType | None, more: More) -> Json:
+    def failure(
+        self, failure: Failure, test_code: CodeType | None, more: More = lambda walk: dict
+    ) -> Json:
         effort = Effort(self._redactor)
         others = more(effort.walk)
         error = failure.error

@@ -7,8 +7,6 @@ import time
 from collections.abc import Mapping
 from types import FrameType
 
-import orjson
-
 from bulldogger.base.terminal import printable
 from bulldogger.host.environment import on_variable_read
 from bulldogger.host.frames import callers, is_within, module_of
@@ -72,7 +70,9 @@ def surroundings(seeds: Mapping[str, int]) -> Json:
     """A hash seed that Python chose for itself cannot be read, and is None."""
     hash_seed = LAUNCH_ENVIRON.get("PYTHONHASHSEED", "")
     is_fixed = hash_seed.isdecimal() and hash_seed.isascii() and not sys.flags.ignore_environment
-    machine = os.uname().machine if sys.platform != "win32" else _windows_machine()
+    machine = LAUNCH_ENVIRON.get("PROCESSOR_ARCHITECTURE", "")
+    if sys.platform != "win32":
+        machine = os.uname().machine
     return {
         "python": sys.version.partition(" ")[0],
         "platform": f"{sys.platform} {machine}".strip(),
@@ -80,10 +80,6 @@ def surroundings(seeds: Mapping[str, int]) -> Json:
         "locale": real.setlocale(real.LC_CTYPE),
         "seeds": {"hash": int(hash_seed) if is_fixed else None, **seeds},
     }
-
-
-def _windows_machine() -> str:
-    return LAUNCH_ENVIRON.get("PROCESSOR_ARCHITECTURE", "")
 
 
 def write_packages(run: RunFolder) -> None:
@@ -97,4 +93,5 @@ def write_packages(run: RunFolder) -> None:
                 if name.endswith((".dist-info", ".egg-info")) and "-" in name[:-10]:
                     package, version = printable(name).rpartition(".")[0].split("-")[:2]
                     versions.setdefault(package.lower().replace("_", "-"), version)
-    run.write(PACKAGES, [orjson.dumps(versions, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS)])
+    lines = (f"{name}=={version}\n" for name, version in sorted(versions.items()))
+    run.write(PACKAGES, ["".join(lines).encode()])

@@ -26,7 +26,7 @@ RUN_VARIABLE = "BULLDOGGER_RUN"
 # Holds a token, in the child that `why`, `lines` or `eval` starts. See trace/step/child.py.
 RERUN_VARIABLE = "BULLDOGGER_RERUN"
 INDEX = "index.json"
-PACKAGES = "packages.json"
+PACKAGES = "packages.txt"
 
 _RUN_NAME = re.compile(r"run-\d{8}-\d{6}-\d+")
 _LAST_RUN = "last-run"  # Names the last run, even a green one that has no folder.

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from bulldogger.values.classes import Layout, base_of, field, layout_of
+from bulldogger.values.classes import Layout, base_of, field, is_exactly, layout_of
 from bulldogger.values.contents import Contents, Opener, Verbatim, call, items
 from bulldogger.values.tolerance import Tolerance
 
@@ -131,9 +131,9 @@ def as_array(value: Any) -> Any:
         return base.view(value, base)
     level = [value]
     for _ in range(_MOST_DIMENSIONS):
-        if all(type(each) in (int, float, bool) for each in level):
+        if all(is_exactly(each, int, float, bool) for each in level):
             return sys.modules["numpy"].array(value)
-        if not all(type(each) in (list, tuple) and len(each) == len(level[0]) for each in level):
+        if not all(is_exactly(each, list, tuple) and len(each) == len(level[0]) for each in level):
             break
         if len(level) * len(level[0]) > _MOST_COMPARED:
             break

@@ -86,6 +86,11 @@ def layout_of(cls: type) -> Layout:
     return cached[0]
 
 
+def is_exactly(value: object, *classes: type) -> bool:
+    """`type(value) in classes` would run a metaclass's `__eq__`."""
+    return id(type(value)) in map(id, classes)
+
+
 def base_of(value: object, layout: Layout, key: str) -> Any:
     """The class that `key` names in the value's lineage."""
     return mro_of(type(value))[layout.lineage.index(key)]

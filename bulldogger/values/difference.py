@@ -7,7 +7,7 @@ from typing import Any
 
 from bulldogger.values import arrays
 from bulldogger.values.atoms import APPROX
-from bulldogger.values.classes import Discretion, field, layout_of
+from bulldogger.values.classes import Discretion, field, is_exactly, layout_of
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.describe import describe
 from bulldogger.values.meter import OPENING
@@ -123,7 +123,9 @@ class _Search:
         return Difference("", left, right)
 
     def _are_close(self, left: Any, right: Any) -> bool:
-        if self.tolerance is None or not {type(left), type(right)} <= {int, float}:
+        if self.tolerance is None or not all(
+            is_exactly(each, int, float) for each in (left, right)
+        ):
             return False
         try:
             return bool(self.tolerance.allows(left, right))
@@ -138,7 +140,7 @@ class _Search:
         if "decimal.Decimal" in layout_of(type(expected)).lineage:
             return None
         outer, self.tolerance = self.tolerance, of_approx(approx)
-        if type(actual) in (list, tuple) and type(expected) in (list, tuple):
+        if is_exactly(actual, list, tuple) and is_exactly(expected, list, tuple):
             actual, expected = list(actual), list(expected)
         found = self.compare(actual, expected, depth + 1)
         self.tolerance = outer

@@ -10,7 +10,7 @@ from selenium.webdriver.common.by import By
 
 HOSTILE = "</script><script>window.pwned=1</script><img src=x onerror=window.pwned=1><!--"
 SUITE = f"""
-import asyncio, time, pytest
+import asyncio, logging, time, pytest
 HOSTILE = {HOSTILE!r}
 def price(sku):
     return {{}}[sku]
@@ -21,7 +21,9 @@ def test_price(sku):
     price(sku)
 @pytest.mark.parametrize("text", [HOSTILE])
 def test_markup(text):
-    raise ValueError(text)
+    try: price("rye")
+    except KeyError: logging.exception(text)
+    raise ValueError(text) from ExceptionGroup("both", [OSError("disk")])
 def test_total():
     assert {{"sum": total([1, 2])}} == {{"sum": 3}}
 async def nap():
@@ -111,6 +113,12 @@ def test_users_text_stays_text(page):
     assert page.browser.execute_script("return [window.pwned, document.images.length]") == [None, 0]
 
 
+def test_the_timeline_the_causes_and_the_environment(page):
+    page.press("/rye\n")
+    assert "KeyError: 'rye'" in page.text() and f"ERROR root: {HOSTILE}" in page.text()
+    assert "OSError: disk" in page.text(".cause .cause") and "time zone" in page.text()
+
+
 def test_search_finds_values(page):
     page.press("/OAT price")
     assert (page.texts(".entry .badge"), page.text("#status")) == (["1"], "1 found")
@@ -121,7 +129,7 @@ def test_search_finds_values(page):
 def test_findings_stalls_and_selection(page):
     page.press("2")
     page.browser.find_element(By.CSS_SELECTOR, ".stall").click()
-    assert "at test_shop.py:16 in nap, during test_shop.py::test_nap" in page.text()
+    assert "at test_shop.py:18 in nap, during test_shop.py::test_nap" in page.text()
     page.press("j")
     assert "time.sleep(0.3)" in page.text() and "confirmed" in page.text()
     page.press("3")

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from bulldogger.evidence.timeline.events import Query
 from bulldogger.evidence.timeline.sql import LONGEST_STATEMENT
+from bulldogger.values.classes import is_exactly
 from bulldogger.values.contents import Contents, call
 from bulldogger.values.names import may_be_key
 from bulldogger.values.redact import REDACTED, as_text
@@ -53,7 +54,7 @@ def _hides(statement: Statement, column: str | None, value: Any, walk: Walk) -> 
         return False
     text = as_text(value)
     if text is None:
-        return value is not None and type(value) not in (bool, int, float)
+        return value is not None and not is_exactly(value, bool, int, float)
     if may_be_key(text) or statement.speaks_of_secrets:
         walk.redactor.remember_in_test(text)
     return bool(text) and not text.isdecimal()

@@ -27,6 +27,7 @@ from bulldogger.evidence.timeline.ring import Timeline
 from bulldogger.model.documents import Json
 from bulldogger.project.layout import Project
 from bulldogger.source.text import statement_at
+from bulldogger.values.classes import is_exactly
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.names import may_be_key
 from bulldogger.values.redact import REDACTED
@@ -160,8 +161,9 @@ class TimelineWriter:
         if given is None:
             return template
         if type(given) is tuple:
-            plain = (str, int, float, bool)
-            shown = [each if type(each) in plain else self._value(each, walk) for each in given]
+            shown = [
+                each if is_exactly(each, int, float) else self._value(each, walk) for each in given
+            ]
             with contextlib.suppress(TypeError, ValueError, OverflowError):
                 if not re.search(r"%[-+ #0.]*(?:\*|\d{4})", template):  # A width without limit.
                     return template % tuple(shown)

@@ -7,7 +7,7 @@ from bulldogger.evidence.timeline.events import Request
 from bulldogger.evidence.timeline.hooks import End, Hooks
 from bulldogger.evidence.timeline.http import note_exchange, peek, under_way, wsgi_request
 from bulldogger.evidence.timeline.sql import note_query
-from bulldogger.values.classes import field
+from bulldogger.values.classes import layout_of
 from bulldogger.values.copies import cut
 from bulldogger.values.redact import as_text
 from bulldogger.values.responses import headers_of, read_django_response
@@ -50,7 +50,8 @@ def install_client(client: ModuleType, hooks: Hooks) -> None:
 
 
 def _stream(payload: Any) -> Any:
-    return field(payload, "_FakePayload__content")
+    is_theirs = layout_of(type(payload)).lineage[0] == "django.FakePayload"
+    return vars(payload).get("_FakePayload__content") if is_theirs else payload
 
 
 def install_errors(exception: ModuleType, hooks: Hooks) -> None:

@@ -76,6 +76,8 @@ class Streams:
 
     def _note(self, name: str, text: str, caller: FrameType) -> None:
         timeline = self._timeline
+        if self._is_runner(caller):
+            return
         self._written[name] += len(text)
         if not text or real.get_ident() in timeline.logging_threads:
             return
@@ -86,7 +88,7 @@ class Streams:
                 last.text = cut(last.text + text[: LONGEST_TEXT + 1])
             if text[-1] == "\n" and last.text[-1] != "\n":
                 last.text += "\n"
-        elif not self._is_runner(caller):
+        else:
             is_cut_line = len(text) > LONGEST_TEXT and text[-1] == "\n"
             timeline.add(Output(name, cut(text) + "\n" * is_cut_line), timeline.here())
 

@@ -9,7 +9,7 @@ from typing import Any
 from bulldogger.evidence.timeline.events import Process
 from bulldogger.evidence.timeline.hooks import End, Hooks
 from bulldogger.evidence.timeline.ring import Timeline, put
-from bulldogger.values.classes import class_name, field, layout_of
+from bulldogger.values.classes import class_name, field, is_exactly, layout_of
 from bulldogger.values.copies import LONGEST_TEXT, cut
 from bulldogger.values.describe import describe
 from bulldogger.values.redact import as_text
@@ -23,7 +23,7 @@ def install(subprocess: ModuleType, hooks: Hooks) -> None:
 
     def starting(child: Any, *args: Any, **kwargs: Any) -> None:
         given = field(child, "args")
-        words = given[:_MOST_WORDS] if type(given) in (list, tuple) else [given]
+        words = given[:_MOST_WORDS] if is_exactly(given, list, tuple) else [given]
         _start(timeline, child, [*map(_word, words)])
 
     def waiting(child: Any, *args: Any, **kwargs: Any) -> End:

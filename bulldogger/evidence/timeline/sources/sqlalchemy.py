@@ -35,4 +35,8 @@ def install(sqlalchemy: ModuleType, hooks: Hooks) -> None:
 
 def _are_sets(parameters: Any) -> bool:
     """`executemany` is also true for one INSERT of many rows, which has one set."""
-    return type(parameters) is list and bool(parameters) and type(parameters[0]) in (tuple, dict)
+    return (
+        type(parameters) is list
+        and bool(parameters)
+        and issubclass(type(parameters[0]), tuple | list | dict)
+    )

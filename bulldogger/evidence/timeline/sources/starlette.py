@@ -10,7 +10,7 @@ def install_errors(errors: ModuleType, hooks: Hooks) -> None:
     """The outermost middleware answers 500, and raises the exception again for the server."""
 
     def end(result: Any, error: BaseException | None) -> None:
-        if isinstance(error, Exception):
+        if error is not None and issubclass(type(error), Exception):
             hooks.raises.failed(error)
 
     def begin(*args: Any, **kwargs: Any) -> End:
