@@ -68,7 +68,7 @@ FAULTS = (
           "The view reads the key 'title', and the request sends 'subject'."),
     Fault("query", STORE, "(agent, ticket))", "(ticket, agent))",
           "The UPDATE's two parameters are swapped, so it matches no row."),
-    Fault("query", STORE, "insert into tickets (subject, state)", "insert into tickets (subject, status)",
+    Fault("query", STORE, "(subject, state)", "(subject, status)",
           "The INSERT names a column, status, that does not exist."),
     Fault("template", BOARD, "ticket.subject.title()", "ticket.summary.title()",
           "The template reads ticket.summary, which does not exist."),
@@ -82,7 +82,7 @@ FAULTS = (
           "The export's child process is given an indent that is no number."),
     Fault("fixture", TICKETS, "(7, 'bob',", "(7, 'Bob',",
           "The fixture's agent is 'Bob', and the look-up is for 'bob'."),
-    Fault("serializer", BILLS, "    customer: str\n    cents: int", "    customer: int\n    cents: int",
+    Fault("serializer", BILLS, "customer: str", "customer: int",
           "The request's model declares customer as an integer."),
     Fault("serializer", BILLS, "    number: str\n    cents: int", "    number: str\n    total: int",
           "The response's model needs a field, total, that an invoice lacks."),
@@ -106,11 +106,16 @@ FAULTS = (
 # fmt: on
 
 
-def texts(python, fault):
-    """Of `show` and of `pytest -l`."""
+def fresh_copy():
     copy = WORK / "applications"
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(REPOSITORY / "tests/cases/applications", copy)
+    return copy
+
+
+def texts(python, fault):
+    """Of `show` and of `pytest -l`."""
+    copy = fresh_copy()
     file = copy / fault.file
     source = file.read_text()
     assert source.count(fault.old) == 1, fault
@@ -126,8 +131,8 @@ def texts(python, fault):
 def main(out):
     python = environment("applications", *NEEDS)
     for name in ("library", "tickets", "billing"):
-        command = [python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-        green = measure(command, REPOSITORY / "tests/cases/applications" / name)
+        command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+        green = measure(command, fresh_copy() / name)
         assert green.code == 0, green.output
     faults = random.Random(0).sample(FAULTS, len(FAULTS))
     sizes, answers = {"show": [], "pytest": []}, []

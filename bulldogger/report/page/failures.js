@@ -125,7 +125,7 @@ function showEvent(text, event, isOpen) {
   return folding(isOpen, heading, text.details.map((line) => el("pre", line)), el("div.cause", showFrames(event)));
 }
 
-function showTimeline(failure, { events }) {
+function showEvents(failure, { events }) {
   const gaps = failure.timeline_gaps;
   return section(
     "Timeline, oldest first",
@@ -161,7 +161,7 @@ function showFailure(number, group) {
     omitted(failure.causes_omitted, "causes"),
     !context.leads_first && leads,
     (failure.background ?? []).map((it) => section(`Died in ${it.origin}`, el("p", showException(it)), showFrames(it))),
-    showTimeline(failure, context),
+    showEvents(failure, context),
     section("Environment", context.environment.length && el("pre.box", context.environment.join("\n"))),
     failure.capture_error && el("p.faint", `This evidence is incomplete: ${failure.capture_error}.`),
     section("Rerun", failure.rerun && el("pre.box", failure.rerun)),

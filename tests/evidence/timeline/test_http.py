@@ -38,7 +38,7 @@ asgi.get("/boom")(lambda: rate())
 asgi.get("/stream")(lambda: fastapi.responses.StreamingResponse(chunks()))
 
 def web():
-    async def refuse(request): return aiohttp.web.json_response(answer(), status=400, headers=COOKIE)
+    async def refuse(_): return aiohttp.web.json_response(answer(), status=400, headers=COOKIE)
     async def boom(request): rate()
     app = aiohttp.web.Application()
     app.add_routes([aiohttp.web.post("/refuse", refuse), aiohttp.web.get("/boom", boom)])

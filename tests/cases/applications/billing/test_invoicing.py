@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 @pytest.fixture
 def session():
-    engine = create_engine("sqlite://", poolclass=StaticPool, connect_args={"check_same_thread": False})
+    shared = {"check_same_thread": False}
+    engine = create_engine("sqlite://", poolclass=StaticPool, connect_args=shared)
     Base.metadata.create_all(engine)
     with Session(engine) as session:
         session.add(Invoice(number="A-1", customer="Ann", cents=1000))

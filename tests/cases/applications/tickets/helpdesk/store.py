@@ -14,7 +14,8 @@ def connect():
 
 
 def add_ticket(db, subject):
-    return db.execute("insert into tickets (subject, state) values (?, 'open')", (subject,)).lastrowid
+    added = db.execute("insert into tickets (subject, state) values (?, 'open')", (subject,))
+    return added.lastrowid
 
 
 def open_tickets(db):
