@@ -1,6 +1,7 @@
 """One failure as text, with what is likeliest to explain it first."""
 
 import enum
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ _WHY_MISSED = {
     "process_died": "the process died",
     "capture_failed": "bulldogger could not read them",
 }
+_PACKAGES = r"^.*[/\\](?:site|dist)-packages[/\\]"
 _RELATIONS = {"cause": "caused by", "context": "while handling", "member": "member"}
 
 
@@ -182,7 +184,8 @@ class _Detail:
         is_late = frame.get("locals_at") == "unwind"
         remark = " " + style.yellow("(values after unwinding)") if is_late else ""
         paint = style.cyan if frame["app"] else style.dim
-        yield Line(of_place, "\n" + paint(self._cut(place_of(frame))) + remark)
+        place = place_of(frame) if self._is_full else re.sub(_PACKAGES, "…/", place_of(frame))
+        yield Line(of_place, "\n" + paint(self._cut(place)) + remark)
         for position, line in enumerate((frame["source"] or "").splitlines()):
             rank = of_place if position < _FIRST_LINES else max(of_values, Rank.VALUE)
             yield Line(rank, f"  > {plain(self._cut(line))}")

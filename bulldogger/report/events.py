@@ -19,7 +19,7 @@ from bulldogger.model.evidence import (
 _FIRST_ERROR_STATUS = 400
 _MOST_LEADS = 4
 _QUIET_LEVELS = ("DEBUG", "INFO")
-_COLUMNS = r"(?is)^(select\s+(?:distinct\s+)?)([^()']{120,}?)(\s+from\s)"
+_COLUMNS = r"(?is)^(select\s+(?:distinct\s+)?)([^()']{60,}?)(\s+from\s)"
 
 
 @dataclass(frozen=True)

@@ -194,6 +194,7 @@ DESCRIBERS: dict[str, Describer] = {
     "pathlib.PurePath": _path,
     "re.Match": _match,
     "re.Pattern": _pattern,
+    "sqlite3.Connection": by_type,
     "uuid.UUID": lambda value, layout, limit: f"{layout.name}('{uuid_text(value)}')",
     **dict.fromkeys(APPROX, _approx),
 }

@@ -253,6 +253,7 @@ OPENERS: dict[str, Opener] = {
     "mock._Call": _mock_call,
     "asyncio.Future": _future,
     "behave.Context": _behave_context,
+    "fastapi.ValidationException": _only("_errors"),
     "logging.Logger": _only("name", "level"),
     "threading.Thread": _only("_name"),
 }

@@ -25,7 +25,7 @@ _SECRET_COMPOUNDS = frozenset(
     for plural in ("", "s")
 )
 _SECRET_AS_TEXT = ("session", "pass", "authheader")
-_SECRET_IF_RANDOM = ("sessionid", "sig", "access", "refresh")
+_SECRET_IF_RANDOM = ("sessionid", "sessiondata", "sig", "access", "refresh")
 _PUBLIC_KEYS = frozenset(
     ("cache", "foreign", "hash", "idempotency", "lookup", "partition", "primary", "public", "sort")
 )

@@ -31,6 +31,7 @@ _BARE_VALUE = r"""(?P<value>[^\s&;'"]*[^\s&;'",)\]}>\\])"""
 _LINE_VALUE = r"""(?:(?i:bearer|basic|digest|token) +)?(?P<value>[^\r\n']*[^\s'"])"""
 _TAG_VALUE = r"(?P<value>[^<]+)"
 _PROSE = r"[a-z]+ [a-z]+"
+_COLUMNS_FOLLOW = r"""\bINTO [\w."\\]+ \($"""  # As in `INSERT INTO "users" ("password", "name")`.
 _HEADERS = frozenset(("authorization", "cookie"))
 _NO_VALUE = (
     r"(?s)None|True|False|null|true|false|\[REDACTED.*|\*+|%(?:\(\w+\))?s|\?|\$\d{1,3}|\$?\{[\w.]*\}?|\.\.\.|…"
@@ -75,8 +76,9 @@ def _introduces_value(named: re.Match[str]) -> bool:
     """A space or a comma binds a value only after `--flag`, or in a `('name', 'value')` pair."""
     if named["name"].startswith("--") or not (named["space"] or named["comma"]):
         return True
-    before = named.string[max(0, named.start() - 5) : named.start()].rstrip("\\'\"b")
-    return bool(named["comma"]) and before.endswith(("(", "[[", ", [", ",["))
+    before = named.string[max(0, named.start() - 100) : named.start()].rstrip("\\'\"b")
+    is_pair = bool(named["comma"]) and before.endswith(("(", "[[", ", [", ",["))
+    return is_pair and not pattern(_COLUMNS_FOLLOW).search(before)
 
 
 def _value_shapes(named: re.Match[str]) -> tuple[str, ...]:

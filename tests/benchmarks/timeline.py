@@ -12,7 +12,7 @@ from reddening import Outcomes
 
 ROUNDS = int(os.environ.get("ROUNDS", "5"))
 CALLS = Path(__file__).with_name("timeline_calls.py")
-NEEDS = ("django", "httpx", "requests", "sqlalchemy", "sentry-sdk")
+NEEDS = ("django", "httpx", "requests", "sqlalchemy", "sentry-sdk<3")
 # Counts at the drivers' door, beneath any hook of ours.
 COUNTER = """
 import sqlite3

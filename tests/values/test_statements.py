@@ -53,3 +53,8 @@ def test_what_is_hidden(sql, given, shown):
     statement, sets = screen(query, TABLES, Walk(redactor))
     text = " ".join([statement, *map(Renderer(redactor, 200).text, sets)])
     assert text.endswith(shown) and "sesame" not in text
+
+
+def test_the_column_after_a_secret_one_is_no_secret():
+    sql = 'INSERT INTO "auth_user" ("password", "last_login") VALUES (%s, %s)'
+    assert Redactor().scrub(sql) == sql

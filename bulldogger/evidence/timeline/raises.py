@@ -71,7 +71,9 @@ class Raises:
         for each in islice(errors, _MOST_LINKED):
             errors += [other for _, other in linked_to(each)[:_MOST_LINKED]]
         for each in reversed(errors[:_MOST_LINKED]):
-            self._read(self._event(each), each)
+            event = self._event(each)
+            if each is error or event.place is not None:
+                self._read(event, each)
 
     def withdraw(self, error: BaseException) -> None:
         """It was not swallowed after all, nor were its causes: the evidence has them in full."""

@@ -32,13 +32,16 @@ def put(table: dict[Any, Any], key: Hashable, value: Any, most: int = _MOST_NOTE
 
 
 class _Owned(dict[str, bool]):
-    """`Project.owns` for the price of a look-up, since it is asked for every frame."""
+    """Whether a file is the project's Python, for the price of a look-up.
+
+    Jinja compiles a template under the template's name, with lines that are not the template's.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project
 
     def __missing__(self, file: str) -> bool:
-        owned = self[file] = self._project.owns(file)
+        owned = self[file] = file.endswith(".py") and self._project.owns(file)
         return owned
 
 
@@ -49,7 +52,6 @@ class Timeline:
         self.last: Event | None = None
         self.total = 0
         self.withdrawn = 0  # Exceptions that were not swallowed after all.
-        self.delegated: str | None = None  # SQLAlchemy's statement, while a driver runs it.
         self.gaps: set[str] = set()  # The sources that we failed to follow.
         self.tables: dict[str, None] = {}  # Statements that create one, which outlast the test.
         self.named: dict[tuple[str, str | bytes], None] = {}  # Variables that may be secrets.

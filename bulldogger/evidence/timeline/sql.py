@@ -34,7 +34,8 @@ def note_query(
     if error is None and text.startswith(_SAVEPOINTS):
         return
     rows = getattr(cursor, "rowcount", None) if error is None else None
-    rows = rows if type(rows) is int and rows >= 0 else None
+    if type(rows) is not int or rows < 0 or (rows == 0 and "RETURNING" in text.upper()):
+        rows = None  # SQLite counts returned rows only as they are fetched.
     place = timeline.here()
     key = (place, text, rows, id(type(error)))
     query = timeline.repeated(key)
@@ -75,10 +76,9 @@ def driver_call(
     """For a driver's `execute`. Django and SQLAlchemy tell of their queries themselves."""
 
     def begin(cursor: Any, *args: Any, **kwargs: Any) -> End | None:
-        statement, parameters = (*args, *islice(kwargs.values(), 2), None, None)[:2]
-        caller = module_of(sys._getframe(2))
-        if statement is timeline.delegated or caller.startswith(_TELL_THEMSELVES):
+        if module_of(sys._getframe(2)).startswith(_TELL_THEMSELVES):
             return None
+        statement, parameters = (*args, *islice(kwargs.values(), 2), None, None)[:2]
 
         def end(result: Any, error: BaseException | None) -> None:
             text = composed(cursor) if composed and type(statement) is not str else statement

@@ -175,6 +175,7 @@ def test_a_request_has_its_address_status_and_both_bodies(found, client):
     assert '"ann"' in refused["request"]["body"] and "no title" in refused["response"]["body"]
     assert "authorization: [REDACTED]" in refused["request"]["headers"]
     assert "set-cookie: [REDACTED]" in refused["response"]["headers"]
+    assert "error" in boom["response"]["body"].lower() or client == "aiohttp"  # It was not read.
     assert refused["path"] == "test_it.py"
 
 

@@ -18,7 +18,9 @@ def install_client(test: ModuleType, hooks: Hooks) -> None:
     bodies: dict[int, Body | None] = {}  # By thread.
 
     def sending(response: Any, *args: Any, **kwargs: Any) -> None:
-        put(bodies, real.get_ident(), body_of(field(response, "response")))
+        content = field(response, "response")
+        if type(content) is not test.ClosingIterator:  # Or it passes on what another has sent.
+            put(bodies, real.get_ident(), body_of(content))
 
     def begin(client: Any, environ: Any, *args: Any, **kwargs: Any) -> End:
         bodies.pop(real.get_ident(), None)
