@@ -238,7 +238,7 @@ class EvidenceListener(Listener):
             self._recorder = Recorder(self._hub.project, self._renderer, self._capturer)
         if not self._recorder.timeline.is_on:
             self._recorder.timeline.is_on = True
-            self._capturer.snapshots.watch(self._recorder.on_raise)
+            self._capturer.snapshots.watch(self._recorder.hearer)
         return self._recorder
 
     def _subject(self, test: Test, shown: TestId, details: Details, phase: str) -> Json:

@@ -7,9 +7,10 @@ EXCEPTION_HANDLED would be the obvious event. But at the recursion limit no call
 and when that one fails the interpreter skips the handler, which changes what the program does.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import CodeType, TracebackType
+from typing import NamedTuple
 
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
@@ -26,8 +27,14 @@ _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
 
 Key = tuple[int, int, int]
-Hear = Callable[[CodeType, BaseException], None]
 Trail = tuple[Key, ...]  # The traceback, innermost first.
+
+
+class Hearer(NamedTuple):
+    """Another who is told of raises. A second subscriber would undo the gate in C."""
+
+    wants: Mapping[str, bool]  # By file.
+    hear: Callable[[BaseException], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +72,9 @@ class Snapshots:
         self._charges: dict[int, tuple[Site, float]] = {}
         self._callbacks: dict[str, Callable[..., None]] = {}
 
-    def watch(self, hear: Hear | None = None) -> None:
-        """`hear` is told of each raise too. A second subscriber would undo the gate in C."""
+    def watch(self, hearer: Hearer | None = None) -> None:
         self.unwatch()
-        for event, other in (("RAISE", hear), ("RERAISE", None)):
+        for event, other in (("RAISE", hearer), ("RERAISE", None)):
             self._callbacks[event] = shared.unless_out_of_stack(self._callback(other))
             shared.subscribe(event, self._callbacks[event])
 
@@ -112,17 +118,18 @@ class Snapshots:
     def _budget_for(self, error: BaseException) -> Budget:
         return self._budgets[issubclass(type(error), AssertionError)]
 
-    def _callback(self, hear: Hear | None) -> Callable[[CodeType, int, BaseException], None]:
+    def _callback(self, hearer: Hearer | None) -> Callable[[CodeType, int, BaseException], None]:
         idle_in = self._idle.get
         consider = self._consider
+        wants, hear = hearer or ({}, None)
         last_idle: dict[int, CodeType] = {}  # By offset. Spares a hot loop the call of `id`.
 
         def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
-            if hear is not None:
-                try:
-                    hear(code, error)
-                except RecursionError:
-                    return
+            try:
+                if hear is not None and wants[code.co_filename]:
+                    hear(error)
+            except RecursionError:
+                return
             if not code.co_exceptiontable or (offset in last_idle and last_idle[offset] is code):
                 return
             if offset in idle_in(id(code), ()):

@@ -116,7 +116,10 @@ def _read(value: object, owner: int, name: str) -> Any:
 
 
 def instance_dict(value: object) -> dict[Any, Any]:
-    owner = layout_of(type(value)).dict_owner
+    return _instance_dict(value, layout_of(type(value)).dict_owner)
+
+
+def _instance_dict(value: object, owner: int | None) -> dict[Any, Any]:
     found: Any = {} if owner is None else _read(value, owner, "__dict__")
     if type(found) is MappingProxyType:  # A class's own.
         return dict(found)
@@ -125,9 +128,10 @@ def instance_dict(value: object) -> dict[Any, Any]:
 
 def field(value: object, name: str, default: Any = None) -> Any:
     """One stored attribute, as `getattr` would find it if the class ran no code."""
-    owner = layout_of(type(value)).slots.get(name)
+    layout = layout_of(type(value))
+    owner = layout.slots.get(name)
     if owner is None:
-        return instance_dict(value).get(name, default)
+        return _instance_dict(value, layout.dict_owner).get(name, default)
     try:
         return _read(value, owner, name)
     except AttributeError:

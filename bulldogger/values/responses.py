@@ -3,11 +3,11 @@
 A body that is still a stream is left alone. The timeline reads responses through here too.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bulldogger.values.classes import Layout, class_attribute, field
+from bulldogger.values.classes import Layout, class_attribute, field, instance_dict
 from bulldogger.values.contents import Contents, Opener, Verbatim, call, start_of
 from bulldogger.values.redact import as_text
 
@@ -51,18 +51,17 @@ def headers_of(pairs: Iterable[Any]) -> Headers:
 
 
 def _text(value: Any) -> str:
-    if type(value) is str:
-        return value[:_LONGEST_HEADER]
     if type(value) is bytes:
         return value[:_LONGEST_HEADER].decode("latin-1")
-    return as_text(value, _LONGEST_HEADER) or ""
+    return value[:_LONGEST_HEADER] if type(value) is str else as_text(value, _LONGEST_HEADER) or ""
 
 
-def stored_headers(holder: Any) -> Headers:
+def stored_headers(fields: Mapping[str, Any]) -> Headers:
     """Of the headers of httpx and werkzeug, which keep a list, and of requests and Django."""
-    headers = field(holder, "headers")
-    stored = field(headers, "_list")
-    return headers_of(dict.values(field(headers, "_store", {})) if stored is None else stored)
+    stored = instance_dict(fields.get("headers"))
+    return headers_of(
+        stored["_list"] if "_list" in stored else dict.values(stored.get("_store", {}))
+    )
 
 
 def _status(value: Any) -> int | None:
@@ -71,8 +70,9 @@ def _status(value: Any) -> int | None:
 
 def read_client_response(response: Any) -> Response:
     """Of httpx or requests."""
-    status, content = field(response, "status_code"), field(response, "_content")
-    return Response(_status(status), stored_headers(response), body_of(content))
+    stored = instance_dict(response)
+    status, content = stored.get("status_code"), stored.get("_content")
+    return Response(_status(status), stored_headers(stored), body_of(content))
 
 
 def read_django_response(response: Any) -> Response:
@@ -80,13 +80,13 @@ def read_django_response(response: Any) -> Response:
     status = field(response, "status_code") or class_attribute(type(response), "status_code")
     cookies = dict.values(field(response, "cookies", {}))
     pairs = [("Set-Cookie", f"{field(each, '_key')}={field(each, '_value')}") for each in cookies]
-    headers = stored_headers(response) + headers_of(pairs)
+    headers = stored_headers(instance_dict(response)) + headers_of(pairs)
     return Response(_status(status), headers, body_of(field(response, "_container")))
 
 
 def read_werkzeug_response(response: Any) -> Response:
     status, content = field(response, "_status_code"), field(response, "response")
-    return Response(_status(status), stored_headers(response), body_of(content))
+    return Response(_status(status), stored_headers(instance_dict(response)), body_of(content))
 
 
 def read_aiohttp_response(response: Any) -> Response:

@@ -9,10 +9,7 @@ from bulldogger.values.copies import copy_of, cut
 from bulldogger.values.exceptions import arguments_of
 from bulldogger.values.responses import Body, Headers, Response
 
-
-class Place(NamedTuple):
-    file: str
-    line: int
+Place = tuple[str, int]  # A file and a line.
 
 
 class Error(NamedTuple):

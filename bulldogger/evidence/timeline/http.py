@@ -7,7 +7,7 @@ from typing import Any
 from bulldogger.evidence.timeline.events import Exchange, Request, error_of
 from bulldogger.evidence.timeline.hooks import End
 from bulldogger.evidence.timeline.ring import Timeline
-from bulldogger.values.classes import field
+from bulldogger.values.classes import field, instance_dict
 from bulldogger.values.copies import LONGEST_TEXT, cut
 from bulldogger.values.responses import Body, Response, headers_of, read_client_response
 
@@ -71,7 +71,8 @@ def client_send(timeline: Timeline, read: Callable[[Any], Request]) -> Callable[
                 note_exchange(timeline, read(request), None, error)
                 return
             for each in (*field(response, "history", ()), response):
-                sent = field(each, "_request", field(each, "request"))
+                stored = instance_dict(each)
+                sent = stored.get("_request", stored.get("request"))
                 sent = sent if type(sent) is type(request) else request
                 note_exchange(timeline, read(sent), read_client_response(each), None)
 

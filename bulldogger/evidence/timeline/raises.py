@@ -7,7 +7,6 @@ locals cost a thousand times more, and must be read at once, since we keep no tr
 from collections.abc import Callable
 from itertools import islice
 from types import TracebackType
-from typing import NamedTuple
 
 from bulldogger.evidence.budget import Budget
 from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of
@@ -16,7 +15,7 @@ from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
 from bulldogger.values.classes import class_name
 from bulldogger.values.copies import copy_of
-from bulldogger.values.exceptions import linked_to, traceback_of
+from bulldogger.values.exceptions import arguments_of, linked_to, traceback_of
 
 _MOST_WITH_FRAMES = 10  # In one test.
 _MOST_LINKED = 5
@@ -27,16 +26,20 @@ _CONTROL_FLOW = (StopIteration, StopAsyncIteration)
 ReadFrames = Callable[[BaseException], tuple[list[Json], bool]]
 
 
-class _Sighting(NamedTuple):
-    """Another exception can get the same id, so we note where this one had come to."""
-
-    event: Raised
-    cls: int
-    trace: tuple[int, int, int] | None
+# Another exception can get the same id, so we note its class's, and where this one had come to.
+_Sighting = tuple[Raised, int, tuple[int, int, int] | None]
+_UNSEEN = (None, 0, None)
 
 
 def _key(trace: TracebackType) -> tuple[int, int, int]:
     return id(trace), id(trace.tb_frame.f_code), trace.tb_lasti
+
+
+def _first_argument(error: BaseException) -> int | None:
+    """Enough to tell it from another that the same line raised."""
+    arguments = arguments_of(error)
+    is_plain = arguments and (type(arguments[0]) is str or type(arguments[0]) is int)
+    return hash(arguments[0]) if is_plain else None
 
 
 class Raises:
@@ -79,27 +82,25 @@ class Raises:
         """It was not swallowed after all, nor were its causes: the evidence has them in full."""
         errors = [error]
         for each in islice(errors, _MOST_WITHDRAWN):
-            seen = self._seen.pop(id(each), None)
-            if seen is not None and seen.cls == id(type(each)):
-                seen.event.count -= 1
+            event, cls, _ = self._seen.pop(id(each), _UNSEEN)
+            if event is not None and cls == id(type(each)):
+                event.count -= 1
                 self._timeline.withdrawn += 1
             errors += [other for _, other in linked_to(each)[:_MOST_WITHDRAWN]]
         self._with_frames = 0  # For the next subtest.
 
     def _event(self, error: BaseException, *, is_new_frame: bool = False) -> Raised:
         """The one that it already has, or a new one."""
-        head, seen = traceback_of(error), self._seen.get(id(error))
+        head = traceback_of(error)
+        event, cls, passed = self._seen.get(id(error), _UNSEEN)
         trace = head.tb_next if head and is_new_frame else head
-        while seen is not None and trace is not None and _key(trace) != seen.trace:
+        while event is not None and trace is not None and _key(trace) != passed:
             trace = trace.tb_next
-        if seen is not None and trace is not None and seen.cls == id(type(error)):
-            event = seen.event
-        else:
-            timeline, place, told = self._timeline, self._place(head), error_of(error)
-            key = (place, told.name, told.detail if type(told.detail) is str else None)
-            event = timeline.repeated(key) or timeline.add(Raised(told), place, key)
-            event.error = told
-        put(self._seen, id(error), _Sighting(event, id(type(error)), head and _key(head)))
+        if event is None or trace is None or cls != id(type(error)):
+            timeline, place = self._timeline, self._place(head)
+            key = (place, id(type(error)), _first_argument(error))
+            event = timeline.repeated(key) or timeline.add(Raised(error_of(error)), place, key)
+        put(self._seen, id(error), (event, id(type(error)), head and _key(head)))
         return event
 
     def _place(self, trace: TracebackType | None) -> Place | None:
@@ -108,7 +109,7 @@ class Raises:
         while trace is not None:
             found = trace if self._timeline.owned[trace.tb_frame.f_code.co_filename] else found
             trace = trace.tb_next
-        return found and self._timeline.place_of(found.tb_frame)._replace(line=found.tb_lineno or 0)
+        return found and self._timeline.place_of(found.tb_frame, found.tb_lineno)
 
     def _read_if_time(self, event: Raised, error: BaseException) -> None:
         site = (hash(event.place), 0)

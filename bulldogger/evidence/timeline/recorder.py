@@ -3,9 +3,10 @@
 import functools
 import sys
 from collections.abc import Callable, Mapping
-from types import CodeType, ModuleType
+from types import ModuleType
 
 from bulldogger.evidence.capture import Capturer
+from bulldogger.evidence.snapshots import Hearer
 from bulldogger.evidence.timeline.hooks import Hooks
 from bulldogger.evidence.timeline.raises import Raises
 from bulldogger.evidence.timeline.ring import Timeline
@@ -63,7 +64,9 @@ class Recorder:
         self.timeline = Timeline(project, renderer.redactor.names)
         self.raises = Raises(self.timeline, capturer.swallowed)
         self.streams = output.Streams(self._hooks("output"), capturer.sieve.is_machinery)
-        self._exceptions = self._hooks("exceptions")
+        self.hearer = Hearer(
+            self.timeline.owned, self._hooks("exceptions").safely(self.raises.raised)
+        )
         for name, install in _SOURCES.items():
             when_imported(name, functools.partial(self._install, name, install))
         if not shared.AVAILABLE:
@@ -78,13 +81,6 @@ class Recorder:
         self.timeline.clear()
         self.raises.clear()
         self.streams.detach()
-
-    def on_raise(self, code: CodeType, error: BaseException) -> None:
-        try:
-            if self.timeline.is_on and self.timeline.owned[code.co_filename]:
-                self.raises.raised(error)
-        except Exception as fault:
-            self._exceptions.fault(fault)
 
     def writer(self, captured: Mapping[str, str]) -> TimelineWriter:
         unheard = list(self.streams.unheard(captured))

@@ -27,8 +27,11 @@ _MOST_CODE_OBJECTS = 20_000
 def put(table: dict[Any, Any], key: Hashable, value: Any, most: int = _MOST_NOTES) -> None:
     """Into a table that forgets its oldest entry."""
     table[key] = value
-    if len(table) > most:
-        table.pop(next(iter(table.copy())), None)  # Another thread may be adding one.
+    while len(table) > most:
+        try:
+            del table[next(iter(table))]
+        except (KeyError, RuntimeError):  # Another thread is changing it too.
+            return
 
 
 class _Owned(dict[str, bool]):
@@ -85,9 +88,9 @@ class Timeline:
     def here(self) -> Place | None:
         """The line of the project that led to the present call."""
         frame = self.nearest(real.getframe(1))
-        return frame and self.place_of(frame)
+        return frame and self.place_of(frame, frame.f_lineno)
 
-    def place_of(self, frame: FrameType) -> Place:
+    def place_of(self, frame: FrameType, line: int | None) -> Place:
         """Also notes the frame's secrets: it may be gone before we come to hide them."""
         code = frame.f_code
         known = self._secret_names.get(id(code)) or self._study(code)
@@ -97,7 +100,7 @@ class Timeline:
                 value = variables.get(name)
                 if (type(value) is str or type(value) is bytes) and len(value) <= LONGEST:
                     put(self.named, (name, value), None)
-        return Place(code.co_filename, frame.f_lineno or 0)
+        return code.co_filename, line or 0
 
     def repeated(self, key: Hashable) -> Any:
         """A recent event with this key, which now counts once more. None if there is none."""

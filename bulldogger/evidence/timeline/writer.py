@@ -126,8 +126,8 @@ class TimelineWriter:
     def _event(self, event: Event, walk: Walk) -> Json:
         found = self._own_fields(event, walk)
         if event.place is not None:
-            path = printable(self._project.relative(event.place.file))
-            found |= {"path": path, "line": event.place.line}
+            file, line = event.place
+            found |= {"path": printable(self._project.relative(file)), "line": line}
         return found | ({"count": event.count} if event.count > 1 else {})
 
     def _own_fields(self, event: Event, walk: Walk) -> Json:
@@ -183,7 +183,8 @@ class TimelineWriter:
                 frames = with_texts_changed(frames, without_possible_keys)
             found["frames"] = frames
         elif event.place is not None:
-            source = statement_at(self._project.absolute(event.place.file), event.place.line)
+            file, line = event.place
+            source = statement_at(self._project.absolute(file), line)
             found["source"] = printable(self._redactor.scrub_source(source, _LINE))
         return found
 

@@ -6,6 +6,7 @@ The streams stay the objects that they are. For the length of a test, each has a
 import io
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -32,7 +33,7 @@ class Streams:
         for name in _STREAMS:
             stream: Any = getattr(sys, name, None)
             if issubclass(type(stream), io.TextIOWrapper) and "write" not in vars(stream):
-                write = vars(stream)["write"] = self._writer(name, stream.write)
+                write = vars(stream)["write"] = partial(self._write, name, stream.write)
                 self._attached.append((stream, write))
 
     def detach(self) -> None:
@@ -57,22 +58,19 @@ class Streams:
             if news := "\n".join(line for line in lines if line not in heard).strip():
                 yield Output(name, news)
 
-    def _writer(self, name: str, write: Callable[..., Any]) -> Callable[..., Any]:
-        @unseen
-        def observed(*args: Any, **kwargs: Any) -> Any:
-            try:
-                written = write(*args, **kwargs)
-            except BaseException as error:
-                drop_own_frame(error)
-                raise
-            try:
-                if args and type(args[0]) is str and self._timeline.is_on:
-                    self._note(name, args[0], real.getframe(1))
-            except Exception as fault:
-                self._hooks.fault(fault)
-            return written
-
-        return observed
+    @unseen
+    def _write(self, name: str, write: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            written = write(*args, **kwargs)
+        except BaseException as error:
+            drop_own_frame(error)
+            raise
+        try:
+            if args and type(args[0]) is str and self._timeline.is_on:
+                self._note(name, args[0], real.getframe(1))
+        except Exception as fault:
+            self._hooks.fault(fault)
+        return written
 
     def _note(self, name: str, text: str, caller: FrameType) -> None:
         timeline = self._timeline

@@ -7,7 +7,7 @@ from typing import Any
 from bulldogger.evidence.timeline.events import Request
 from bulldogger.evidence.timeline.hooks import End, Hooks
 from bulldogger.evidence.timeline.http import client_send
-from bulldogger.values.classes import field
+from bulldogger.values.classes import instance_dict
 from bulldogger.values.copies import LONGEST_TEXT, cut
 from bulldogger.values.redact import as_text
 from bulldogger.values.responses import body_of, stored_headers
@@ -25,6 +25,6 @@ def install(sessions: ModuleType, hooks: Hooks) -> None:
 
 
 def _read(request: Any) -> Request:
-    method, url = (as_text(field(request, name), LONGEST_TEXT + 1) for name in ("method", "url"))
-    body = body_of(field(request, "body"))
-    return Request(method or "", cut(url or ""), stored_headers(request), body)
+    stored = instance_dict(request)
+    method, url = (as_text(stored.get(name), LONGEST_TEXT + 1) or "" for name in ("method", "url"))
+    return Request(method, cut(url), stored_headers(stored), body_of(stored.get("body")))
