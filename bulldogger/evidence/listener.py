@@ -274,7 +274,7 @@ class EvidenceListener(Listener):
             self._describer.subtest(subtest)  # It too learns from its parameters.
         if self._hub.active:
             if self._recorder:
-                self._recorder.raises.withdraw(failure.error)
+                self._recorder.raises.note_failure(failure.error)
             body = self._capturer.failure(failure, details.code, self._context(failure.output))
         else:
             body = self._capturer.without_frames(failure.error, "capture_disabled")

@@ -16,7 +16,7 @@ from evidence_files import (
 )
 
 SUITE = """
-import {module}
+import logging, {module}
 
 class Orders({base}):
     def setUp(self):
@@ -34,6 +34,7 @@ class Orders({base}):
 class Refunds({base}):
     def test_errors(self):
         divisor = 0
+        logging.getLogger("shop").error("no rate"); print("dividing")
         1 / divisor
 
 if __name__ == "__main__":
@@ -103,6 +104,9 @@ def test_runner(project, name):
     assert values(found["test_fails"]) == {"rows": "['live']"}
     assert found["test_fails"]["comparison"]["first_difference"]["where"] == "[0]"
     assert values(found["test_errors"]) == {"divisor": "0"}
+    told = [each.get("message", each.get("text")) for each in found["test_errors"]["timeline"]]
+    assert told[0] == "no rate" and "dividing" in told[-1]
+    assert found["test_errors"]["test"]["position"] >= 1
     assert_reproduces(project, found["test_errors"])
 
 
@@ -245,3 +249,31 @@ def test_behave(project):
     assert values(found["Inside another step"])["total"] == "6"
     assert values(found["Hook"])["tag"] == "Tag('broken', line=12)"
     assert_reproduces(project, found["Error"])
+
+
+@pytest.mark.parametrize(
+    ("command", "seeds"),
+    [
+        (f"{DJANGO_TEST} --shuffle 12", {"shuffle": 12}),
+        ("-m pytest -p randomly -p no:cacheprovider --randomly-seed=34", {"randomly": 34}),
+    ],
+)
+def test_the_seed_that_ordered_the_tests(project, command, seeds):
+    project.write("test_shop.py", SUITE.format(module=UNITTEST[0], base=UNITTEST[1]))
+    project.write("settings.py", "SECRET_KEY = 'x'")
+    project.python(*command.split(), env={"PYTHONHASHSEED": "random"})
+    assert documents(project)[0]["environment"]["seeds"] == {"hash": None, **seeds}
+
+
+def test_a_scenario_of_behave_has_its_timeline(project):
+    project.write("features/shop.feature", "Feature: F\n  Scenario: S\n    Given it fails")
+    project.write(
+        "features/steps/shop.py",
+        """
+        import logging, behave
+        @behave.given("it fails")
+        def step(context): logging.error("no rate"); print("dividing"); 1 / 0
+        """,
+    )
+    project.python("-m", "behave")
+    assert [each["kind"] for each in documents(project)[0]["timeline"]] == ["log", "output"]

@@ -67,6 +67,9 @@ def test_pandas():
 def test_in(): assert total() in [1, 2]
 def test_is(): assert total() is None
 def test_less(): assert total() < 2
+def test_secret():
+    class Holder: password = "".join(["open ", "sesame"])
+    assert "shut" in Holder.password
 def test_mock():
     gateway = mock.Mock()
     gateway.charge(1); gateway.refund(password="open sesame")
@@ -90,5 +93,6 @@ def test_as_the_runners_report_them(project):
         "3 < 2",
         "3 in {'a': 1}",
     ]
+    assert found["test_secret"]["comparison"]["right"]["redacted"]
     calls = "Mock(calls=[call.charge(1), call.refund(password=[REDACTED])])"
     assert values(found["test_mock"])["gateway"] == calls

@@ -3,18 +3,25 @@
 import functools
 from collections.abc import Callable
 from inspect import CO_COROUTINE
-from types import FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 from bulldogger.evidence.timeline.raises import Raises
 from bulldogger.evidence.timeline.ring import Timeline
 from bulldogger.host.notices import pass_on_signal
+from bulldogger.host.patching import Args, Kwargs
 from bulldogger.host.stack import drop_own_frame, unseen
+from bulldogger.host.unpatched import real
 
 __tracebackhide__ = True
 
 End = Callable[[Any, BaseException | None], None]  # Given the result, or else the exception.
 Begin = Callable[..., End | None]  # Given the call's own arguments.
+
+
+def caller() -> FrameType:
+    """For a `Begin`: the frame that made the call."""
+    return real.getframe(4)
 
 
 class Hooks:
@@ -55,6 +62,13 @@ class Hooks:
         """No traceback has its frame, and warnings pass over it."""
         timeline, fault = self.timeline, self.fault
 
+        def start(args: Args, kwargs: Kwargs) -> End | None:
+            try:
+                return begin(*args, **kwargs) if timeline.is_on else None
+            except Exception as own:
+                fault(own)
+                return None
+
         def finish(end: End | None, result: Any, error: BaseException | None) -> None:
             try:
                 if end is not None:
@@ -63,11 +77,7 @@ class Hooks:
                 fault(own)
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            end = None
-            try:
-                end = begin(*args, **kwargs) if timeline.is_on else None
-            except Exception as own:
-                fault(own)
+            end = start(args, kwargs)
             try:
                 result = function(*args, **kwargs)
             except BaseException as error:
@@ -79,11 +89,7 @@ class Hooks:
             return result
 
         async def call_async(*args: Any, **kwargs: Any) -> Any:
-            end = None
-            try:
-                end = begin(*args, **kwargs) if timeline.is_on else None
-            except Exception as own:
-                fault(own)
+            end = start(args, kwargs)
             try:
                 result = await function(*args, **kwargs)
             except BaseException as error:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from itertools import islice
 from types import TracebackType
 
-from bulldogger.evidence.budget import Budget
+from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of
 from bulldogger.evidence.timeline.ring import Timeline, put
 from bulldogger.host.unpatched import real
@@ -48,11 +48,13 @@ class Raises:
         self._read_frames = read_frames
         self._seen: dict[int, _Sighting] = {}
         self._budget = Budget(eager=_MOST_WITH_FRAMES)
+        self._charges: list[tuple[Site, float]] = []  # In this test.
         self._with_frames = 0
 
     def clear(self) -> None:
         self._seen.clear()
         self._budget.new_test()
+        self._charges.clear()
         self._with_frames = 0
 
     def raised(self, error: BaseException) -> None:
@@ -87,7 +89,13 @@ class Raises:
                 event.count -= 1
                 self._timeline.withdrawn += 1
             errors += [other for _, other in linked_to(each)[:_MOST_WITHDRAWN]]
-        self._with_frames = 0  # For the next subtest.
+
+    def note_failure(self, error: BaseException) -> None:
+        """The time spent on this test's frames was well spent, and a next subtest starts anew."""
+        self.withdraw(error)
+        while self._charges:
+            self._budget.refund(*self._charges.pop())
+        self._with_frames = 0
 
     def _event(self, error: BaseException, *, is_new_frame: bool = False) -> Raised:
         """The one that it already has, or a new one."""
@@ -113,10 +121,12 @@ class Raises:
 
     def _read_if_time(self, event: Raised, error: BaseException) -> None:
         site = (hash(event.place), 0)
-        if event.frames is None and self._budget.allows(site):
+        has_room = self._with_frames < _MOST_WITH_FRAMES // 2  # The rest is for those that fail.
+        if event.frames is None and has_room and self._budget.allows(site):
             started = real.monotonic()
             self._read(event, error)
-            self._budget.charge(site, real.monotonic() - started)
+            self._charges.append((site, seconds := real.monotonic() - started))
+            self._budget.charge(site, seconds)
 
     def _read(self, event: Raised, error: BaseException) -> None:
         if event.frames is None and self._with_frames < _MOST_WITH_FRAMES:

@@ -1,12 +1,11 @@
 """What the sources of queries share."""
 
-import sys
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 from bulldogger.evidence.timeline.events import Query, error_of
-from bulldogger.evidence.timeline.hooks import End
+from bulldogger.evidence.timeline.hooks import End, caller
 from bulldogger.evidence.timeline.ring import Timeline, put
 from bulldogger.host.frames import module_of
 from bulldogger.values.copies import copy_of, cut
@@ -76,7 +75,7 @@ def driver_call(
     """For a driver's `execute`. Django and SQLAlchemy tell of their queries themselves."""
 
     def begin(cursor: Any, *args: Any, **kwargs: Any) -> End | None:
-        if module_of(sys._getframe(2)).startswith(_TELL_THEMSELVES):
+        if module_of(caller()).startswith(_TELL_THEMSELVES):
             return None
         statement, parameters = (*args, *islice(kwargs.values(), 2), None, None)[:2]
 

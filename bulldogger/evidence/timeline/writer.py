@@ -30,7 +30,7 @@ from bulldogger.source.text import statement_at
 from bulldogger.values.classes import is_exactly
 from bulldogger.values.contents import Contents, Verbatim
 from bulldogger.values.names import may_be_key
-from bulldogger.values.redact import REDACTED
+from bulldogger.values.redact import REDACTED, as_text
 from bulldogger.values.render import Renderer
 from bulldogger.values.responses import Body, Headers, Response
 from bulldogger.values.statements import tables_in
@@ -202,7 +202,7 @@ class TimelineWriter:
     def _exchange(self, exchange: Exchange, walk: Walk) -> Json:
         request, response = exchange.request, exchange.response
         found: Json = {
-            "method": self._text(request.method, _LINE),
+            "method": self._text(as_text(request.method) or "", _LINE),
             "url": self._text(request.url),
             "status": response and response.status,
             "request": self._message(request.headers, request.body, walk),
@@ -243,7 +243,7 @@ class TimelineWriter:
 
 
 def _unquoted(text: str) -> str:
-    data = text.replace("+", " ").encode()
+    data = text.replace("+", " ").encode(errors="replace")
     return re.sub(rb"%([0-9A-Fa-f]{2})", lambda code: bytes([int(code[1], 16)]), data).decode(
         errors="replace"
     )

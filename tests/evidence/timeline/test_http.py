@@ -30,6 +30,8 @@ wsgi = flask.Flask(__name__)
 wsgi.add_url_rule("/refuse", "refuse", lambda: (answer(), 400, COOKIE), methods=["POST"])
 wsgi.add_url_rule("/boom", "boom", rate)
 wsgi.add_url_rule("/stream", "stream", chunks)
+def guarded(role="guest"): flask.abort(403)
+wsgi.add_url_rule("/guarded", "guarded", guarded)
 wsgi.add_url_rule("/old", "old", lambda: flask.redirect("/stream"))
 
 asgi = fastapi.FastAPI()
@@ -151,6 +153,8 @@ def test_forms():
 def test_large():
     for _ in range(3): test.Client().post("/refuse", b"x " * 5_000_000, content_type="text/plain")
     assert False
+def test_guarded():
+    assert apps.wsgi.test_client().get("/guarded").status_code == 200
 def test_passed_on():
     TestClient(apps.asgi).get("/boom")
 """
@@ -222,3 +226,8 @@ def test_a_large_body_is_cut_and_repeats_fold(found):
 def test_an_exception_that_reaches_the_test_is_told_as_its_failure_only(found):
     document = found["test_passed_on"]
     assert document["exception"]["class"] == "KeyError" and not events(document, "exception")
+
+
+def test_an_exception_that_became_a_403_has_the_view_s_locals(found):
+    (error,) = events(found["test_guarded"], "exception")
+    assert (error["class"], values(error, -1)) == ("Forbidden", {"role": "'guest'"})

@@ -1,1 +1,1 @@
-"""One file for each library whose calls become events. `listener.py` lists them."""
+"""One file for each library whose calls become events. `recorder.py` lists them."""

@@ -9,6 +9,7 @@ from bulldogger.evidence.timeline.hooks import End, Hooks
 from bulldogger.host.unpatched import real
 from bulldogger.values.classes import instance_dict
 from bulldogger.values.copies import copy_of
+from bulldogger.values.redact import as_text
 
 _WARNING = 30
 _TOLD_AS_REQUESTS = ("httpx", "httpx2", "aiohttp.access")
@@ -43,7 +44,12 @@ def install(logging: ModuleType, hooks: Hooks) -> None:
         message, place = copy_of(message), timeline.here()
         key = (place, level, message) if type(message) is str and arguments is None else None
         if not timeline.repeated(key):
-            log = Log(str(record.get("levelname")), str(name), message, arguments)
+            log = Log(
+                as_text(record.get("levelname"), 50) or "",
+                as_text(name, 200) or "",
+                message,
+                arguments,
+            )
             timeline.add(log, place, key, has_failed=has_failed)
 
     hooks.around(logging.Logger, "callHandlers", begin)

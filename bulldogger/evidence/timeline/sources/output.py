@@ -72,9 +72,17 @@ class Streams:
             self._hooks.fault(fault)
         return written
 
+    def _is_runners(self, caller: FrameType) -> bool:
+        """A runner may write through a helper of another package, as trial does."""
+        if self._timeline.owned[caller.f_code.co_filename]:
+            return False
+        return self._is_runner(caller) or (
+            self._is_runner(caller.f_back or caller) and self._timeline.nearest(caller) is None
+        )
+
     def _note(self, name: str, text: str, caller: FrameType) -> None:
         timeline = self._timeline
-        if self._is_runner(caller):
+        if self._is_runners(caller):
             return
         self._written[name] += len(text)
         if not text or real.get_ident() in timeline.logging_threads:

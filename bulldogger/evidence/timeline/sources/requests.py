@@ -1,11 +1,10 @@
 """requests. Its `hooks` belong to each request, and tell of no error."""
 
-import sys
 from types import ModuleType
 from typing import Any
 
 from bulldogger.evidence.timeline.events import Request
-from bulldogger.evidence.timeline.hooks import End, Hooks
+from bulldogger.evidence.timeline.hooks import End, Hooks, caller
 from bulldogger.evidence.timeline.http import client_send
 from bulldogger.values.classes import instance_dict
 from bulldogger.values.copies import LONGEST_TEXT, cut
@@ -18,7 +17,7 @@ def install(sessions: ModuleType, hooks: Hooks) -> None:
 
     def begin(*args: Any, **kwargs: Any) -> End | None:
         """A redirect is sent from within the first call, whose response has it in its history."""
-        is_redirect = sys._getframe(2).f_code.co_name == "resolve_redirects"
+        is_redirect = caller().f_code.co_name == "resolve_redirects"
         return None if is_redirect else send(*args, **kwargs)
 
     hooks.around(sessions.Session, "send", begin)
