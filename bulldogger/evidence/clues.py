@@ -16,7 +16,7 @@ from bulldogger.monitor.variables import variables_of
 from bulldogger.source.text import SourceText, statement_at, text_of
 from bulldogger.values.classes import class_attribute, field
 from bulldogger.values.columns import column_lists
-from bulldogger.values.names import may_be_key
+from bulldogger.values.names import Names, may_be_key
 from bulldogger.values.walk import Walk
 
 # pytest explains an assertion in lines such as `where 'abc' = <Client>.password`.
@@ -56,7 +56,7 @@ def learn_from_assertion(walk: Walk, method: Place, caller: Place) -> None:
 def learn_from_assignments(walk: Walk, place: Place) -> None:
     """As in `rows = User.objects.values_list("name", "password")`, whose result has no names."""
     code = place.frame.f_code
-    if not any(_secret_names(walk, code)):
+    if not any(secret_names(walk.redactor.names, code)):
         return
     source, variables = text_of(code.co_filename), variables_of(place.frame)
     for number in range(max(code.co_firstlineno, place.line - _MOST_LINES), place.line + 1):
@@ -94,7 +94,7 @@ def _learn_from_expression(walk: Walk, expression: ast.AST, value: object) -> No
 def learn_from_globals(walk: Walk, frame: FrameType) -> None:
     """Search what the code reads, if it names a secret, as in `settings.api_key`."""
     code = frame.f_code
-    wanted = list(_secret_names(walk, code))
+    wanted = list(secret_names(walk.redactor.names, code))
     if not wanted:
         return
     used = (dict.get(frame.f_globals, name) for name in code.co_names)
@@ -103,10 +103,10 @@ def learn_from_globals(walk: Walk, frame: FrameType) -> None:
         walk.search(holder)
 
 
-def _secret_names(walk: Walk, code: CodeType) -> Iterator[str]:
+def secret_names(names: Names, code: CodeType) -> Iterator[str]:
     """Those that the code uses, as names or as texts."""
     texts = (each for each in code.co_consts if type(each) is str and each.isidentifier())
-    return (name for name in (*code.co_names, *texts) if walk.redactor.names[name])
+    return (name for name in (*code.co_names, *texts) if names[name])
 
 
 def learn_columns(walk: Walk, code: CodeType) -> None:

@@ -37,6 +37,10 @@ def log_in():
     child("import sys; sys.exit(sys.argv[1])", password, capture_output=True)
     try: raise ValueError(f"refused {password}")
     except ValueError: log.exception("failed")
+SMTP_PASSWORD = make("constant")
+class Service:
+    def __init__(self): self.api_key = make("field")
+    def connect(self, config): log.error("%s %s %s", self.api_key, config["secret"], SMTP_PASSWORD)
 """
 SUITE = """
 import asyncio, logging, multiprocessing, os, sqlite3, sys, unittest, warnings
@@ -97,6 +101,7 @@ class T(unittest.TestCase):
         self.fail()
     def test_secrets(self):
         shop.log_in()
+        shop.Service().connect({"secret": make("item")})
         db = shop.database()
         db.execute("insert into users values (1, 'ann', ?)", (make("position"),))
         db.execute(f"insert into users values (2, 'bob', '{make('literal')}')")
@@ -250,6 +255,7 @@ def test_a_library_with_other_hooks_leaves_a_marked_gap(project):
 
 UNNOTICED = """
 import gc, logging, os, sqlite3, sys, traceback, tracemalloc, unittest, warnings, weakref
+from unittest import mock
 logging.basicConfig(handlers=[logging.NullHandler()], level="INFO")
 class Thing(Exception):
     def __conform__(self, protocol): return 1
@@ -263,6 +269,14 @@ class T(unittest.TestCase):
         except sqlite3.Error as error:
             self.assertEqual(len(traceback.extract_tb(error.__traceback__)), 1)
         db.close()
+    def test_mocks_work_as_they_did(self):
+        db = mock.create_autospec(sqlite3.Connection, instance=True)
+        db.execute("select ?", (1,))
+        db.execute.assert_called_once_with("select ?", (1,))
+        with mock.patch.object(sys.stdout, "write") as write: print("x", end="")
+        write.assert_any_call("x")
+        with mock.patch.dict(os.environ, ZONE="n"): self.assertEqual(os.getenv("ZONE"), "n")
+        self.assertRaises(TypeError, os.getenv, 1)
     def test_logging_has_no_handler_of_ours(self):
         self.assertEqual(len(logging.root.handlers), 1)
         with self.assertLogs() as caught: logging.error("x")
@@ -299,4 +313,4 @@ class T(unittest.TestCase):
 def test_a_test_cannot_tell_and_memory_is_bounded(project):
     project.write("test_it.py", UNNOTICED)
     for finished in (project.unittest(ENABLE=0), project.unittest(), project.unittest(IMPACT=1)):
-        assert finished.code == 0 and "Ran 4 tests" in finished.err, finished.err
+        assert finished.code == 0 and "Ran 5 tests" in finished.err, finished.err

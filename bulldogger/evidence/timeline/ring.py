@@ -6,14 +6,13 @@ neither the one request nor the one error that came before them.
 
 from collections import deque
 from collections.abc import Hashable
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any, TypeVar
 
 from bulldogger.evidence.timeline.events import Event, Place
+from bulldogger.evidence.timeline.named import Named, NamedSecrets
 from bulldogger.host.unpatched import real
-from bulldogger.monitor.variables import variables_of
 from bulldogger.project.layout import Project
-from bulldogger.values.known import LONGEST
 from bulldogger.values.names import Names
 
 E = TypeVar("E", bound=Event)
@@ -21,7 +20,6 @@ E = TypeVar("E", bound=Event)
 _RING = 30
 _FOLDED_WITHIN = 8  # Events. A loop may make several kinds of query in each round.
 _MOST_NOTES = 200
-_MOST_CODE_OBJECTS = 20_000
 
 
 def put(table: dict[Any, Any], key: Hashable, value: Any, most: int = _MOST_NOTES) -> None:
@@ -57,15 +55,14 @@ class Timeline:
         self.withdrawn = 0  # Exceptions that were not swallowed after all.
         self.gaps: set[str] = set()  # The sources that we failed to follow.
         self.tables: dict[str, None] = {}  # Statements that create one, which outlast the test.
-        self.named: dict[tuple[str, str | bytes], None] = {}  # Variables that may be secrets.
+        self.named: dict[Named, None] = {}  # Variables that may be secrets.
         self.open: dict[int, Any] = {}  # Events that may yet learn more, by their object's id.
         self.requests = 0  # How many are under way.
         self.logging_threads: set[int] = set()  # What a handler prints is already an event.
-        self._names = names
+        self._secrets = NamedSecrets(names)
         self._rings: dict[tuple[type, bool], deque[Event]] = {}
         self._recent: dict[Hashable, Any] = {}
         self._floor = 0
-        self._secret_names: dict[int, tuple[CodeType, list[str]]] = {}
 
     def clear(self) -> None:
         if self.total:
@@ -92,15 +89,9 @@ class Timeline:
 
     def place_of(self, frame: FrameType, line: int | None) -> Place:
         """Also notes the frame's secrets: it may be gone before we come to hide them."""
-        code = frame.f_code
-        known = self._secret_names.get(id(code)) or self._study(code)
-        if known[1]:
-            variables = variables_of(frame)
-            for name in known[1]:
-                value = variables.get(name)
-                if (type(value) is str or type(value) is bytes) and len(value) <= LONGEST:
-                    put(self.named, (name, value), None)
-        return code.co_filename, line or 0
+        for named in self._secrets.in_frame(frame):
+            put(self.named, named, None)
+        return frame.f_code.co_filename, line or 0
 
     def repeated(self, key: Hashable) -> Any:
         """A recent event with this key, which now counts once more. None if there is none."""
@@ -133,10 +124,3 @@ class Timeline:
         """Oldest first."""
         kept = {id(each): each for ring in list(self._rings.values()) for each in list(ring)}
         return sorted(kept.values(), key=lambda event: event.number)
-
-    def _study(self, code: CodeType) -> tuple[CodeType, list[str]]:
-        if len(self._secret_names) > _MOST_CODE_OBJECTS:
-            self._secret_names.clear()
-        variables = (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
-        known = self._secret_names[id(code)] = (code, [n for n in variables if self._names[n]])
-        return known
