@@ -9,7 +9,7 @@ from types import FrameType
 
 from bulldogger.base.terminal import printable
 from bulldogger.host.environment import on_variable_read
-from bulldogger.host.frames import callers, is_within, module_of
+from bulldogger.host.frames import module_of
 from bulldogger.host.unpatched import LAUNCH_ENVIRON, exists, real
 from bulldogger.model.documents import Json
 from bulldogger.project.layout import Project
@@ -21,7 +21,7 @@ from bulldogger.values.walk import Walk
 _MOST_VARIABLES = 100
 _LONGEST_VALUE = 300
 # These read one variable at a time, for whoever called them.
-_SETTINGS_READERS = ("environ", "environs", "decouple", "starlette.config", "dj_database_url")
+_SETTINGS_READERS = ("environ.", "environs.", "decouple.", "starlette.config.", "dj_database_url.")
 
 
 class Variables:
@@ -57,12 +57,11 @@ class Variables:
         return text + "…" * (len(value) > _LONGEST_VALUE)
 
     def _note(self, name: str, value: str | None, frame: FrameType) -> None:
-        reader = next(
-            (each for each in callers(frame) if not is_within(module_of(each), _SETTINGS_READERS)),
-            frame,
-        )
+        # No generator here: closing one would swallow what a signal's handler raises meanwhile.
+        while frame.f_back is not None and f"{module_of(frame)}.".startswith(_SETTINGS_READERS):
+            frame = frame.f_back
         has_room = name in self._latest or len(self._latest) < _MOST_VARIABLES
-        if has_room and self._project.owns(reader.f_code.co_filename):
+        if has_room and self._project.owns(frame.f_code.co_filename):
             self._latest[name] = value and cut(value)
 
 

@@ -8,6 +8,7 @@ It is not redacted: it goes through the renderer like the value itself.
 from itertools import islice
 from typing import Any
 
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.values.atoms import integer
 from bulldogger.values.classes import Discretion, layout_of
 from bulldogger.values.contents import Verbatim, start_of
@@ -63,7 +64,8 @@ class _Copier:
             return cut(str.__getitem__(value, slice(LONGEST_TEXT + 1)))
         try:
             found = describe(value, _ITEMS)
-        except (AttributeError, LookupError, TypeError, ValueError):  # Half built.
+        except Exception as error:  # Half built.
+            pass_on_signal(error)
             return Verbatim(f"<{layout.name}>")
         if isinstance(found, str):
             return Verbatim(cut(found))

@@ -15,6 +15,7 @@ _LONGEST_BODY = 4000
 _MOST_CHUNKS = 1000
 _MOST_HEADERS = 40
 _LONGEST_HEADER = 4000
+_TEXTS = (bytes, str, bytearray)
 
 Headers = tuple[tuple[str, str], ...]
 
@@ -36,9 +37,10 @@ def body_of(data: Any) -> Body | None:
         return Body(data[:_LONGEST_BODY], len(data))
     start, length = b"", 0
     for chunk in data[:_MOST_CHUNKS] if type(data) is list or type(data) is tuple else [data]:
-        base: Any = next((b for b in (bytes, str, bytearray) if issubclass(type(chunk), b)), None)
-        if base is None:
+        bases: list[Any] = [each for each in _TEXTS if issubclass(type(chunk), each)]
+        if not bases:
             return None
+        (base,) = bases
         piece = base.__getitem__(chunk, slice(max(_LONGEST_BODY - len(start), 0)))
         start += piece.encode(errors="backslashreplace") if base is str else piece
         length += base.__len__(chunk)

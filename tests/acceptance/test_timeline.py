@@ -314,3 +314,13 @@ def test_a_test_cannot_tell_and_memory_is_bounded(project):
     project.write("test_it.py", UNNOTICED)
     for finished in (project.unittest(ENABLE=0), project.unittest(), project.unittest(IMPACT=1)):
         assert finished.code == 0 and "Ran 5 tests" in finished.err, finished.err
+
+
+def test_a_variable_read_through_a_settings_library_is_the_project_s(project):
+    library = "lib/site-packages"
+    project.write(f"{library}/decouple.py", "import os\ndef config(name): return os.getenv(name)")
+    project.write(f"{library}/other.py", "import os\ndef config(name): return os.getenv(name)")
+    test = "def test_it(): decouple.config('MODE'); other.config('ITS_OWN'); assert False"
+    project.write("test_it.py", f"import decouple, other\n{test}")
+    project.pytest("test_it.py", env={"PYTHONPATH": str(project.root / library), "MODE": "fast"})
+    assert only(project)["environment"]["variables"] == {"MODE": "fast"}

@@ -42,9 +42,9 @@ class NamedSecrets:
         variables = variables_of(frame)
         found = [(name, variables.get(name)) for name in own]
         if others:
-            used = (dict.get(frame.f_globals, name) for name in code.co_names)
+            used = [dict.get(frame.f_globals, name) for name in code.co_names]
             holders = [frame.f_globals, *islice(variables.values(), _MOST_HOLDERS)]
-            holders += islice((each for each in used if each is not None), _MOST_HOLDERS)
+            holders += [each for each in used if each is not None][:_MOST_HOLDERS]
             for fields in map(_fields_of, holders):
                 found += [(name, dict.get(fields, name)) for name in others]
         return [

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from bulldogger.evidence.timeline.events import Event, Place
 from bulldogger.evidence.timeline.named import Named, NamedSecrets
+from bulldogger.host.notices import pass_on_signal
 from bulldogger.host.unpatched import real
 from bulldogger.project.layout import Project
 from bulldogger.values.names import Names
@@ -28,7 +29,8 @@ def put(table: dict[Any, Any], key: Hashable, value: Any, most: int = _MOST_NOTE
     while len(table) > most:
         try:
             del table[next(iter(table))]
-        except (KeyError, RuntimeError):  # Another thread is changing it too.
+        except (KeyError, RuntimeError) as error:  # Another thread is changing it too.
+            pass_on_signal(error)
             return
 
 
