@@ -7,9 +7,10 @@ EXCEPTION_HANDLED would be the obvious event. But at the recursion limit no call
 and when that one fails the interpreter skips the handler, which changes what the program does.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import CodeType, TracebackType
+from typing import NamedTuple
 
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.comparison import Comparison
@@ -22,12 +23,18 @@ from bulldogger.monitor.handlers import Handler, classify, handlers_on_way_out
 from bulldogger.source.text import line_at
 from bulldogger.values.exceptions import arguments_of, traceback_of
 
-_EVENTS = ("RAISE", "RERAISE")
 _MOST_CODE_OBJECTS = 20_000
 _MOST_EVICTED = 1024
 
 Key = tuple[int, int, int]
 Trail = tuple[Key, ...]  # The traceback, innermost first.
+
+
+class Hearer(NamedTuple):
+    """Another who is told of raises. A second subscriber would undo the gate in C."""
+
+    wants: Mapping[str, bool]  # By file.
+    hear: Callable[[BaseException], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,15 +70,17 @@ class Snapshots:
         # Assertion errors nearly always end as failures, so the others may not use up their time.
         self._budgets = (Budget(eager=4), Budget(eager=100))
         self._charges: dict[int, tuple[Site, float]] = {}
-        self._on_raise = shared.unless_out_of_stack(self._callback())
+        self._callbacks: dict[str, Callable[..., None]] = {}
 
-    def watch(self) -> None:
-        for event in _EVENTS:
-            shared.subscribe(event, self._on_raise)
+    def watch(self, hearer: Hearer | None = None) -> None:
+        self.unwatch()
+        for event, other in (("RAISE", hearer), ("RERAISE", None)):
+            self._callbacks[event] = shared.unless_out_of_stack(self._callback(other))
+            shared.subscribe(event, self._callbacks[event])
 
     def unwatch(self) -> None:
-        for event in _EVENTS:
-            shared.unsubscribe(event, self._on_raise)
+        while self._callbacks:
+            shared.unsubscribe(*self._callbacks.popitem())
 
     def new_test(self) -> None:
         self._charges.clear()
@@ -109,12 +118,18 @@ class Snapshots:
     def _budget_for(self, error: BaseException) -> Budget:
         return self._budgets[issubclass(type(error), AssertionError)]
 
-    def _callback(self) -> Callable[[CodeType, int, BaseException], None]:
+    def _callback(self, hearer: Hearer | None) -> Callable[[CodeType, int, BaseException], None]:
         idle_in = self._idle.get
         consider = self._consider
+        wants, hear = hearer or ({}, None)
         last_idle: dict[int, CodeType] = {}  # By offset. Spares a hot loop the call of `id`.
 
         def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
+            try:
+                if hear is not None and wants[code.co_filename]:
+                    hear(error)
+            except RecursionError:
+                return
             if not code.co_exceptiontable or (offset in last_idle and last_idle[offset] is code):
                 return
             if offset in idle_in(id(code), ()):
