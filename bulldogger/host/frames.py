@@ -1,14 +1,20 @@
-"""Walk the host's stack."""
+"""Walk the host's stack.
 
-from collections.abc import Iterable, Iterator
+Our hooks use no generator that they may leave unfinished. It would be closed as a finalizer is run,
+and an exception that a signal's handler raised just then, such as Ctrl-C, would be swallowed.
+"""
+
+from collections.abc import Iterable
 from types import FrameType
 
 
-def callers(frame: FrameType | None) -> Iterator[FrameType]:
+def callers(frame: FrameType | None) -> list[FrameType]:
     """The frame and those that called it, innermost first."""
+    found = []
     while frame is not None:
-        yield frame
+        found.append(frame)
         frame = frame.f_back
+    return found
 
 
 def module_of(frame: FrameType) -> str:
@@ -17,4 +23,4 @@ def module_of(frame: FrameType) -> str:
 
 
 def is_within(module: str, packages: Iterable[str]) -> bool:
-    return any(f"{module}.".startswith(f"{package}.") for package in packages)
+    return f"{module}.".startswith(tuple([f"{package}." for package in packages]))

@@ -324,3 +324,21 @@ def test_a_variable_read_through_a_settings_library_is_the_project_s(project):
     project.write("test_it.py", f"import decouple, other\n{test}")
     project.pytest("test_it.py", env={"PYTHONPATH": str(project.root / library), "MODE": "fast"})
     assert only(project)["environment"]["variables"] == {"MODE": "fast"}
+
+
+def test_a_warning_from_sqlite_names_the_line_that_made_the_query(project):
+    source = """
+        import sqlite3, traceback, unittest, warnings
+        class T(unittest.TestCase):
+            def test_it(self):
+                db = sqlite3.connect(":memory:")
+                for statement in ("select :a", "select :a from missing"):
+                    with warnings.catch_warnings(record=True, action="always") as seen:
+                        try: db.execute(statement, (1,))
+                        except sqlite3.Error as e: print(traceback.format_tb(e.__traceback__))
+                    print([(each.filename, each.lineno) for each in seen])
+                db.close()
+    """
+    project.write("test_it.py", source)
+    plain, observed = project.unittest(ENABLE=0), project.unittest()
+    assert observed.code == 0 and observed.out == plain.out != ""

@@ -232,8 +232,9 @@ class Inputs:
         if kind == nodes.EXISTS and frame is not None:
             if by_us and (entrance is None or entrance.f_code.co_name in _READS_STATUS):
                 kinds = [nodes.FILE]
-            askers = (each.f_code.co_name for each in (frame, frame.f_back or frame))
-            if frame is reader or not any(name.startswith(_IGNORES_MODE) for name in askers):
+            inner, outer = frame.f_code.co_name, (frame.f_back or frame).f_code.co_name
+            is_ignored = inner.startswith(_IGNORES_MODE) or outer.startswith(_IGNORES_MODE)
+            if frame is reader or not is_ignored:
                 kinds.append(nodes.MODE)
         elif kind == nodes.LISTING and frame and module_of(frame).startswith(_FINDS_METADATA):
             detail = nodes.METADATA
@@ -250,11 +251,11 @@ class Inputs:
             self._readers.add(place)
         if _is_library(reader) and not self._tracer.owns(reader):
             sink.note_loaded_by_library(node, reader)
-        for each in callers(real.getframe()) if entrance else ():
-            if is_within(module_of(each), libraries.STANDARD_CACHES):
-                return sink.note_loaded_by_library(node, each)
-            if each is entrance:
-                break
+        frame = real.getframe() if entrance else None
+        while frame is not None and frame is not reader:
+            if module_of(frame).partition(".")[0] in libraries.STANDARD_CACHES:
+                return sink.note_loaded_by_library(node, frame)
+            frame = frame.f_back
         return None
 
     def _reader(self, frame: FrameType | None) -> tuple[FrameType | None, FrameType | None]:
@@ -329,7 +330,7 @@ def _is_a_librarys_import(reader: FrameType, tracer: Tracer) -> bool:
 
 def _on_the_path(program: str) -> str:
     folders = LAUNCH_ENVIRON.get("PATH", "").split(os.pathsep)
-    found = (real.join(folder, program) for folder in folders if "\0" not in program)
+    found = [real.join(folder, program) for folder in folders if "\0" not in program]
     return program if real.dirname(program) else next(filter(exists, found), "")
 
 

@@ -5,7 +5,7 @@ may keep it for every later caller. That is safe, but on Django it would make a 
 each test that sends a request. These tables narrow it where the library's source shows more.
 """
 
-import itertools
+import functools
 from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType
 
@@ -46,7 +46,12 @@ PROBED = {
 
 def is_runner(module: str) -> bool:
     """It uses no more of a module than its tests, or a name that it is given."""
-    packages = (each for r in registry.loaded.values() for each in (*r.packages, *r.loaders))
+    return _is_of_a_runner(module, len(registry.loaded))
+
+
+@functools.cache
+def _is_of_a_runner(module: str, runners_loaded: int) -> bool:
+    packages = [each for r in registry.loaded.values() for each in (*r.packages, *r.loaders)]
     return is_within(module, ("bulldogger", *packages))
 
 
@@ -82,7 +87,7 @@ def asked_for(frame: FrameType) -> list[Node]:
 
 def macro_file_above(frame: FrameType) -> Node | None:
     """Jinja runs a file of macros once and keeps it, with all the templates that it imported."""
-    for each in itertools.islice(callers(frame), _FRAMES_OF_AN_IMPORT):
+    for each in callers(frame)[:_FRAMES_OF_AN_IMPORT]:
         if each.f_code.co_qualname.startswith("Template._get_default_module"):
             return Node(nodes.TEMPLATE, "", str(vars(each.f_locals["self"]).get("name")))
     return None

@@ -272,8 +272,9 @@ def _is_standard(frame: FrameType) -> bool:
 def _outside_the_standard_library(frame: FrameType | None) -> FrameType | None:
     """Our hook on imports stands between an importer and its module."""
     is_between = ("bulldogger.host.imports", "bulldogger.host.isolation")
-    others = (f for f in callers(frame) if not (_is_standard(f) or module_of(f) in is_between))
-    return next(others, None)
+    while frame is not None and (_is_standard(frame) or module_of(frame) in is_between):
+        frame = frame.f_back
+    return frame
 
 
 def absolute(path: str) -> str:
