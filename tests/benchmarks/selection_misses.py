@@ -123,7 +123,7 @@ class Subject:
                     share = 1 - int(skipped) / int(total)
                     print("   ", *_OWED.findall(self.told)[:1])
                 self.store.write_bytes(self.recorded)
-                shutil.rmtree(self.store.with_name("impact-past"), ignore_errors=True)
+                shutil.rmtree(self.store.with_name("impact.sqlite.past"), ignore_errors=True)
         return {**facts, "kind": edit.kind, "share": share, "missed": sorted(missed)}
 
     def results(self, seed, kinds):

@@ -17,7 +17,7 @@ from bulldogger.impact.store import database
 from bulldogger.impact.store.database import Database
 from bulldogger.project.output import write_atomically
 
-_FOLDER = "impact-past"
+_FOLDER = "impact.sqlite.past"
 # How many of each are kept: the last state on a commit that was left, and that before an edit.
 _KEPT = {"commit": 6, "edit": 3}
 _MOST_BYTES = 200_000_000
