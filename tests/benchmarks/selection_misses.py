@@ -118,7 +118,8 @@ class Subject:
             # Only a run shows files that do not load, and what tests leave behind.
             if missed or self.always_runs:
                 failed = self.failures(BULLDOGGER_SELECT="1")
-                missed -= {*(failed or ()), *[_WHOLE_RUN] * (failed != [])}
+                shown = {*map(_timeless, failed or ()), *[_WHOLE_RUN] * (failed != [])}
+                missed = {each for each in missed if _timeless(each) not in shown}
                 for skipped, total in _SKIPPED.findall(self.told)[1:]:
                     share = 1 - int(skipped) / int(total)
                     print("   ", *_OWED.findall(self.told)[:1])
@@ -160,6 +161,11 @@ class Subject:
     def _pytest(self, *options):
         words = self.suite.args if self.is_pytest else SUITES[0].args
         return self.run(*words, _GO_ON[0], *options)
+
+
+def _timeless(test_id):
+    """Some of marshmallow's ids hold the time of the run."""
+    return re.sub(r"(\d\d-\d\d-\d{4} )?\d\d:\d\d:\d\d( \d{4}-\d\d-\d\d)?", "", test_id)
 
 
 def main():
