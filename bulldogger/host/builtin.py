@@ -7,7 +7,7 @@ look them up in sets such as `os.supports_fd`, and pickle them.
 import functools
 from collections.abc import Callable
 from operator import attrgetter
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 from bulldogger.host.stack import drop_own_frame, unseen
@@ -46,6 +46,18 @@ class Builtin:
         from importlib import import_module
 
         return import_module("pkgutil").resolve_name, (self._address,)
+
+
+class BuiltinMethod(Builtin):
+    """For a method of a class written in C, which `mock.autospec` treats unlike a function."""
+
+    def __init__(self, cls: Any, name: str, call: Callable[..., Any]) -> None:
+        super().__init__(cls, name, call)
+        self._address = f"{cls.__module__}:{cls.__name__}.{name}"
+        call.__name__, call.__qualname__ = name, f"{cls.__name__}.{name}"
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else MethodType(self._call, instance)
 
 
 def before_each_call(

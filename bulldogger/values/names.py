@@ -15,7 +15,7 @@ _SECRET_WORDS = frozenset(
 )
 _QUALIFIERS = {
     "key": "api private secret access signing encryption master ssh auth license",
-    "token": "api access auth bearer csrf id jwt oauth refresh session xsrf",
+    "token": "api access auth bearer csrf csrfmiddleware id jwt oauth refresh session xsrf",
     "pass": "admin db mail mysql pg redis smtp user",
 }
 _SECRET_COMPOUNDS = frozenset(

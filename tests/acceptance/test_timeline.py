@@ -342,3 +342,75 @@ def test_a_warning_from_sqlite_names_the_line_that_made_the_query(project):
     project.write("test_it.py", source)
     plain, observed = project.unittest(ENABLE=0), project.unittest()
     assert observed.code == 0 and observed.out == plain.out != ""
+
+
+def test_a_test_cannot_tell_that_its_calls_are_followed(project):
+    source = """
+        import logging, pickle, sqlite3, sys, unittest
+        from unittest import mock
+        class T(unittest.TestCase):
+            def test_a_cursor_of_its_own(self):
+                class Cursor(sqlite3.Cursor):
+                    rowcount = property(lambda self: len(self.fetchall()))
+                assert sqlite3.connect(":memory:").cursor(Cursor).execute("select 1").fetchall()
+            def test_autospec(self):
+                class Connection(sqlite3.Connection): pass
+                with mock.patch.object(Connection, "execute", autospec=True) as execute:
+                    Connection(":memory:").execute("select 1")
+                execute.assert_called_once_with("select 1")
+                assert pickle.loads(pickle.dumps(sqlite3.Cursor.execute)) is sqlite3.Cursor.execute
+            def test_a_handler_that_counts_frames(self):
+                class Handler(logging.Handler):
+                    def emit(_, record):
+                        frame = sys._getframe(1)
+                        while frame.f_code.co_filename == logging.__file__: frame = frame.f_back
+                        assert frame.f_code.co_name.startswith("test_")
+                (log := logging.Logger("own")).addHandler(Handler())
+                log.error("once")
+            def test_write(self):
+                write = sys.stdout.write
+                assert (write.__name__, write.__self__) == ("write", sys.stdout)
+    """
+    project.write("test_it.py", source)
+    assert (project.unittest(ENABLE=0).code, project.unittest().code) == (0, 0)
+
+
+def test_only_the_same_thing_folds_and_it_stands_where_it_last_happened(project):
+    source = """
+        import contextlib, logging, sqlite3, unittest
+        def serve(n):
+            try: raise ValueError
+            except ValueError: logging.exception("failed")
+        class T(unittest.TestCase):
+            def test_it(self):
+                db = sqlite3.connect(":memory:")
+                db.execute("create table t (a unique, b not null)")
+                for row in [(1, 1), (1, 1), (2, None)]:
+                    db.execute("select * from t")
+                    with contextlib.suppress(sqlite3.Error):
+                        db.execute("insert into t (a, b) values (?, ?)", row)
+                serve(1), serve(2), self.fail()
+    """
+    project.write("test_it.py", source)
+    project.unittest()
+    timeline = only(project)["timeline"]
+    queries = [each for each in timeline if each["kind"] == "sql"]
+    told = [each.get("error", {}).get("message", "")[:6] for each in queries]
+    assert told == ["", "", "UNIQUE", "", "NOT NU"]
+    assert [values(each)["n"] for each in timeline if "frames" in each] == ["1", "2"]
+
+
+def test_a_labelled_argument_and_a_line_in_two_parts_lose_their_secrets(project):
+    source = """
+        import logging, unittest
+        def make(label): return "".join(["LE", "AK", label, "7x"])
+        class T(unittest.TestCase):
+            def test_it(self):
+                print("password=", end="")
+                logging.warning("%d%% sure: password %s", 9, make("log"))
+                print(make("line"))
+                self.fail()
+    """
+    project.write("test_it.py", source)
+    project.unittest()
+    assert len(only(project)["timeline"]) == 2 and "LEAK" not in written_text(project)

@@ -96,3 +96,12 @@ class Process(Event):
         self.status: int | None = None
         self.stdout: Body | None = None
         self.stderr: Body | None = None
+
+
+def kind_of(error: BaseException | None) -> tuple[int, int | None] | None:
+    """Enough to tell it from another that the same line raised."""
+    if error is None:
+        return None
+    arguments = arguments_of(error)
+    is_plain = arguments and (type(arguments[0]) is str or type(arguments[0]) is int)
+    return id(type(error)), hash(arguments[0]) if is_plain else None

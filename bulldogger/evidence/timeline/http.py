@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from bulldogger.evidence.timeline.events import Exchange, Request, error_of
+from bulldogger.evidence.timeline.events import Exchange, Request, error_of, kind_of
 from bulldogger.evidence.timeline.hooks import End
 from bulldogger.evidence.timeline.ring import Timeline
 from bulldogger.values.classes import field, instance_dict
@@ -18,7 +18,7 @@ def note_exchange(
     timeline: Timeline, request: Request, response: Response | None, error: BaseException | None
 ) -> Exchange:
     place = timeline.here()
-    key = (place, request, response and (response.status, response.body), id(type(error)))
+    key = (place, request, response and (response.status, response.body), kind_of(error))
     exchange: Exchange | None = timeline.repeated(key)
     has_failed = response is None or (response.status or 0) >= FIRST_ERROR_STATUS
     if exchange is None:

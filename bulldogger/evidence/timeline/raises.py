@@ -9,13 +9,13 @@ from itertools import islice
 from types import TracebackType
 
 from bulldogger.evidence.budget import Budget, Site
-from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of
+from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of, kind_of
 from bulldogger.evidence.timeline.ring import Timeline, put
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
 from bulldogger.values.classes import class_name
 from bulldogger.values.copies import copy_of
-from bulldogger.values.exceptions import arguments_of, linked_to, traceback_of
+from bulldogger.values.exceptions import linked_to, traceback_of
 
 _MOST_WITH_FRAMES = 10  # In one test.
 _MOST_LINKED = 5
@@ -33,13 +33,6 @@ _UNSEEN = (None, 0, None)
 
 def _key(trace: TracebackType) -> tuple[int, int, int]:
     return id(trace), id(trace.tb_frame.f_code), trace.tb_lasti
-
-
-def _first_argument(error: BaseException) -> int | None:
-    """Enough to tell it from another that the same line raised."""
-    arguments = arguments_of(error)
-    is_plain = arguments and (type(arguments[0]) is str or type(arguments[0]) is int)
-    return hash(arguments[0]) if is_plain else None
 
 
 class Raises:
@@ -106,7 +99,7 @@ class Raises:
             trace = trace.tb_next
         if event is None or trace is None or cls != id(type(error)):
             timeline, place = self._timeline, self._place(head)
-            key = (place, id(type(error)), _first_argument(error))
+            key = (place, kind_of(error))
             event = timeline.repeated(key) or timeline.add(Raised(error_of(error)), place, key)
         put(self._seen, id(error), (event, id(type(error)), head and _key(head)))
         return event
@@ -136,3 +129,4 @@ class Raises:
             if type(event.error.detail) is not str:  # Its library may have more to tell.
                 event.error = Error(class_name(type(error)), copy_of(error))
             self._timeline.keep(event, has_failed=True)
+            self._timeline.close(event)  # The next one has other locals.

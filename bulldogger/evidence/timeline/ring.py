@@ -52,7 +52,6 @@ class Timeline:
     def __init__(self, project: Project, names: Names) -> None:
         self.is_on = False
         self.owned = _Owned(project)
-        self.last: Event | None = None
         self.total = 0
         self.withdrawn = 0  # Exceptions that were not swallowed after all.
         self.gaps: set[str] = set()  # The sources that we failed to follow.
@@ -60,7 +59,6 @@ class Timeline:
         self.named: dict[Named, None] = {}  # Variables that may be secrets.
         self.open: dict[int, Any] = {}  # Events that may yet learn more, by their object's id.
         self.requests = 0  # How many are under way.
-        self.logging_threads: set[int] = set()  # What a handler prints is already an event.
         self._secrets = NamedSecrets(names)
         self._rings: dict[tuple[type, bool], deque[Event]] = {}
         self._recent: dict[Hashable, Any] = {}
@@ -68,7 +66,7 @@ class Timeline:
 
     def clear(self) -> None:
         if self.total:
-            self.last, self.total, self.withdrawn = None, 0, 0
+            self.total, self.withdrawn = 0, 0
             for table in (self._rings, self._recent, self.named, self.open):
                 table.clear()
 
@@ -101,7 +99,13 @@ class Timeline:
         if event is not None:
             event.count += 1
             self.total += 1
+            event.number = self.total  # It stands where it last happened.
         return event
+
+    def close(self, event: Event) -> None:
+        """No later event is folded into it."""
+        for key in [key for key, each in list(self._recent.items()) if each is event]:
+            self._recent.pop(key, None)
 
     def add(
         self, event: E, place: Place | None, key: Hashable = None, *, has_failed: bool = False
@@ -110,7 +114,6 @@ class Timeline:
         self.total += 1
         event.number, event.count, event.place = self.total, 1, place
         self.keep(event, has_failed)
-        self.last = event
         if key is not None:
             put(self._recent, key, event, _FOLDED_WITHIN)
         return event

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from itertools import islice
+from types import MemberDescriptorType
 from typing import Any
 
-from bulldogger.evidence.timeline.events import Query, error_of
+from bulldogger.evidence.timeline.events import Query, error_of, kind_of
 from bulldogger.evidence.timeline.hooks import End, caller
 from bulldogger.evidence.timeline.ring import Timeline, put
 from bulldogger.host.frames import module_of
+from bulldogger.values.classes import field, layout_of, mro_of, namespace_of
 from bulldogger.values.copies import copy_of, cut
 from bulldogger.values.redact import as_text
 
@@ -32,11 +34,11 @@ def note_query(
     text = cut(text or "<not text>", LONGEST_STATEMENT)
     if error is None and text.startswith(_SAVEPOINTS):
         return
-    rows = getattr(cursor, "rowcount", None) if error is None else None
+    rows = _row_count(cursor) if error is None else None
     if type(rows) is not int or rows < 0 or (rows == 0 and "RETURNING" in text.upper()):
         rows = None  # SQLite counts returned rows only as they are fetched.
     place = timeline.here()
-    key = (place, text, rows, id(type(error)))
+    key = (place, text, rows, kind_of(error))
     query = timeline.repeated(key)
     if query is None:
         query = Query(text, rows, None if error is None else error_of(error))
@@ -50,6 +52,16 @@ def note_query(
         for each in (*parameters[:_FIRST_SETS], *last):
             _add_set(query, each)
         query.sets += max(len(parameters) - _FIRST_SETS - 1, 0)
+
+
+def _row_count(cursor: Any) -> object:
+    """A cursor of the project's own class is not asked, since that could fetch its rows."""
+    cursor = field(cursor, "cursor", cursor)  # Inside Django's wrapper.
+    if layout_of(type(cursor)).is_librarys:
+        return getattr(cursor, "rowcount", None)
+    kept = [namespace_of(each).get("rowcount") for each in mro_of(type(cursor))]
+    in_c = [each for each in kept if type(each) is MemberDescriptorType]
+    return in_c[0].__get__(cursor) if in_c else None
 
 
 def _add_set(query: Query, given: Any) -> None:

@@ -6,10 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
-
 from bulldogger.base.terminal import printable
 from bulldogger.evidence.texts import with_texts_changed, without_possible_keys
+from bulldogger.evidence.timeline.bodies import learn_body, learn_form
 from bulldogger.evidence.timeline.events import (
     Error,
     Event,
@@ -47,7 +46,7 @@ _ROUTINE_HEADERS = frozenset(
         "cross-origin-opener-policy",
     )
 )
-_FORM = r"[\w.%\[\]-]+=\S*"
+_LABELLED = r"(?:(\w{1,40})(?: is)?\W{0,3}?)?%[-+ #0-9.]*[a-zA-Z]"
 
 
 class TimelineWriter:
@@ -79,6 +78,7 @@ class TimelineWriter:
             elif type(event) is Process:
                 walk.search(event.command)
             elif type(event) is Log:
+                self._learn_labelled(event, walk)
                 walk.search(event.message, event.arguments)
             elif type(event) is Raised or type(event) is Warned:
                 walk.search(event.error.detail)
@@ -93,15 +93,13 @@ class TimelineWriter:
         return found
 
     def _learn_exchange(self, exchange: Exchange, walk: Walk) -> None:
-        self._learn_form(exchange.request.url.partition("?")[2], walk)
+        learn_form(exchange.request.url.partition("?")[2], walk, self._redactor)
         sides: list[Request | Response] = [exchange.request, *filter(None, [exchange.response])]
         for side in sides:
             for name, value in side.headers:
                 self._learn_header(name.lower(), value, walk)
             if side.body is not None:
-                with contextlib.suppress(orjson.JSONDecodeError):
-                    walk.search(orjson.loads(side.body.start))
-                self._learn_form(side.body.start.decode("latin-1"), walk)
+                learn_body(side.body.start, walk, self._redactor)
 
     def _learn_header(self, name: str, value: str, walk: Walk) -> None:
         if not walk.is_secret(name, value):
@@ -117,11 +115,13 @@ class TimelineWriter:
         else:  # As in "Token abc".
             walk.remember(value.rpartition(" ")[2])
 
-    def _learn_form(self, text: str, walk: Walk) -> None:
-        """A secret that is sent encoded may show elsewhere as it is."""
-        for pair in text.split("&") if re.fullmatch(_FORM, text) else ():
-            name, _, value = pair.partition("=")
-            walk.is_secret(_unquoted(name), _unquoted(value))
+    def _learn_labelled(self, log: Log, walk: Walk) -> None:
+        """As in `log.info("password %s", given)`."""
+        if type(log.message) is str and type(log.arguments) is tuple:
+            labels = re.findall(_LABELLED, log.message.replace("%%", ""))
+            for label, value in zip(labels, log.arguments, strict=False):
+                if type(value) is str and may_be_key(value):
+                    walk.is_secret(label, value)
 
     def _event(self, event: Event, walk: Walk) -> Json:
         found = self._own_fields(event, walk)
@@ -240,10 +240,3 @@ class TimelineWriter:
             if body is not None and body.length:
                 found[name] = self._body(body, limit)
         return found
-
-
-def _unquoted(text: str) -> str:
-    data = text.replace("+", " ").encode(errors="replace")
-    return re.sub(rb"%([0-9A-Fa-f]{2})", lambda code: bytes([int(code[1], 16)]), data).decode(
-        errors="replace"
-    )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evidence_files import events, failures_of, values, written_text
+from evidence_files import events, failures_of, only, values, written_text
 
 APPS = """
 import contextlib, json, threading
@@ -231,3 +231,23 @@ def test_an_exception_that_reaches_the_test_is_told_as_its_failure_only(found):
 def test_an_exception_that_became_a_403_has_the_view_s_locals(found):
     (error,) = events(found["test_guarded"], "exception")
     assert (error["class"], values(error, -1)) == ("Forbidden", {"role": "'guest'"})
+
+
+def test_a_secret_that_is_encoded_wrapped_or_in_a_cut_body_is_not_written(project):
+    source = """
+        import json, httpx
+        def make(label): return "".join(["LE", "AK", label, "7x"])
+        def send(**options):
+            transport = httpx.MockTransport(lambda request: httpx.Response(400))
+            httpx.Client(transport=transport).post("http://shop/", **options)
+        def test_it():
+            send(params={"next": "/a?token=" + make("next")})
+            send(data={"payload": json.dumps({"password": make("form")})})
+            send(json={"credentials": {"p": make("cut")}, "pad": "x" * 9000})
+            send(json={"token": {"value": make("wrapped")}})
+            send(content=f'<input name="csrfmiddlewaretoken" value="{make("html")}">')
+            assert 0
+    """
+    project.write("test_it.py", source)
+    project.pytest()
+    assert len(only(project)["timeline"]) == 5 and "LEAK" not in written_text(project)

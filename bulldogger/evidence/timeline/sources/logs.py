@@ -6,12 +6,12 @@ from typing import Any
 
 from bulldogger.evidence.timeline.events import Log
 from bulldogger.evidence.timeline.hooks import End, Hooks
-from bulldogger.host.unpatched import real
 from bulldogger.values.classes import instance_dict
 from bulldogger.values.copies import copy_of
 from bulldogger.values.redact import as_text
 
 _WARNING = 30
+_PLAIN = frozenset((str, int, float, bool, type(None)))
 _TOLD_AS_REQUESTS = ("httpx", "httpx2", "aiohttp.access")
 
 
@@ -19,12 +19,10 @@ def install(logging: ModuleType, hooks: Hooks) -> None:
     timeline = hooks.timeline
 
     def begin(logger: Any, record: Any) -> End:
-        thread = real.get_ident()
-        timeline.logging_threads.add(thread)
-
         def end(result: Any, error: BaseException | None) -> None:
-            timeline.logging_threads.discard(thread)
-            note(record.__dict__ if type(record) is logging.LogRecord else instance_dict(record))
+            if result is not False and result is not None:
+                kept = record if result is True else result  # A filter may give another.
+                note(kept.__dict__ if type(kept) is logging.LogRecord else instance_dict(kept))
 
         return end
 
@@ -36,13 +34,11 @@ def install(logging: ModuleType, hooks: Hooks) -> None:
         error: Any = info[1] if type(info) is tuple else sys.exception() if has_failed else None
         if issubclass(type(error), BaseException):
             hooks.raises.failed(error)
-        # A handler may have made the message. If none has, making it could run the project's code.
-        message, arguments = record.get("message"), None
-        if type(message) is not str:
-            message, arguments = record.get("msg"), record.get("args")
-            arguments = copy_of(arguments) if type(arguments) is not tuple or arguments else None
-        message, place = copy_of(message), timeline.here()
-        key = (place, level, message) if type(message) is str and arguments is None else None
+        # To make the message could run the project's code, so its parts are kept.
+        message, given, place = copy_of(record.get("msg")), record.get("args"), timeline.here()
+        is_plain = type(given) is tuple and _PLAIN.issuperset(map(type, given))
+        arguments = copy_of(given) if type(given) is not tuple or given else None
+        key = (place, level, message, arguments) if is_plain and type(message) is str else None
         if not timeline.repeated(key):
             log = Log(
                 as_text(record.get("levelname"), 50) or "",
@@ -52,4 +48,7 @@ def install(logging: ModuleType, hooks: Hooks) -> None:
             )
             timeline.add(log, place, key, has_failed=has_failed)
 
-    hooks.around(logging.Logger, "callHandlers", begin)
+    # Not around the handlers, some of which count the frames above them to find who logged.
+    if "filter" not in vars(logging.Logger):
+        logging.Logger.filter = vars(logging.Filterer)["filter"]
+    hooks.around(logging.Logger, "filter", begin)

@@ -6,12 +6,13 @@ The streams stay the objects that they are. For the length of a test, each has a
 import io
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import partial, update_wrapper
 from types import FrameType
 from typing import Any
 
 from bulldogger.evidence.timeline.events import Output
 from bulldogger.evidence.timeline.hooks import Hooks
+from bulldogger.host.frames import module_of
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import real
 from bulldogger.values.copies import LONGEST_TEXT, cut
@@ -19,6 +20,7 @@ from bulldogger.values.copies import LONGEST_TEXT, cut
 __tracebackhide__ = True
 
 _STREAMS = ("stdout", "stderr")
+_ALREADY_EVENTS = ("logging", "warnings", "_py_warnings")  # What these modules print.
 
 
 class Streams:
@@ -28,12 +30,14 @@ class Streams:
         self._is_runner = is_runner
         self._attached: list[tuple[Any, Callable[..., Any]]] = []
         self._written = dict.fromkeys(_STREAMS, 0)
+        self._last: dict[str, Output] = {}  # A line stays whole, or a secret could lose its name.
 
     def attach(self) -> None:
         for name in _STREAMS:
             stream: Any = getattr(sys, name, None)
             if issubclass(type(stream), io.TextIOWrapper) and "write" not in vars(stream):
-                write = vars(stream)["write"] = partial(self._write, name, stream.write)
+                write = update_wrapper(partial(self._write, name, stream), stream.write, updated=())
+                vars(write)["__self__"], vars(stream)["write"] = stream, write
                 self._attached.append((stream, write))
 
     def detach(self) -> None:
@@ -42,6 +46,7 @@ class Streams:
             if vars(stream).get("write") is write:
                 del vars(stream)["write"]
         self._written = dict.fromkeys(_STREAMS, 0)
+        self._last.clear()
 
     def unheard(self, captured: Mapping[str, str]) -> Iterator[Output]:
         """What the runner has captured past us: from a child, from C, or in a buffer of its own."""
@@ -59,9 +64,10 @@ class Streams:
                 yield Output(name, news)
 
     @unseen
-    def _write(self, name: str, write: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def _write(self, name: str, stream: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            written = write(*args, **kwargs)
+            write = type(stream).write  # Anew each time, since a test may patch the class.
+            written = write(*(stream,) * hasattr(type(write), "__get__"), *args, **kwargs)
         except BaseException as error:
             drop_own_frame(error)
             raise
@@ -85,18 +91,19 @@ class Streams:
         if self._is_runners(caller):
             return
         self._written[name] += len(text)
-        if not text or real.get_ident() in timeline.logging_threads:
+        if not text or module_of(caller) in _ALREADY_EVENTS:
             return
-        last = timeline.last
+        last = self._last.get(name)
         # `print` writes each of its arguments apart.
-        if type(last) is Output and last.stream == name and last.text[-1] != "\n":
+        if last is not None and last.text[-1] != "\n":
             if len(last.text) <= LONGEST_TEXT:
                 last.text = cut(last.text + text[: LONGEST_TEXT + 1])
             if text[-1] == "\n" and last.text[-1] != "\n":
                 last.text += "\n"
         else:
             is_cut_line = len(text) > LONGEST_TEXT and text[-1] == "\n"
-            timeline.add(Output(name, cut(text) + "\n" * is_cut_line), timeline.here())
+            output = Output(name, cut(text) + "\n" * is_cut_line)
+            self._last[name] = timeline.add(output, timeline.here())
 
 
 def _end_of(stream: Any) -> str:

@@ -1,6 +1,5 @@
 """sqlite3. Its trace callback is the project's to set, tells of no error, and swallows Ctrl-C."""
 
-import functools
 import re
 import sys
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import Any
 
 from bulldogger.evidence.timeline.hooks import Hooks
 from bulldogger.evidence.timeline.sql import driver_call
+from bulldogger.host.builtin import BuiltinMethod
 from bulldogger.host.patching import replace_in_c_type
 from bulldogger.host.stack import drop_own_frame, unseen
 from bulldogger.host.unpatched import real
@@ -25,7 +25,7 @@ def install(sqlite3: ModuleType, hooks: Hooks) -> None:
             method = vars(cls)[name]
             called = _warning_at_the_caller(method) if _WARNS_FROM_C else method
             begin = driver_call(hooks.timeline, is_many=name == "executemany")
-            replace_in_c_type(cls, name, functools.wraps(method)(hooks.wrapped(called, begin)))
+            replace_in_c_type(cls, name, BuiltinMethod(cls, name, hooks.wrapped(called, begin)))
 
 
 def _warning_at_the_caller(method: Any) -> Callable[..., Any]:
