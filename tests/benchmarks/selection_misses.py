@@ -26,6 +26,7 @@ _PYTEST_FAILURE = re.compile(r"^(?:FAILED|ERROR) (tests.+?)(?: - .*)?$", re.MULT
 _UNITTEST_FAILURE = re.compile(r"^(?:FAIL|ERROR): \S+ \((\S+)\)", re.MULTILINE)
 _SKIPPED = re.compile(r"bulldogger: skipped (\d+) of (\d+)")
 _OWED = re.compile(r"\d+ skipped tests? must run too.*")
+_LOAD_ERROR = re.compile(r"\.py$|_FailedTest|^<")
 _GO_ON = ("--continue-on-collection-errors", "--tb=no", "-rfE")
 _WHOLE_RUN = "<the run>"  # It failed, and named no test.
 _MOST_SECONDS = 40
@@ -183,8 +184,16 @@ def main():
             results += itertools.islice(found, options.per_suite)
     print("| Edit | Made | Broke tests | With a miss | Selected | testmon |")
     print("|---|---|---|---|---|---|")
-    for kind in (*KINDS, "all"):
-        if rows := [each for each in results if kind in (each["kind"], "all")]:
+    by_kind = {kind: [each for each in results if each["kind"] == kind] for kind in KINDS}
+    by_kind["all"] = results
+    # Where a file no longer loads, testmon's share counts none of its tests.
+    by_kind["function, if it breaks tests that load"] = [
+        each
+        for each in by_kind["function"]
+        if each["failed"] and not any(map(_LOAD_ERROR.search, each["failed"]))
+    ]
+    for kind, rows in by_kind.items():
+        if rows:
             ours, theirs = (statistics.mean(r[key] for r in rows) for key in ("share", "testmon"))
             broke, missed = (sum(bool(r[key]) for r in rows) for key in ("failed", "missed"))
             print(f"| {kind} | {len(rows)} | {broke} | {missed} | {ours:.1%} | {theirs:.1%} |")
