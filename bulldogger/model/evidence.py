@@ -91,6 +91,7 @@ EventFields = TypedDict(
         "stream": str,
         "text": str,
         "class": str,
+        "expected": bool,
         "source": str,
         "frames": list[FrameFields],
         "statement": str,

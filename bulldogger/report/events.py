@@ -77,7 +77,9 @@ def _has_failed(event: EventFields) -> bool:
         return status is None or status >= _FIRST_ERROR_STATUS
     if kind == "log":
         return event.get("level") not in _QUIET_LEVELS
-    return kind == "exception" or "error" in event or bool(status)
+    if kind == "exception":
+        return "frames" in event or not event.get("expected")
+    return "error" in event or bool(status)
 
 
 def _lines(event: EventFields) -> Iterator[str]:

@@ -414,3 +414,21 @@ def test_a_labelled_argument_and_a_line_in_two_parts_lose_their_secrets(project)
     project.write("test_it.py", source)
     project.unittest()
     assert len(only(project)["timeline"]) == 2 and "LEAK" not in written_text(project)
+
+
+@needs_monitoring
+def test_an_exception_that_the_test_expected_is_marked(project):
+    source = """
+        import pytest
+        def quietly():
+            try: {}[0]
+            except KeyError: pass
+        def loudly(): raise ValueError
+        def test_it():
+            quietly()
+            with pytest.raises(ValueError): loudly()
+            assert 0
+    """
+    project.write("test_it.py", source)
+    project.pytest()
+    assert [each.get("expected") for each in only(project)["timeline"]] == [None, True]

@@ -16,6 +16,7 @@ INFO, ERROR = ({"kind": "log", "level": level} for level in ("INFO", "ERROR"))
     ("events", "expected"),
     [
         ([QUERY, INFO, {"kind": "output"}, {"kind": "process", "status": 0}], []),
+        ([QUIET, {**QUIET, "expected": True}], [0]),
         ([OK, QUERY, OK], [2]),
         ([REFUSED, OK], [1, 0]),
         ([LOGGED, QUIET, ERROR, REFUSED], [0, 3]),

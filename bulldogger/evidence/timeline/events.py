@@ -57,12 +57,13 @@ class Warned(Event):
 
 
 class Raised(Event):
-    __slots__ = ("error", "frames", "is_searched")
+    __slots__ = ("error", "frames", "is_expected", "is_searched")
 
     def __init__(self, error: Error) -> None:
         self.error = error
         self.frames: list[Json] | None = None  # Already text, and scrubbed of what was known then.
         self.is_searched = True  # Whether the search for secrets in those frames came to its end.
+        self.is_expected = False  # The test itself caught it, as with `pytest.raises`.
 
 
 class Query(Event):

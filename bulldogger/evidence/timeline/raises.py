@@ -55,6 +55,8 @@ class Raises:
         cls = type(error)
         if issubclass(cls, Exception) and not issubclass(cls, _CONTROL_FLOW):
             event = self._event(error, is_new_frame=True)
+            trace = traceback_of(error)
+            event.is_expected = bool(trace and trace.tb_frame.f_code.co_name.startswith("test"))
             if self._timeline.requests:
                 self._read_if_time(event, error)
 

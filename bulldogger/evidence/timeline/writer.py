@@ -176,7 +176,7 @@ class TimelineWriter:
         return {"class": error.name, "message": self._text(self._value(detail, walk))}
 
     def _raised(self, event: Raised, walk: Walk) -> Json:
-        found = self._error(event.error, walk)
+        found = self._error(event.error, walk) | ({"expected": True} if event.is_expected else {})
         if event.frames:
             frames = with_texts_changed(event.frames, self._redactor.rescrub)
             if not event.is_searched:
