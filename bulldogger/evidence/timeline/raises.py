@@ -13,6 +13,7 @@ from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of, 
 from bulldogger.evidence.timeline.ring import Timeline, put
 from bulldogger.host.unpatched import real
 from bulldogger.model.documents import Json
+from bulldogger.monitor import shared
 from bulldogger.values.classes import class_name
 from bulldogger.values.copies import copy_of
 from bulldogger.values.exceptions import linked_to, traceback_of
@@ -40,12 +41,14 @@ class Raises:
         self._timeline = timeline
         self._read_frames = read_frames
         self._seen: dict[int, _Sighting] = {}
+        self._marks: dict[int, int] = {}
         self._budget = Budget(eager=_MOST_WITH_FRAMES)
         self._charges: list[tuple[Site, float]] = []  # In this test.
         self._with_frames = 0
 
     def clear(self) -> None:
         self._seen.clear()
+        self._marks.clear()
         self._budget.new_test()
         self._charges.clear()
         self._with_frames = 0
@@ -71,6 +74,8 @@ class Raises:
         for each in islice(errors, _MOST_LINKED):
             errors += [other for _, other in linked_to(each)[:_MOST_LINKED]]
         for each in reversed(errors[:_MOST_LINKED]):
+            if not shared.AVAILABLE:
+                self._forget_a_namesake(each)
             event = self._event(each)
             if each is error or event.place is not None:
                 self._read(event, each)
@@ -91,6 +96,18 @@ class Raises:
         while self._charges:
             self._budget.refund(*self._charges.pop())
         self._with_frames = 0
+
+    def _forget_a_namesake(self, error: BaseException) -> None:
+        """With no hook on raises, one that has an earlier one's address differs only in values."""
+        trace = traceback_of(error)
+        while trace is not None and trace.tb_next is not None:
+            trace = trace.tb_next
+        local = trace.tb_frame.f_locals if trace else None
+        values = list(local.values()) if type(local) is dict else []
+        mark = hash(tuple([each for each in values if type(each) is int or type(each) is str]))
+        if self._marks.get(id(error), mark) != mark:
+            self._seen.pop(id(error), None)
+        put(self._marks, id(error), mark)
 
     def _event(self, error: BaseException, *, is_new_frame: bool = False) -> Raised:
         """The one that it already has, or a new one."""
