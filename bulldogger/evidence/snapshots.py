@@ -34,7 +34,7 @@ class Hearer(NamedTuple):
     """Another who is told of raises. A second subscriber would undo the gate in C."""
 
     wants: Mapping[str, bool]  # By file.
-    hear: Callable[[BaseException], None]
+    hear: Callable[[BaseException, CodeType, int], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +127,7 @@ class Snapshots:
         def on_raise(code: CodeType, offset: int, error: BaseException) -> None:
             try:
                 if hear is not None and wants[code.co_filename]:
-                    hear(error)
+                    hear(error, code, offset)
             except RecursionError:
                 return
             if not code.co_exceptiontable or (offset in last_idle and last_idle[offset] is code):

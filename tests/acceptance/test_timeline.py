@@ -432,3 +432,20 @@ def test_an_exception_that_the_test_expected_is_marked(project):
     project.write("test_it.py", source)
     project.pytest()
     assert [each.get("expected") for each in only(project)["timeline"]] == [None, True]
+
+
+@needs_monitoring
+def test_a_line_that_raises_all_the_time_is_only_counted(project):
+    source = """
+        import unittest
+        def look_up(key):
+            try: return {}[key]
+            except KeyError: return None
+        class T(unittest.TestCase):
+            def test_a(self): [look_up(0) for _ in range(2000)]
+            def test_b(self): [look_up(1) for _ in range(50)], self.fail()
+    """
+    project.write("test_it.py", source)
+    project.unittest()
+    document = only(project)
+    assert (document["timeline"][0]["count"], document["timeline_omitted"]) == (3, 47)

@@ -6,7 +6,7 @@ locals cost a thousand times more, and must be read at once, since we keep no tr
 
 from collections.abc import Callable
 from itertools import islice
-from types import TracebackType
+from types import CodeType, TracebackType
 
 from bulldogger.evidence.budget import Budget, Site
 from bulldogger.evidence.timeline.events import Error, Place, Raised, error_of, kind_of
@@ -21,6 +21,8 @@ from bulldogger.values.exceptions import linked_to, traceback_of
 _MOST_WITH_FRAMES = 10  # In one test.
 _MOST_LINKED = 5
 _MOST_WITHDRAWN = 1000
+_REPEATS_OF_ROUTINE = 1000
+_HEARD_IF_ROUTINE = 3  # In each test. The others are only counted.
 _CONTROL_FLOW = (StopIteration, StopAsyncIteration)
 
 # Gives an exception's frames, and whether the search for their secrets came to its end.
@@ -29,6 +31,7 @@ ReadFrames = Callable[[BaseException], tuple[list[Json], bool]]
 
 # Another exception can get the same id, so we note its class's, and where this one had come to.
 _Sighting = tuple[Raised, int, tuple[int, int, int] | None]
+_Site = tuple[str, int, int]
 _UNSEEN = (None, 0, None)
 
 
@@ -41,6 +44,8 @@ class Raises:
         self._timeline = timeline
         self._read_frames = read_frames
         self._seen: dict[int, _Sighting] = {}
+        self._in_test: dict[_Site, int] = {}
+        self._repeats: dict[_Site, int] = {}  # In all tests.
         self._marks: dict[int, int] = {}
         self._budget = Budget(eager=_MOST_WITH_FRAMES)
         self._charges: list[tuple[Site, float]] = []  # In this test.
@@ -49,14 +54,20 @@ class Raises:
     def clear(self) -> None:
         self._seen.clear()
         self._marks.clear()
+        self._in_test.clear()
         self._budget.new_test()
         self._charges.clear()
         self._with_frames = 0
 
-    def raised(self, error: BaseException) -> None:
+    def raised(self, error: BaseException, code: CodeType, offset: int) -> None:
         """It has reached a frame of the project. While serving a request, it may become a 500."""
         cls = type(error)
         if issubclass(cls, Exception) and not issubclass(cls, _CONTROL_FLOW):
+            site = (code.co_name, code.co_firstlineno, offset)
+            in_test = self._in_test[site] = self._in_test.get(site, 0) + 1
+            if in_test > _HEARD_IF_ROUTINE and self._is_routine(site, error):
+                self._timeline.total += 1
+                return
             event = self._event(error, is_new_frame=True)
             trace = traceback_of(error)
             event.is_expected = bool(trace and trace.tb_frame.f_code.co_name.startswith("test"))
@@ -96,6 +107,12 @@ class Raises:
         while self._charges:
             self._budget.refund(*self._charges.pop())
         self._with_frames = 0
+
+    def _is_routine(self, site: _Site, error: BaseException) -> bool:
+        """Some code uses exceptions as it would an `if`, tens of thousands of times in a suite."""
+        times = self._repeats[site] = self._repeats.get(site, 0) + 1
+        trace = traceback_of(error)
+        return times > _REPEATS_OF_ROUTINE and trace is not None and trace.tb_next is None
 
     def _forget_a_namesake(self, error: BaseException) -> None:
         """With no hook on raises, one that has an earlier one's address differs only in values."""
