@@ -157,3 +157,15 @@ def test_an_environment_that_is_made_anew_selects_nothing(project):
         env = {"PATH": f"{venv}/bin{os.pathsep}{os.environ['PATH']}"}
         done = project.run(venv / "bin/python", "-m", "unittest", env=env, SELECT=1)
     assert "skipped 3 of 3" in done.err
+
+
+@pytest.mark.parametrize(("place", "code"), [(".tox/py", 0), (".nox/tests", 0), ("other/py", 2)])
+def test_why_reruns_in_an_environment_of_tox_or_nox_and_in_no_other(calc, place, code):
+    venv = calc.root / place
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    ours = next(each for each in sys.path if each.endswith("site-packages"))
+    (folder,) = venv.glob("lib/*/site-packages")
+    (folder / "overlay.pth").write_text(f"import site; site.addsitedir({ours!r})")
+    calc.write("calc.py", CALC.replace("a + b", "0"))
+    assert calc.run(venv / "bin/python", "-m", "unittest", ENABLE=1).code == 1
+    assert calc.cli("why", "--json").code == code
