@@ -1,6 +1,7 @@
 """What kind of file a path names, by the path alone. `Project.owns` also looks at the disk."""
 
 import os
+import sys
 
 OUR_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 STANDARD_FOLDER = os.path.join(os.path.dirname(os.__file__), "")
@@ -32,6 +33,12 @@ def is_test_file(path: str) -> bool:
         or name.endswith(("_test.py", "_tests.py"))
         or (name.startswith("test_") and name.endswith(".py"))
     )
+
+
+def package_folders() -> list[str]:
+    """Those on the import path."""
+    paths = dict.fromkeys(each for each in sys.path if type(each) is str)
+    return [each for each in paths if each.endswith(PACKAGE_FOLDERS)]
 
 
 def package_of(file: str) -> tuple[str, str] | None:

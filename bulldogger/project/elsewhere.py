@@ -7,9 +7,14 @@ Either would pass for a library, so that an edit to it selected everything and w
 import contextlib
 import functools
 import os
-import sys
 
-from bulldogger.host.paths import OUR_FOLDER, PACKAGE_FOLDERS, file_of_url, package_of
+from bulldogger.host.paths import (
+    OUR_FOLDER,
+    PACKAGE_FOLDERS,
+    file_of_url,
+    package_folders,
+    package_of,
+)
 from bulldogger.host.unpatched import exists, names_in, read_file, real
 
 ROOT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
@@ -61,7 +66,7 @@ class Siblings:
     @functools.cached_property
     def editable(self) -> list[str]:
         found = []
-        for folder in (e for e in sys.path if type(e) is str and e.endswith(PACKAGE_FOLDERS)):
+        for folder in package_folders():
             for name in (each for each in names_in(folder) if each.endswith(".dist-info")):
                 with contextlib.suppress(OSError, ValueError):
                     text = read_file(real.join(folder, name, "direct_url.json")).decode()

@@ -106,7 +106,7 @@ def class_name(cls: type) -> str:
 
 def full_class_name(cls: type) -> str:
     """`module.Qualified.Name`, without the module for a built-in."""
-    module = _module_name(cls)
+    module = module_of_class(cls)
     qualname = printable(_qualname_of(cls))
     return qualname if module in ("builtins", "") else f"{module}.{qualname}"
 
@@ -228,7 +228,7 @@ def _study(cls: type) -> Layout:
     )
 
 
-def _module_name(cls: type) -> str:
+def module_of_class(cls: type) -> str:
     try:
         module = _module_of(cls)
     except AttributeError:
@@ -237,7 +237,7 @@ def _module_name(cls: type) -> str:
 
 
 def _is_librarys(cls: type) -> bool:
-    name = _module_name(cls)
+    name = module_of_class(cls)
     module = sys.modules.get(name)
     file = module.__dict__.get("__file__") if type(module) is ModuleType else None
     is_own = module is None or (type(file) is str and not is_installed(file))
@@ -245,7 +245,7 @@ def _is_librarys(cls: type) -> bool:
 
 
 def _lineage_key(cls: type) -> str:
-    package = _module_name(cls).partition(".")[0]
+    package = module_of_class(cls).partition(".")[0]
     return f"{package if package == '_pytest' else package.lstrip('_')}.{class_name(cls)}"
 
 
@@ -278,7 +278,7 @@ def _dict_owner(namespaces: list[Mapping[str, Any]]) -> int | None:
             type(found) is GetSetDescriptorType
             and (
                 (found.__doc__ or "").startswith("dictionary for instance variables")
-                or _module_name(found.__objclass__) in ("builtins", "collections", "ast")
+                or module_of_class(found.__objclass__) in ("builtins", "collections", "ast")
             )
         ):
             return owner

@@ -22,6 +22,7 @@ from bulldogger.values.classes import (
     field,
     instance_dict,
     layout_of,
+    module_of_class,
     name_of,
     namespace_of,
 )
@@ -58,7 +59,7 @@ class Walk:
             if type(key) is not str or key.startswith(("__", "@")) or type(value) is ModuleType:
                 continue
             facts = state[Node(nodes.NAME, path, key)] = self.facts(value)
-            is_own = issubclass(type(value), type) and _module_of(value) == name
+            is_own = issubclass(type(value), type) and module_of_class(value) == name
             if is_own and not layout_of(value).is_test_case:  # That is its own fixture.
                 facts["methods",] = _methods_of(value)
                 for member, held in _attributes_of_class(value):
@@ -111,8 +112,7 @@ class Walk:
         if not layout_of(kind).is_librarys and class_attribute(kind, "__getattr__") is None:
             return _fields(value)
         if not self.met_a_closed_object:
-            module = str(_module_of(kind) or layout_of(kind).lineage[0])
-            self.met_a_closed_object = not is_within(module, _STEADY)
+            self.met_a_closed_object = not is_within(module_of_class(kind), _STEADY)
         return ()
 
 
@@ -166,10 +166,6 @@ def _content_of(cell: Any) -> list[object]:
         return [cell.cell_contents]
     except ValueError:
         return []
-
-
-def _module_of(cls: type) -> object:
-    return _label(namespace_of(cls).get("__module__"))
 
 
 def _methods_of(cls: type) -> list[str]:

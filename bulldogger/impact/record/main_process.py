@@ -8,13 +8,13 @@ from typing import TypeVar
 from bulldogger.base.errors import UserError
 from bulldogger.base.terminal import count, plain
 from bulldogger.host import notices
+from bulldogger.host.paths import package_folders
 from bulldogger.impact import nodes
 from bulldogger.impact.nodes import Node
 from bulldogger.impact.record.implicit_needs import add_implicit_needs
 from bulldogger.impact.record.invocation import CommandLine
 from bulldogger.impact.record.journal import Record
 from bulldogger.impact.record.merged_run import Collected, MergedRun, TestRun
-from bulldogger.impact.select.packages import usual_folders
 from bulldogger.impact.select.present import Present
 from bulldogger.impact.select.rules import load_rules
 from bulldogger.impact.select.selection import Selection, select
@@ -33,7 +33,7 @@ class MainProcess:
     def __init__(self, hub: Hub, started: float) -> None:
         self._hub = hub
         self._started = started
-        self._usual_folders = usual_folders()  # Before a test can add to them.
+        self._usual_folders = package_folders()  # Before a test can add to them.
         self._selection: Selection | None = None
         self._runner: Runner | None = None
         self._family = "unittest"  # The runners that are built on it have the same ids.

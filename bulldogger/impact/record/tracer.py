@@ -90,7 +90,7 @@ class Tracer:
                 self._note_words(code, caller)
         elif code.co_name == "<module>":
             self.on_installed(file, caller)
-            if is_installed(file) and not self.project.owns(file):
+            if self._is_of_a_library(file):
                 self._probe_library(code)
             elif file.endswith(".py"):
                 self.calls.watch_module(code, ModuleTag(Node(nodes.IMPORT)))
@@ -243,9 +243,11 @@ class Tracer:
                 return
 
     def _is_a_library(self, name: str) -> bool:
-        file = _file_loaded_as(name)
-        is_package = is_installed(file) and not self.project.owns(file)
+        is_package = self._is_of_a_library(_file_loaded_as(name))
         return is_package or name.partition(".")[0] in sys.stdlib_module_names
+
+    def _is_of_a_library(self, file: str) -> bool:
+        return is_installed(file) and not self.project.owns(file)
 
     def _note_words(self, code: CodeType, frame: FrameType | None) -> None:
         for name in code.co_names:
@@ -256,6 +258,7 @@ class Tracer:
 
 
 def _name_of(path: str) -> str:
+    """As `mentions.module_name`, which would bring `ast` into every child."""
     return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 

@@ -100,7 +100,7 @@ class _Follower:
             if target.startswith(_ENVIRON):
                 words = {word for each in versions for word in each.words.split()}
                 propagation.reach_all(self._index.variables_named_in(words), "is set by", function)
-            elif not propagation.is_librarys_state(target):
+            elif not propagation.state.is_librarys_state(target):
                 propagation.alter(function, target)
             elif sum(target in each.writes for each in versions) == 1:
                 propagation.reach(nodes.WHOLE_PROCESS, "may be changed by", function)

@@ -12,11 +12,10 @@ import functools
 import hashlib
 import os
 import re
-import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bulldogger.host.paths import PACKAGE_FOLDERS
+from bulldogger.host.paths import package_folders
 from bulldogger.host.unpatched import names_in, read_file, real
 from bulldogger.impact.outline.scan import digest_of
 from bulldogger.project.layout import Project
@@ -36,11 +35,6 @@ class _Distribution(NamedTuple):
         return real.basename(self.metadata).rpartition(".")[0].partition("-")[2]
 
 
-def usual_folders() -> list[str]:
-    paths = dict.fromkeys(each for each in sys.path if type(each) is str)
-    return [each for each in paths if each.endswith(PACKAGE_FOLDERS)]
-
-
 class Packages:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -52,7 +46,7 @@ class Packages:
         """Their names, each with a digest of its entry points. A new one may be a plugin."""
         names = {
             f"{name.partition('-')[0].lower()}:{digest_of(_read(folder, name, 'entry_points.txt'))}"
-            for folder in usual_folders()
+            for folder in package_folders()
             for name in self._entries(folder)
             if name.endswith(_METADATA)
         }
@@ -82,7 +76,7 @@ class Packages:
         return {b"".join(groups).decode() for groups in found} - {top}
 
     def _places(self, folder: str, top: str) -> Iterator[tuple[str, list[_Distribution]]]:
-        for place in [folder] if folder else usual_folders():
+        for place in [folder] if folder else package_folders():
             if self._entries_of(place, top):
                 yield place, [d for d in self._distributions(place) if top.encode() in d.tops]
 

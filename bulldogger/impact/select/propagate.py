@@ -16,7 +16,6 @@ relies on it is affected too.
 import collections
 import functools
 import itertools
-import sys
 from collections.abc import Iterable, Iterator
 
 from bulldogger.impact import nodes
@@ -24,6 +23,7 @@ from bulldogger.impact.nodes import Chain, Node, Reason
 from bulldogger.impact.outline import build, mentions, state_writers
 from bulldogger.impact.outline.build import Statement
 from bulldogger.impact.select.name_index import ANNOTATIONS, NameIndex
+from bulldogger.impact.select.state_names import StateNames
 from bulldogger.impact.store.database import served_by
 
 # Steps on the way, which no test holds.
@@ -39,6 +39,7 @@ class Propagation:
     def __init__(self, index: NameIndex) -> None:
         self._store = index.store
         self.index = index
+        self.state = StateNames(index)
         self.touched: dict[Node, tuple[str, Node | None]] = {}  # Why, and because of what.
         self._reached: set[Node] = set()
         self._altered: set[Node] = set()
@@ -111,28 +112,11 @@ class Propagation:
     def reshape(self, cause: Node, header: Statement) -> None:
         """A library that makes a class may keep it: an ORM has all its models behind their base."""
         self.reach_word(nodes.CLASSES_OF, mentions.module_name(cause.path), cause)
-        ancestors = self._ancestors_in_a_library(cause.path, header, set())
+        ancestors = self.state.ancestors_in_a_library(cause.path, header, set())
         if ancestors is not None:
             self.reach(Node(WIDE, cause.path), "holds", cause)
             for name in ancestors:
                 self._alter_name(name, cause)
-
-    def _ancestors_in_a_library(
-        self, path: str, header: Statement, seen: set[Node]
-    ) -> list[Node] | None:
-        """The project's names on the way to a library's base class. None if it has no such base."""
-        ways: list[list[Node]] = []
-        for base in header.bases:
-            if self._is_from_a_library(base):
-                ways += [] if base[1:].partition(".")[0] in sys.stdlib_module_names else [[]]
-                continue
-            for name in [each for each in self._state_at(base, path) if each not in seen]:
-                seen.add(name)
-                for each in self.index.definitions(name):
-                    above = self._ancestors_in_a_library(name.path, each, seen)
-                    if above is not None or not (each.form == build.CLASS or each.only_binds):
-                        ways.append([name, *(above or ())])
-        return [name for way in ways for name in way] if ways else None
 
     def side_effects(self, node: Node, statement: Statement) -> None:
         for target in statement.alters:
@@ -142,7 +126,7 @@ class Propagation:
         for decorator in statement.registrars:  # As `app` is altered by `@app.route`.
             self.alter(node, f"{decorator}.{state_writers.CALL}")
             # A library that keeps a class may read it with none of the project's code running.
-            if statement.form == build.CLASS and self._is_from_a_library(decorator):
+            if statement.form == build.CLASS and self.state.is_from_a_library(decorator):
                 tests = self.index.outline(node.path).tests
                 if statement.binds[0] not in tests:
                     self.reach(Node(nodes.EFFECTS, node.path), "may come from", node)
@@ -158,7 +142,7 @@ class Propagation:
 
     def alter(self, cause: Node, target: str, path: str | None = None) -> bool:
         """Something changes that dotted name in place. False if it is no state of the project's."""
-        altered = self._state_at(target, path or cause.path)
+        altered = self.state.names_at(target, path or cause.path)
         for name in altered:
             self._alter_name(name, cause)
         return bool(altered)
@@ -176,7 +160,7 @@ class Propagation:
     def _alter_handled(self, cause: Node, statement: Statement) -> None:
         """`users = Table("users", metadata)` sets one name, and alters another."""
         for target in statement.handles:
-            for name in self._state_at(target, cause.path):
+            for name in self.state.names_at(target, cause.path):
                 if any(each.makes_object for each in self.index.definitions(name)):
                     self._alter_name(name, cause)
 
@@ -187,31 +171,13 @@ class Propagation:
             return
         found = self.index.outline(writer.path).functions.get(writer.name)
         for target in found.writes if found else ():
-            if self.is_librarys_state(target):
+            if self.state.is_librarys_state(target):
                 self.reach(Node(nodes.EFFECTS, statement.path), "come from", statement)
-            for name in self._state_at(target, writer.path):
+            for name in self.state.names_at(target, writer.path):
                 self.touch(name, "is filled by", statement)
                 if name not in self._refilled:
                     self._refilled.add(name)
                     self._follow_name(name, spared=writer)
-
-    def _state_at(self, target: str, path: str) -> list[Node]:
-        parts = [
-            part
-            for part in target.lstrip(mentions.IMPORTS).split(".")
-            if part != state_writers.ITEM
-        ]
-        is_call = parts[-1] == state_writers.CALL
-        parts = parts[:-2] if is_call else parts  # The object whose method is called.
-        if target.startswith(mentions.IMPORTS):
-            is_ours = not self._is_from_a_library(target)
-            altered = self._imported_state(parts, may_be_new=not is_call) if is_ours else []
-        else:
-            forms = {n: s.form for s in self.index.outline(path).statements for n in s.binds}
-            size = 2 if parts and forms.get(parts[0]) == build.CLASS else 1
-            is_known = parts and parts[0] in forms
-            altered = [Node(nodes.NAME, path, ".".join(parts[:size]))] if is_known else []
-        return altered
 
     def reach_all(self, affected: Iterable[Node], why: str, cause: Node) -> None:
         for node in affected:
@@ -219,27 +185,6 @@ class Propagation:
 
     def reach_word(self, qualifier: str, name: str, cause: Node) -> None:
         self.reach(nodes.word(qualifier, name), "may be", cause)
-
-    def is_librarys_state(self, target: str) -> bool:
-        """`os.environ` is. The `json` in `json.load` is only its name."""
-        is_inside = "." in target.removesuffix(f".{state_writers.ITEM}")
-        return is_inside and self._is_from_a_library(target)
-
-    def _is_from_a_library(self, target: str) -> bool:
-        top, index = target[1:].partition(".")[0], self.index
-        is_ours = not top or top in index.modules or top in index.folders
-        return target.startswith(mentions.IMPORTS) and not is_ours
-
-    def _imported_state(self, parts: list[str], *, may_be_new: bool) -> list[Node]:
-        index = self.index
-        found = []
-        for module, name in itertools.pairwise(parts):
-            paths = [node.path for node in index.marked(mentions.DEFINES, name)]
-            paths = [path for path in paths if module in path or module not in index.modules]
-            if may_be_new and name not in index.modules:
-                paths += index.modules.get(module, ())
-            found += [Node(nodes.NAME, path, name) for path in paths]
-        return found
 
     def _tell_runner(self, node: Node, statement: Statement) -> None:
         names = Node(nodes.RUNNER_NAMES, node.path)

@@ -8,8 +8,9 @@ _GROWTH = 1.05  # It reads all that the tests hold, so it waits until there is s
 
 def prune(store: Database) -> None:
     (count,) = store.execute("SELECT count(*) FROM nodes").fetchone()
-    if count <= store.meta("nodes_after_pruning", count) * _GROWTH:
-        store.set_meta("nodes_after_pruning", store.meta("nodes_after_pruning", count))
+    before = store.meta("nodes_after_pruning", count)
+    if count <= before * _GROWTH:
+        store.set_meta("nodes_after_pruning", before)
         return
     serves = store.serves()
     held = set(serves).union(*serves.values(), *(unpack(needs) for _, needs in store.needs()))
